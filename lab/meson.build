@@ -1,0 +1,9 @@
+# Static, so that it is a whole container image by itself.
+executable(
+  'standin',
+  'standin.c',
+  link_args: '-static',
+  pie: false,
+  override_options: ['b_sanitize=none'],
+  build_by_default: false,
+)

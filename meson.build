@@ -1,0 +1,65 @@
+project(
+  'gpufence',
+  'c',
+  version: '0.1.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+
+# The programs find each other relative to themselves, so an installed tree can be moved.
+libexecdir = get_option('libexecdir') / 'gpufence'
+libexec_from_bin = run_command(
+  'realpath', '--no-symlinks', '--canonicalize-missing',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / libexecdir,
+  check: true,
+).stdout().strip()
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGF_VERSION="@0@"'.format(meson.project_version()),
+  '-DGF_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin),
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wduplicated-cond',
+    '-Wformat=2',
+    '-Wlogical-op',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-fstack-clash-protection',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,relro,-z,now'), language: 'c')
+
+glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
+jansson = dependency('jansson', version: '>=2.13', include_type: 'system')
+smartcols = dependency('smartcols', version: '>=2.31', include_type: 'system')
+dl = cc.find_library('dl', required: false)
+
+# Both are optional, so that a laptop can audit files.
+slurm = cc.find_library('slurm', has_headers: 'slurm/slurm.h', required: get_option('slurm'))
+libbpf = dependency('libbpf', version: '>=0.5', include_type: 'system', required: get_option('bpf'))
+clang = find_program('clang', required: get_option('bpf'))
+bpftool = find_program('bpftool', dirs: '/usr/sbin', required: get_option('bpf'))
+have_bpf = libbpf.found() and clang.found() and bpftool.found()
+
+# Ubuntu's bpftool is a wrapper that fails unless the tools of the running kernel are installed.
+if have_bpf and run_command(bpftool, 'version', check: false).returncode() != 0
+  assert(not get_option('bpf').enabled(), 'bpftool is installed but does not run')
+  have_bpf = false
+endif
+
+subdir('src')
+subdir('lab')
+subdir('tests')
+
+summary({'Asks the controller': slurm.found(), 'BPF holder scan': have_bpf}, bool_yn: true)

@@ -1,0 +1,41 @@
+/* What the subcommands share: their options, their inputs and their output. */
+#pragma once
+
+#include "model/snapshot.h"
+
+enum {
+    GF_EXIT_CLEAN,
+    GF_EXIT_FINDINGS,
+    GF_EXIT_TROUBLE,
+};
+
+/* Each takes its own arguments, after its name. GF_EXIT_TROUBLE comes with `error` set. */
+int gf_command_check(char **arguments, GError **error);
+int gf_command_who(char **arguments, GError **error);
+int gf_command_explain(char **arguments, GError **error);
+int gf_command_snapshot(char **arguments, GError **error);
+
+/* The options of a command that looks at a cluster. */
+typedef struct {
+    char **paths;
+    char *root, *release, *settings, *colour;
+    int timeout;
+    gboolean json, no_bpf;
+} GfOptions;
+
+void gf_options_clear(GfOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfOptions, gf_options_clear)
+
+/* Parses those, and the command's `own`, which may be NULL. `summary` heads its --help. */
+gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summary,
+                          const GOptionEntry *own, GError **error);
+
+gboolean gf_options_colour(const GfOptions *options);
+
+/* The parsed snapshots that the options ask for, each with its settings. There is at least one. */
+GPtrArray *gf_options_collect(const GfOptions *options, GError **error);
+
+/* Write to standard output. Both return `status`, or GF_EXIT_TROUBLE if that fails. */
+int gf_print_text(const GString *text, int status, GError **error);
+/* Takes the reference to `json`. */
+int gf_print_json(json_t *json, int status, GError **error);

@@ -1,0 +1,105 @@
+#include "cli/cli.h"
+
+#include "collect/collect.h"
+#include "collect/settings-file.h"
+#include "model/text.h"
+#include "rules/rules.h"
+
+#include <unistd.h>
+
+#define DEFAULT_TIMEOUT 3
+#define MAX_TIMEOUT 3600
+
+void gf_options_clear(GfOptions *options)
+{
+    g_strfreev(options->paths);
+    g_free(options->root);
+    g_free(options->release);
+    g_free(options->settings);
+    g_free(options->colour);
+}
+
+static gboolean validate(const GfOptions *options, GError **error)
+{
+    if (options->release && gf_release_parse(options->release) == GF_RELEASE_UNKNOWN)
+        return gf_fail(error, "--slurm-version takes a release such as 23.11.5");
+    if (options->timeout < 1 || options->timeout > MAX_TIMEOUT)
+        return gf_fail(error, "--timeout takes from 1 to %d seconds", MAX_TIMEOUT);
+    if (options->colour && !gf_text_list_has("auto,always,never", options->colour))
+        return gf_fail(error, "--color takes auto, always or never");
+    return TRUE;
+}
+
+gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summary,
+                          const GOptionEntry *own, GError **error)
+{
+    options->timeout = DEFAULT_TIMEOUT;
+    const GOptionEntry shared[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
+        {"color", 0, 0, G_OPTION_ARG_STRING, &options->colour, "auto, always or never", "WHEN"},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &options->settings,
+         "Read FILE for " GF_SETTINGS_PATH, "FILE"},
+        {"slurm-version", 0, 0, G_OPTION_ARG_STRING, &options->release,
+         "Judge by this Slurm release", "X.Y.Z"},
+        {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->root,
+         "Look at the machine captured in DIR", "DIR"},
+        {"timeout", 0, 0, G_OPTION_ARG_INT, &options->timeout,
+         "Wait this long for the controller and NVML (default " G_STRINGIFY(DEFAULT_TIMEOUT) ")",
+         "SECONDS"},
+        {"no-bpf", 0, 0, G_OPTION_ARG_NONE, &options->no_bpf,
+         "Find holders through /proc, even as root", NULL},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->paths, NULL, "[PATH...]"},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    if (own)
+        g_option_context_add_main_entries(context, own, NULL);
+    g_option_context_add_main_entries(context, shared, NULL);
+
+    g_auto(GStrv) copy = g_strdupv(arguments);
+    return g_option_context_parse_strv(context, &copy, error) && validate(options, error);
+}
+
+gboolean gf_options_colour(const GfOptions *options)
+{
+    if (options->colour && !gf_text_list_has("auto", options->colour))
+        return gf_text_list_has("always", options->colour);
+    const char *refused = g_getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) && !(refused && *refused) &&
+           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+static GfSettings *read_settings(const GfOptions *options, GError **error)
+{
+    g_autofree char *usual =
+        g_strconcat(options->root ? options->root : "", GF_SETTINGS_PATH, NULL);
+    if (!options->settings && !g_file_test(usual, G_FILE_TEST_EXISTS))
+        return gf_record_new(&gf_settings_type);
+    g_autoptr(GPtrArray) rules = gf_rule_names();
+    return gf_settings_read(options->settings ? options->settings : usual, rules, error);
+}
+
+GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
+{
+    GfRequest request = {
+        .paths = (const char *const *)options->paths,
+        .root = options->root,
+        .release = options->release,
+        .timeout = (guint)options->timeout,
+        .allow_bpf = !options->no_bpf,
+    };
+    g_autoptr(GPtrArray) snapshots = gf_collect(&request, error);
+    if (!snapshots)
+        return NULL;
+
+    /* A saved snapshot keeps the settings that it was taken with, unless others are named. */
+    GF_FOREACH (GfSnapshot, snapshot, snapshots) {
+        if (snapshot->settings && !options->settings)
+            continue;
+        gf_settings_free(snapshot->settings);
+        if (!(snapshot->settings = read_settings(options, error)))
+            return NULL;
+    }
+    return g_steal_pointer(&snapshots);
+}

@@ -1,0 +1,26 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static int finish(gboolean written, int status, GError **error)
+{
+    if (written && fflush(stdout) == 0)
+        return status;
+    gf_fail(error, "cannot write the output: %s", g_strerror(errno));
+    return GF_EXIT_TROUBLE;
+}
+
+int gf_print_text(const GString *text, int status, GError **error)
+{
+    return finish(fwrite(text->str, 1, text->len, stdout) == text->len, status, error);
+}
+
+int gf_print_json(json_t *json, int status, GError **error)
+{
+    /* In ASCII, so that the control codes above 127 are escaped too. */
+    gboolean written =
+        json_dumpf(json, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII) == 0 && putchar('\n') != EOF;
+    json_decref(json);
+    return finish(written, status, error);
+}

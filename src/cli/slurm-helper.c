@@ -1,0 +1,211 @@
+/*
+ * gpufence-slurm SECONDS [SLURM.CONF]: prints the controller's nodes and jobs as JSON.
+ *
+ * A program of its own, because libslurm exits on a bad slurm.conf, waits a minute for a missing
+ * include, and changes its ABI with each release. gpufence itself must run in spite of all three.
+ */
+#include "collect/accounts.h"
+#include "model/cluster.h"
+#include "model/gres.h"
+#include "model/hostlist.h"
+#include "model/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A controller that has answered once is alive, and a large cluster's tables take a while. */
+#define PATIENCE_ONCE_ALIVE 10
+
+#define UNAVAILABLE                                                                                \
+    (NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_NO_RESPOND | NODE_STATE_MAINT |               \
+     NODE_STATE_INVALID_REG | NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_DOWN |                 \
+     NODE_STATE_POWERING_UP)
+
+static void read_node_load(const node_info_t *info, GfNodeState *node)
+{
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 0)
+    uint16_t cpus = info->alloc_cpus;
+    uint64_t memory = info->alloc_memory;
+#else
+    uint16_t cpus = 0;
+    uint64_t memory = 0;
+    slurm_get_select_nodeinfo(info->select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED,
+                              &cpus);
+    slurm_get_select_nodeinfo(info->select_nodeinfo, SELECT_NODEDATA_MEM_ALLOC,
+                              NODE_STATE_ALLOCATED, &memory);
+#endif
+    node->cpus_allocated = cpus;
+    node->memory_allocated = (gint64)MIN(memory, G_MAXUINT32);
+}
+
+static void add_node(GfCluster *cluster, const node_info_t *info)
+{
+    uint32_t base = info->node_state & NODE_STATE_BASE;
+    GfNodeState *node = gf_record_append(cluster->nodes, &gf_node_state_type);
+    node->name = g_strdup(info->name);
+    node->release = g_strdup(info->version);
+    node->available =
+        (base == NODE_STATE_IDLE || base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED) &&
+        !(info->node_state & UNAVAILABLE);
+    node->sockets = info->sockets;
+    node->cores_per_socket = info->cores;
+    node->threads_per_core = info->threads;
+    node->cpus = info->cpus_efctv;
+    node->memory =
+        (gint64)MIN(info->real_memory - MIN(info->mem_spec_limit, info->real_memory), G_MAXUINT32);
+    node->gres = g_strdup(info->gres);
+    node->gres_used = g_strdup(info->gres_used);
+    read_node_load(info, node);
+    g_ptr_array_extend_and_steal(node->partitions, gf_text_words(info->partitions, ","));
+}
+
+static GfJobState read_job_state(uint32_t state)
+{
+    if (state & JOB_COMPLETING)
+        return GF_JOB_COMPLETING;
+    switch (state & JOB_STATE_BASE) {
+    case JOB_PENDING:
+        return GF_JOB_PENDING;
+    case JOB_RUNNING:
+        return GF_JOB_RUNNING;
+    case JOB_SUSPENDED:
+        return GF_JOB_SUSPENDED;
+    default:
+        return GF_JOB_ENDED;
+    }
+}
+
+static void read_job_cpus(const slurm_job_info_t *info, guint position, guint node_count,
+                          GfAllocation *allocation)
+{
+    allocation->cpus = info->num_cpus / node_count;
+#if SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(24, 11, 0)
+    char cores[BUFSIZ];
+    if (!info->job_resrcs)
+        return;
+    int cpus = slurm_job_cpus_allocated_on_node_id(info->job_resrcs, (int)position);
+    if (cpus > 0)
+        allocation->cpus = cpus;
+    /* Despite its name this lists cores, as libslurm has no thread counts at hand here. */
+    if (slurm_job_cpus_allocated_str_on_node_id(cores, sizeof cores, info->job_resrcs,
+                                                (int)position) == SLURM_SUCCESS)
+        allocation->core_ids = g_strdup(cores);
+#else
+    (void)position; /* Later releases export no way to look into a job's resources. */
+#endif
+}
+
+static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts *accounts)
+{
+    GfJobState state = read_job_state(info->job_state);
+    if (state == GF_JOB_PENDING)
+        return;
+    GfJob *job = gf_record_append(cluster->jobs, &gf_job_type);
+    job->id = info->job_id;
+    job->uid = info->user_id;
+    job->user = g_strdup(info->user_name ? info->user_name : gf_accounts_user(accounts, job->uid));
+    job->state = state;
+
+    gint64 memory = gf_tres_memory(info->tres_alloc_str);
+    g_autoptr(GPtrArray) nodes = gf_hostlist_names(gf_job_is_active(job) ? info->nodes : NULL);
+    for (guint i = 0; i < nodes->len; i++) {
+        GfAllocation *allocation = gf_record_append(job->allocations, &gf_allocation_type);
+        allocation->nodes = g_strdup(nodes->pdata[i]);
+        allocation->exact = TRUE;
+        allocation->gres = i < info->gres_detail_cnt ? g_strdup(info->gres_detail_str[i]) : NULL;
+        allocation->memory = memory == GF_UNKNOWN ? GF_UNKNOWN : memory / nodes->len;
+        read_job_cpus(info, i, nodes->len, allocation);
+    }
+}
+
+static gboolean fail_in_slurm(GError **error)
+{
+    return gf_fail(error, "%s", slurm_strerror(errno));
+}
+
+static gboolean load_settings(GfCluster *cluster, GError **error)
+{
+    slurm_conf_t *settings;
+    if (slurm_load_ctl_conf(0, &settings) != SLURM_SUCCESS)
+        return fail_in_slurm(error);
+    gboolean is_privileged = getuid() == 0 || getuid() == settings->slurm_user_id;
+    cluster->release = g_strdup(settings->version);
+    cluster->plugin_dir = g_strdup(settings->plugindir);
+    cluster->jobs_hidden = !is_privileged && (settings->private_data & PRIVATE_DATA_JOBS);
+    cluster->has_nodes = is_privileged || !(settings->private_data & PRIVATE_DATA_NODES);
+    slurm_free_ctl_conf(settings);
+    return TRUE;
+}
+
+static gboolean load_nodes(GfCluster *cluster, GError **error)
+{
+    node_info_msg_t *nodes;
+    partition_info_msg_t *partitions;
+    if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_DETAIL) != SLURM_SUCCESS)
+        return fail_in_slurm(error);
+    if (slurm_load_partitions(0, &partitions, SHOW_ALL) == SLURM_SUCCESS) {
+        slurm_populate_node_partitions(nodes, partitions);
+        slurm_free_partition_info_msg(partitions);
+    }
+    for (uint32_t i = 0; i < nodes->record_count; i++)
+        if (nodes->node_array[i].name)
+            add_node(cluster, &nodes->node_array[i]);
+    slurm_free_node_info_msg(nodes);
+    return TRUE;
+}
+
+static gboolean load_jobs(GfCluster *cluster, GError **error)
+{
+    job_info_msg_t *jobs;
+    if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS)
+        return fail_in_slurm(error);
+    g_autoptr(GfAccounts) accounts = gf_accounts_new("");
+    for (uint32_t i = 0; i < jobs->record_count; i++)
+        add_job(cluster, &jobs->job_array[i], accounts);
+    cluster->has_jobs = TRUE;
+    slurm_free_job_info_msg(jobs);
+    return TRUE;
+}
+
+/* SIGALRM's default action ends the process, wherever in libslurm it is waiting. */
+static void set_deadline(guint seconds)
+{
+    sigset_t alarm_only;
+    sigemptyset(&alarm_only);
+    sigaddset(&alarm_only, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    alarm(seconds);
+}
+
+static gboolean load(GfCluster *cluster, const char *conf, guint timeout, GError **error)
+{
+    set_deadline(timeout);
+    slurm_init(conf);
+    if (!load_settings(cluster, error))
+        return FALSE;
+    set_deadline(timeout * PATIENCE_ONCE_ALIVE);
+    return (!cluster->has_nodes || load_nodes(cluster, error)) && load_jobs(cluster, error);
+}
+
+int main(int argc, char **argv)
+{
+    gint64 timeout = argc == 2 || argc == 3 ? gf_text_number(argv[1]) : GF_UNKNOWN;
+    if (timeout < 1) {
+        g_printerr("usage: gpufence-slurm SECONDS [SLURM.CONF]; gpufence runs this for itself\n");
+        return EXIT_FAILURE;
+    }
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
+    if (!load(cluster, argv[2], (guint)timeout, &error)) {
+        g_printerr("%s\n", error->message);
+        return EXIT_FAILURE;
+    }
+    g_autoptr(json_t) answer = gf_record_to_json(&gf_cluster_type, cluster);
+    return json_dumpf(answer, stdout, JSON_COMPACT) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,12 @@
+/* What a process's cgroups say of it: its job and step, container, login or service. */
+#pragma once
+
+#include "model/machine.h"
+
+/*
+ * Fills in `process` from the text of /proc/PID/cgroup, in the v1, hybrid or v2 layout. A container
+ * named `outer`, which may be NULL, is the one in which the whole node runs, and does not count.
+ *
+ * From Slurm 26.05 a job's cgroup does not give its number. Its path is then returned; else NULL.
+ */
+char *gf_cgroup_classify(const char *text, const char *outer, GfProcess *process);

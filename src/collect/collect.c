@@ -1,0 +1,163 @@
+#include "collect/collect.h"
+
+#include "collect/conf-reader.h"
+#include "collect/controller.h"
+#include "collect/file.h"
+#include "collect/gpus.h"
+#include "collect/holders.h"
+#include "collect/host.h"
+#include "collect/nvml.h"
+#include "model/node-view.h"
+
+#include <string.h>
+
+/* The controller's, else the newest that any node runs: no slurmd is newer than its controller. */
+static const char *find_release(const GfCluster *cluster)
+{
+    if (!cluster)
+        return NULL;
+    if (gf_release_parse(cluster->release) != GF_RELEASE_UNKNOWN)
+        return cluster->release;
+    const char *newest = NULL;
+    GF_FOREACH (const GfNodeState, node, cluster->nodes)
+        if (gf_release_parse(node->release) > gf_release_parse(newest))
+            newest = node->release;
+    return newest;
+}
+
+/* Which file an Include means depends on the release, so included files are found anew. */
+static void parse_config(GfSnapshot *snapshot, const GfRequest *request, const char *root)
+{
+    g_clear_pointer(&snapshot->config, gf_config_free);
+    for (guint i = snapshot->sources->len; i-- > 0;)
+        if (((const GfSource *)snapshot->sources->pdata[i])->included_by)
+            g_ptr_array_remove_index(snapshot->sources, i);
+    g_free(snapshot->release);
+    snapshot->release =
+        g_strdup(request->release ? request->release : find_release(snapshot->cluster));
+    gf_conf_parse(snapshot, &(GfConfFolder){snapshot, root, 0});
+}
+
+static char *find_node_name(const GfConfig *config, const char *root)
+{
+    const char *chosen = g_getenv("SLURMD_NODENAME");
+    if (chosen && *chosen)
+        return g_strdup(chosen);
+
+    g_autofree char *full = gf_root_read(root, "/proc/sys/kernel/hostname");
+    if (!full && !(full = gf_root_read(root, "/etc/hostname")))
+        full = g_strdup("localhost");
+    g_autofree char *brief = g_strndup(full, strcspn(full, "."));
+    g_autofree char *in_domain = g_strconcat(brief, ".", NULL);
+
+    /* slurmd tries its short name, then the names that resolve to it, then localhost. */
+    const GfNode *by_alias = NULL, *by_localhost = NULL;
+    GF_FOREACH (const GfNode, node, config->nodes) {
+        if (g_str_equal(node->hostname, brief))
+            return g_strdup(node->name);
+        if (!by_alias && g_str_has_prefix(node->hostname, in_domain))
+            by_alias = node;
+        if (!by_localhost && g_str_equal(node->hostname, "localhost"))
+            by_localhost = node;
+    }
+    if (by_alias || by_localhost)
+        return g_strdup((by_alias ? by_alias : by_localhost)->name);
+    return g_steal_pointer(&brief);
+}
+
+static void scan_machine(GfSnapshot *snapshot, const GfRequest *request,
+                         const GfProcessReader *reader)
+{
+    GfMachine *machine = snapshot->machine = gf_record_new(&gf_machine_type);
+    machine->node = find_node_name(snapshot->config, reader->root);
+    gf_gpus_discover(machine, reader->root);
+    g_autoptr(GPtrArray) records = gf_config_records_for(snapshot->config, machine->node);
+    GF_FOREACH (const GfGresRecord, record, records)
+        if (g_strcmp0(record->name, "gpu") == 0)
+            GF_FOREACH (const char, file, record->files)
+                gf_gpus_add_file(machine, reader->root, file);
+    gf_holders_scan(machine, reader, request->allow_bpf);
+
+    g_autoptr(GError) error = NULL;
+    if (gf_root_is_live(reader->root) && !gf_nvml_annotate(machine, request->timeout, &error))
+        gf_snapshot_add_doubt(snapshot, "%s", error->message);
+}
+
+/*
+ * Comes after the scan, so the controller knows every job that the scan saw. A holder that is still
+ * alive afterwards was there when the controller answered, so no job's start or end can race us.
+ */
+static void ask_controller(GfSnapshot *snapshot, const GfRequest *request, const char *conf)
+{
+    g_autoptr(GError) error = NULL;
+    snapshot->cluster = gf_controller_query(conf, request->timeout, &error);
+    if (!snapshot->cluster) {
+        snapshot->controller_failure = g_strdup(error->message);
+        return;
+    }
+    GPtrArray *holders = snapshot->machine->holders;
+    for (guint i = holders->len; i-- > 0;)
+        if (!gf_process_is_alive("", holders->pdata[i]))
+            g_ptr_array_remove_index(holders, i);
+    if (!request->release)
+        parse_config(snapshot, request, "");
+}
+
+static const char *find_plugin_path(const GfSnapshot *snapshot)
+{
+    const GfPair *configured = gf_config_find(snapshot->config, GF_ROLE_SLURM, "PluginDir");
+    if (configured)
+        return configured->value;
+    return snapshot->cluster ? snapshot->cluster->plugin_dir : NULL;
+}
+
+static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, GError **error)
+{
+    const char *root = request->root ? request->root : "";
+    g_autofree char *conf = NULL;
+    if (snapshot->sources->len == 0 && !gf_conf_locate(root, &conf, error))
+        return FALSE;
+    if (conf) {
+        GfConfFolder folder = {snapshot, root, 0};
+        gf_conf_folder_add(&folder, GF_ROLE_SLURM, conf, NULL);
+        gf_conf_folder_complete(&folder);
+    }
+    parse_config(snapshot, request, root);
+
+    g_auto(GfProcessReader) reader;
+    gf_process_reader_init(&reader, root);
+    scan_machine(snapshot, request, &reader);
+    if (gf_root_is_live(root))
+        ask_controller(snapshot, request, conf);
+    snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
+    return TRUE;
+}
+
+GPtrArray *gf_collect(const GfRequest *request, GError **error)
+{
+    if (request->root && !g_file_test(request->root, G_FILE_TEST_IS_DIR)) {
+        gf_fail(error, "--sysroot %s: not a folder", request->root);
+        return NULL;
+    }
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new_with_free_func(gf_snapshot_free);
+    g_autoptr(GfSnapshot) cluster = gf_snapshot_new();
+    if (request->paths && !gf_collect_paths(request, cluster, snapshots, error))
+        return NULL;
+
+    GF_FOREACH (GfSnapshot, saved, snapshots) {
+        if (request->release) {
+            g_free(saved->release);
+            saved->release = g_strdup(request->release);
+        }
+        gf_conf_parse(saved, NULL);
+    }
+    if (request->root || !request->paths) {
+        if (!collect_machine(cluster, request, error))
+            return NULL;
+    } else if (cluster->sources->len > 0 || cluster->cluster || cluster->doubts->len > 0) {
+        parse_config(cluster, request, "");
+    }
+    if (cluster->config)
+        g_ptr_array_insert(snapshots, 0, g_steal_pointer(&cluster));
+    return g_steal_pointer(&snapshots);
+}

@@ -1,0 +1,29 @@
+#include "collect/conf-defaults.h"
+
+GHashTable *gf_defaults_new(void)
+{
+    return g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+gboolean gf_statement_is(const GfStatement *statement, const char *key)
+{
+    return statement->pair_count > 0 && g_str_equal(statement->pairs[0].key, key);
+}
+
+gboolean gf_defaults_absorb(GHashTable *defaults, const GfStatement *statement)
+{
+    if (g_ascii_strcasecmp(statement->pairs[0].value, "DEFAULT") != 0)
+        return FALSE;
+    for (guint i = 1; i < statement->pair_count; i++) {
+        const GfPair *pair = &statement->pairs[i];
+        if (!pair->refused)
+            g_hash_table_insert(defaults, (gpointer)pair->key, (gpointer)pair);
+    }
+    return TRUE;
+}
+
+const GfPair *gf_defaults_find(GHashTable *defaults, const GfStatement *statement, const char *key)
+{
+    const GfPair *own = gf_statement_find(statement, key);
+    return own ? own : g_hash_table_lookup(defaults, key);
+}

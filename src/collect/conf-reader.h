@@ -1,0 +1,15 @@
+/* Parses a snapshot's sources into its configuration, following Include lines. */
+#pragma once
+
+#include "collect/conf-folder.h"
+
+/*
+ * Sets `snapshot->config`. Included files that the snapshot lacks are read through `folder`, which
+ * is NULL for a saved snapshot. Never fails: whatever is wrong becomes one of the problems.
+ */
+void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder);
+
+/* The steps after reading: slurm.conf's nodes and partitions, then gres.conf's records. */
+void gf_conf_build_nodes(GfConfig *config);
+void gf_conf_build_partitions(GfConfig *config);
+void gf_conf_build_gres(GfConfig *config);

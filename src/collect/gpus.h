@@ -1,0 +1,13 @@
+/* Finds a machine's GPUs in procfs and sysfs. Nothing here opens a device or wakes a GPU. */
+#pragma once
+
+#include "model/machine.h"
+
+/* Fills in the machine's `gpus` and `pci_devices`. */
+void gf_gpus_discover(GfMachine *machine, const char *root);
+
+/* Looks up a file that gres.conf calls a GPU. A device of no driver that we know becomes one. */
+void gf_gpus_add_file(GfMachine *machine, const char *root, const char *path);
+
+/* A character device's number, from stat(). Zero for anything else. */
+guint64 gf_device_number(const char *root, const char *path);

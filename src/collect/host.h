@@ -1,0 +1,14 @@
+/* The parts of a machine's set-up that let processes round Slurm: PAM, systemd, container engines.
+ */
+#pragma once
+
+#include "collect/process.h"
+
+/* `plugin_path` is Slurm's PluginDir, or NULL to look in the usual places. */
+GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path);
+
+/* sshd's PAM stack. NULL if it has none. */
+GfPam *gf_pam_read(const char *root);
+
+/* Fills in what the host's systemd does with slurmd. */
+void gf_systemd_read(GfHost *host, const char *root);

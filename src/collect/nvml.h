@@ -1,0 +1,11 @@
+/* What only NVIDIA's library knows: who computes, with how much memory, and MIG instances' names.
+ */
+#pragma once
+
+#include "model/machine.h"
+
+/*
+ * Adds to the machine's GPUs and holds. Does nothing where the library is absent, and asks only
+ * about GPUs that are awake already. Fails if the library is there and does not answer in time.
+ */
+gboolean gf_nvml_annotate(GfMachine *machine, guint timeout, GError **error);

@@ -1,0 +1,22 @@
+/* One node's or one job's record in saved scontrol output, as a list of words. */
+#pragma once
+
+#include "model/cluster.h"
+
+/* `words` end with NULL. The record's first word is NodeName=. */
+GfNodeState *gf_saved_node_parse(char **words);
+
+/* Which of the keys that scontrol prints for every job are among `words`, as a bit set. */
+guint gf_saved_job_keys(char **words);
+
+/*
+ * The record's first word is JobId=. NULL unless exactly one stretch of it has all of `keys`,
+ * each once: anything else may be a user's text posing as fields.
+ */
+GfJob *gf_saved_job_parse(char **words, guint keys);
+
+/* The value if `word` is key=value, else NULL. */
+const char *gf_saved_match(const char *word, const char *key);
+
+/* The value of the first word with this key. NULL if there is none, or it is "(null)". */
+const char *gf_saved_find(char **words, const char *key);

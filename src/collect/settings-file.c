@@ -1,0 +1,189 @@
+#include "collect/settings-file.h"
+
+#include "collect/file.h"
+#include "model/gres.h"
+#include "model/hostlist.h"
+#include "model/text.h"
+
+#include <string.h>
+
+#define FORMAT 1
+#define MAX_BYTES (1 << 20)
+#define PARTITION_PREFIX "partition "
+#define LIST_SEPARATORS "; \t"
+
+typedef struct {
+    GfSettings *settings;
+    const char *partition; /* of a [partition NAME] group */
+    const char *key, *value;
+    const char *choices;
+} Entry;
+
+typedef struct {
+    const char *group, *key;
+    gboolean (*read)(const Entry *entry, GError **error);
+    const char *choices;
+} Key;
+
+static gboolean read_format(const Entry *entry, GError **error)
+{
+    return gf_text_number(entry->value) == FORMAT ||
+           gf_fail(error, "this gpufence reads format %d only", FORMAT);
+}
+
+static GfShare *add_share(const Entry *entry)
+{
+    GfShare *share = gf_record_append(entry->settings->shares, &gf_share_type);
+    share->partition = g_strdup(entry->partition);
+    return share;
+}
+
+static gboolean read_cpus(const Entry *entry, GError **error)
+{
+    add_share(entry)->cpus = gf_text_number(entry->value);
+    return gf_text_number(entry->value) != GF_UNKNOWN || gf_fail(error, "expected a whole number");
+}
+
+static gboolean read_memory(const Entry *entry, GError **error)
+{
+    add_share(entry)->memory = gf_memory_parse(entry->value);
+    return gf_memory_parse(entry->value) != GF_UNKNOWN ||
+           gf_fail(error, "expected a size such as 4G or 512M");
+}
+
+static gboolean read_choice(const Entry *entry, GError **error)
+{
+    return gf_text_list_has(entry->choices, entry->value) ||
+           gf_fail(error, "expected one of %s", entry->choices);
+}
+
+static gboolean read_path(const Entry *entry, GError **error)
+{
+    return g_path_is_absolute(entry->value) || gf_fail(error, "expected an absolute path");
+}
+
+static gboolean read_nodes(const char *list, char **nodes, GError **error)
+{
+    GfHostlistSize size;
+    if (!gf_hostlist_measure(list, &size, error))
+        return FALSE;
+    if (size.names == 0 || strpbrk(list, "#;\"'*"))
+        return gf_fail(error, "expected a host list such as gpu[01-04],viz1, or ALL");
+    *nodes = g_ascii_strcasecmp(list, "ALL") == 0 ? NULL : g_strdup(list);
+    return TRUE;
+}
+
+static gboolean read_silence(const Entry *entry, GError **error)
+{
+    GfSilence *silence = gf_record_append(entry->settings->silences, &gf_silence_type);
+    silence->rule = g_strdup(entry->key);
+    return read_nodes(entry->value, &silence->nodes, error);
+}
+
+static gboolean read_set_aside(const Entry *entry, GError **error)
+{
+    g_autoptr(GPtrArray) items = gf_text_words(entry->value, LIST_SEPARATORS);
+    GF_FOREACH (const char, item, items) {
+        GfSetAside *card = gf_record_append(entry->settings->set_aside, &gf_set_aside_type);
+        card->gpu = g_strndup(item, strcspn(item, "@"));
+        if (!g_regex_match_simple("^((GPU|MIG)-[-\\w]+|/dev/[^,]+|\\w{4}:\\w\\w:\\w\\w\\.\\d)$",
+                                  card->gpu, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            return gf_fail(error, "expected UUIDs, device files or PCI addresses such as "
+                                  "0000:65:00.0, with ; between them");
+        if (strchr(item, '@') && !read_nodes(strchr(item, '@') + 1, &card->nodes, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_expected(const Entry *entry, GError **error)
+{
+    GPtrArray *names = entry->settings->expected_containers;
+    if (g_str_equal(entry->key, "users"))
+        names = entry->settings->expected_users;
+    else if (g_str_equal(entry->key, "units"))
+        names = entry->settings->expected_units;
+    g_ptr_array_extend_and_steal(names, gf_text_words(entry->value, "," LIST_SEPARATORS));
+    return !strpbrk(entry->value, "#\"'") || gf_fail(error, "expected names, with ; between them");
+}
+
+static const Key keys[] = {
+    {"gpufence", "format", read_format, NULL},
+    {"share", "cpus_per_gpu", read_cpus, NULL},
+    {"share", "memory_per_gpu", read_memory, NULL},
+    {PARTITION_PREFIX "NAME", "cpus_per_gpu", read_cpus, NULL},
+    {PARTITION_PREFIX "NAME", "memory_per_gpu", read_memory, NULL},
+    {"silence", NULL, read_silence, NULL},
+    {"gpus", "set_aside", read_set_aside, NULL},
+    {"holders", "users", read_expected, NULL},
+    {"holders", "units", read_expected, NULL},
+    {"holders", "containers", read_expected, NULL},
+    {"fence", "mode", read_choice, "off,audit,enforce"},
+    {"submit", "no_gpu", read_choice, "allow,warn,reject"},
+    {"submit", "stranding", read_choice, "allow,warn,reject,reserve"},
+    {"docker", "engine", read_path, NULL},
+};
+
+/* Finds the key, or else lists in `known` each that there is. A NULL key stands for any rule. */
+static const Key *find_key(const char *group, const char *name, const GPtrArray *rules,
+                           GPtrArray *known)
+{
+    for (const Key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
+        for (guint i = 0; i < (key->key ? 1 : rules->len); i++) {
+            const char *candidate = key->key ? key->key : rules->pdata[i];
+            if (g_str_equal(key->group, group) && g_str_equal(candidate, name))
+                return key;
+            g_ptr_array_add(known, g_strdup_printf("[%s] %s", key->group, candidate));
+        }
+    }
+    return NULL;
+}
+
+static gboolean read_entry(GfSettings *settings, GKeyFile *file, const char *group,
+                           const char *name, const GPtrArray *rules, GError **error)
+{
+    gboolean is_partition = g_str_has_prefix(group, PARTITION_PREFIX);
+    g_autofree char *typed = g_strdup_printf("[%s] %s", group, name);
+    g_autoptr(GPtrArray) known = gf_strings_new();
+    const Key *key = find_key(is_partition ? PARTITION_PREFIX "NAME" : group, name, rules, known);
+    if (!key)
+        return gf_fail(error, "unknown key %s; the nearest known one is %s", typed,
+                       gf_text_nearest(typed, known));
+
+    g_autofree char *value = g_key_file_get_value(file, group, name, NULL);
+    Entry entry = {settings, is_partition ? group + strlen(PARTITION_PREFIX) : NULL, name,
+                   g_strstrip(value), key->choices};
+    if (key->read(&entry, error))
+        return TRUE;
+    g_prefix_error(error, "%s = %s: %s", typed, value,
+                   strchr(value, '#') ? "a comment needs a line of its own; " : "");
+    return FALSE;
+}
+
+static gboolean read_file(GfSettings *settings, const char *path, const GPtrArray *rules,
+                          GError **error)
+{
+    g_autofree char *text = gf_file_read(path, MAX_BYTES, error);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (!text || !g_key_file_load_from_data(file, gf_text_skip_mark(text), (gsize)-1,
+                                            G_KEY_FILE_KEEP_TRANSLATIONS, error))
+        return FALSE;
+
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    for (char **group = groups; *group; group++) {
+        g_auto(GStrv) names = g_key_file_get_keys(file, *group, NULL, NULL);
+        for (char **name = names; *name; name++)
+            if (!read_entry(settings, file, *group, *name, rules, error))
+                return FALSE;
+    }
+    return TRUE;
+}
+
+GfSettings *gf_settings_read(const char *path, const GPtrArray *rules, GError **error)
+{
+    g_autoptr(GfSettings) settings = gf_record_new(&gf_settings_type);
+    if (read_file(settings, path, rules, error))
+        return g_steal_pointer(&settings);
+    g_prefix_error(error, "%s: ", path);
+    return NULL;
+}

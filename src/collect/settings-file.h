@@ -1,0 +1,9 @@
+/* Reads gpufence.conf. docs/configuration.md describes each key. */
+#pragma once
+
+#include "model/settings.h"
+
+#define GF_SETTINGS_PATH "/etc/gpufence/gpufence.conf"
+
+/* `rules` holds the names that [silence] may use. An unknown key fails, naming the nearest. */
+GfSettings *gf_settings_read(const char *path, const GPtrArray *rules, GError **error);

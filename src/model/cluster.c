@@ -1,0 +1,183 @@
+#include "model/cluster.h"
+
+#include "model/gres.h"
+#include "model/hostlist.h"
+
+#define MAX_PLACEMENTS (2 * GF_HOSTLIST_MAX_NAMES)
+
+static const char *const job_states[] = {"pending",    "running", "suspended",
+                                         "completing", "ended",   NULL};
+
+// clang-format off
+GF_DEFINE_RECORD(GfNodeState, gf_node_state, NULL,
+    GF_FIELD(GfNodeState, name, NAME, PRIVATE_NODES),
+    GF_FIELD(GfNodeState, release, TEXT, PUBLIC),
+    GF_FIELD(GfNodeState, available, BOOL, PUBLIC),
+    GF_FIELD(GfNodeState, partitions, NAMES, PRIVATE_PARTITION),
+    GF_FIELD(GfNodeState, sockets, INT, PUBLIC),
+    GF_FIELD(GfNodeState, cores_per_socket, INT, PUBLIC),
+    GF_FIELD(GfNodeState, threads_per_core, INT, PUBLIC),
+    GF_FIELD(GfNodeState, cpus, INT, PUBLIC),
+    GF_FIELD(GfNodeState, cpus_allocated, INT, PUBLIC),
+    GF_FIELD(GfNodeState, memory, INT, PUBLIC),
+    GF_FIELD(GfNodeState, memory_allocated, INT, PUBLIC),
+    GF_FIELD(GfNodeState, gres, TEXT, PUBLIC),
+    GF_FIELD(GfNodeState, gres_used, TEXT, PUBLIC),
+    GF_FIELD(GfNodeState, gres_allocated, TEXT, PUBLIC));
+
+GF_DEFINE_RECORD(GfAllocation, gf_allocation, NULL,
+    GF_FIELD(GfAllocation, nodes, NAME, PRIVATE_NODES),
+    GF_FIELD(GfAllocation, cpus, INT, PUBLIC),
+    GF_FIELD(GfAllocation, memory, INT, PUBLIC),
+    GF_FIELD(GfAllocation, cpu_ids, TEXT, PUBLIC),
+    GF_FIELD(GfAllocation, core_ids, TEXT, PUBLIC),
+    GF_FIELD(GfAllocation, gres, TEXT, PUBLIC),
+    GF_FIELD(GfAllocation, exact, BOOL, PUBLIC));
+
+GF_DEFINE_RECORD(GfJob, gf_job, NULL,
+    GF_FIELD(GfJob, id, INT, PUBLIC),
+    GF_FIELD(GfJob, uid, INT, PRIVATE_USER),
+    GF_FIELD(GfJob, user, NAME, PRIVATE_USER),
+    GF_FIELD_AMONG(GfJob, state, job_states),
+    GF_FIELD_OF(GfJob, allocations, RECORDS, gf_allocation_type));
+
+GF_DEFINE_RECORD(GfCluster, gf_cluster, NULL,
+    GF_FIELD(GfCluster, from_text, BOOL, PUBLIC),
+    GF_FIELD(GfCluster, release, TEXT, PUBLIC),
+    GF_FIELD(GfCluster, plugin_dir, TEXT, PRIVATE_PATH),
+    GF_FIELD(GfCluster, has_nodes, BOOL, PUBLIC),
+    GF_FIELD(GfCluster, has_jobs, BOOL, PUBLIC),
+    GF_FIELD(GfCluster, jobs_hidden, BOOL, PUBLIC),
+    GF_FIELD_OF(GfCluster, nodes, RECORDS, gf_node_state_type),
+    GF_FIELD_OF(GfCluster, jobs, RECORDS, gf_job_type));
+// clang-format on
+
+struct GfClusterIndex {
+    GHashTable *nodes;
+    GHashTable *jobs;
+    GHashTable *tenants;
+    GPtrArray *names;
+    GPtrArray *no_tenants;
+    GPtrArray *owned_tenants, *owned_gres;
+};
+
+gboolean gf_job_is_active(const GfJob *job)
+{
+    return job->state == GF_JOB_RUNNING || job->state == GF_JOB_SUSPENDED;
+}
+
+char *gf_job_describe(const GfJob *job)
+{
+    return g_strdup_printf("job %" PRId64 " (%s)", job->id, job->user);
+}
+
+gboolean gf_cluster_check_size(const GfCluster *cluster, GError **error)
+{
+    guint64 names = 0;
+    GF_FOREACH (const GfJob, job, cluster->jobs) {
+        GF_FOREACH (const GfAllocation, allocation, job->allocations) {
+            GfHostlistSize size;
+            if (!gf_hostlist_measure(allocation->nodes, &size, error)) {
+                g_prefix_error(error, "the host list of job %" PRId64 ": ", job->id);
+                return FALSE;
+            }
+            names += size.names;
+        }
+    }
+    if (names > MAX_PLACEMENTS)
+        return gf_fail(error, "the jobs name more than %d nodes in all, which is gpufence's limit",
+                       MAX_PLACEMENTS);
+    return TRUE;
+}
+
+static GPtrArray *tenants_of(GfClusterIndex *index, const char *node)
+{
+    GPtrArray *tenants = g_hash_table_lookup(index->tenants, node);
+    if (!tenants) {
+        char *name = g_strdup(node);
+        tenants = g_ptr_array_new();
+        g_ptr_array_add(index->names, name);
+        g_hash_table_insert(index->tenants, name, tenants);
+    }
+    return tenants;
+}
+
+static void index_allocation(GfClusterIndex *index, const GfJob *job,
+                             const GfAllocation *allocation)
+{
+    GPtrArray *gres = gf_gres_items(allocation->gres);
+    GfTenant *tenant = g_new(GfTenant, 1);
+    *tenant = (GfTenant){job, allocation, gres};
+    g_ptr_array_add(index->owned_gres, gres);
+    g_ptr_array_add(index->owned_tenants, tenant);
+
+    g_autoptr(GPtrArray) names = gf_hostlist_names(allocation->nodes);
+    GF_FOREACH (const char, name, names)
+        g_ptr_array_add(tenants_of(index, name), tenant);
+}
+
+GfClusterIndex *gf_cluster_index_new(const GfCluster *cluster)
+{
+    GfClusterIndex *index = g_new0(GfClusterIndex, 1);
+    index->nodes = g_hash_table_new(g_str_hash, g_str_equal);
+    index->jobs = g_hash_table_new(g_int64_hash, g_int64_equal);
+    index->tenants = gf_multimap_new();
+    index->names = gf_strings_new();
+    index->no_tenants = g_ptr_array_new();
+    index->owned_tenants = g_ptr_array_new_with_free_func(g_free);
+    index->owned_gres = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    if (!cluster)
+        return index;
+
+    GF_FOREACH (GfNodeState, node, cluster->nodes) {
+        g_hash_table_insert(index->nodes, node->name, node);
+        tenants_of(index, node->name);
+    }
+    GF_FOREACH (GfJob, job, cluster->jobs) {
+        g_hash_table_insert(index->jobs, &job->id, job);
+        if (gf_job_is_active(job))
+            GF_FOREACH (const GfAllocation, allocation, job->allocations)
+                index_allocation(index, job, allocation);
+    }
+    return index;
+}
+
+void gf_cluster_index_free(GfClusterIndex *index)
+{
+    if (!index)
+        return;
+    g_hash_table_unref(index->nodes);
+    g_hash_table_unref(index->jobs);
+    g_hash_table_unref(index->tenants);
+    g_ptr_array_unref(index->names);
+    g_ptr_array_unref(index->no_tenants);
+    g_ptr_array_unref(index->owned_tenants);
+    g_ptr_array_unref(index->owned_gres);
+    g_free(index);
+}
+
+const GfNodeState *gf_cluster_node(const GfClusterIndex *index, const char *name)
+{
+    return g_hash_table_lookup(index->nodes, name);
+}
+
+const GfJob *gf_cluster_job(const GfClusterIndex *index, gint64 id)
+{
+    return g_hash_table_lookup(index->jobs, &id);
+}
+
+const GPtrArray *gf_cluster_tenants(const GfClusterIndex *index, const char *node)
+{
+    const GPtrArray *tenants = g_hash_table_lookup(index->tenants, node);
+    return tenants ? tenants : index->no_tenants;
+}
+
+const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index)
+{
+    return index->names;
+}
+
+gboolean gf_tenant_has_gpu(const GfTenant *tenant)
+{
+    return gf_gres_count(tenant->gres, "gpu") + gf_gres_count_shared(tenant->gres) > 0;
+}

@@ -1,0 +1,89 @@
+/* What the controller says of nodes and jobs, live or in saved output. */
+#pragma once
+
+#include "model/record.h"
+
+typedef struct {
+    char *name;
+    char *release;      /* of its slurmd */
+    gboolean available; /* it is not down, drained, invalid or powered off */
+    GPtrArray *partitions;
+    gint64 sockets, cores_per_socket, threads_per_core;
+    gint64 cpus, cpus_allocated;     /* without those set aside for the system */
+    gint64 memory, memory_allocated; /* MiB, likewise */
+    char *gres;
+    char *gres_used;      /* with device indexes, where Slurm has them; NULL if unknown */
+    char *gres_allocated; /* the counts in AllocTRES; NULL if the site does not account for GRES */
+} GfNodeState;
+GF_DECLARE_RECORD(GfNodeState, gf_node_state);
+
+/* What a job has on each of some nodes. */
+typedef struct {
+    char *nodes;
+    gint64 cpus, memory;
+    char *cpu_ids, *core_ids; /* Slurm's abstract numbers: scontrol gives one, libslurm the other */
+    char *gres;
+    gboolean exact; /* FALSE: an even share of the job's totals, or its request */
+} GfAllocation;
+GF_DECLARE_RECORD(GfAllocation, gf_allocation);
+
+typedef enum {
+    GF_JOB_PENDING,
+    GF_JOB_RUNNING,
+    GF_JOB_SUSPENDED,
+    GF_JOB_COMPLETING,
+    GF_JOB_ENDED,
+} GfJobState;
+
+typedef struct {
+    gint64 id;
+    gint64 uid;
+    char *user;
+    GfJobState state;
+    GPtrArray *allocations;
+} GfJob;
+GF_DECLARE_RECORD(GfJob, gf_job);
+
+typedef struct {
+    gboolean from_text; /* saved output, which users' own text can imitate */
+    char *release;
+    char *plugin_dir;
+    gboolean has_nodes, has_jobs;
+    gboolean jobs_hidden; /* by PrivateData, or left out as ambiguous */
+    GPtrArray *nodes;
+    GPtrArray *jobs;
+} GfCluster;
+GF_DECLARE_RECORD(GfCluster, gf_cluster);
+
+/* Whether Slurm keeps the job's GPUs for it: it is running or suspended. */
+gboolean gf_job_is_active(const GfJob *job);
+
+/* "job 1204 (alice)" */
+char *gf_job_describe(const GfJob *job);
+
+/* Fails if the jobs' host lists are invalid, or too long in all to index. */
+gboolean gf_cluster_check_size(const GfCluster *cluster, GError **error);
+
+/* One job on one node. */
+typedef struct {
+    const GfJob *job;
+    const GfAllocation *allocation;
+    const GPtrArray *gres; /* GfGres */
+} GfTenant;
+
+/* Look-ups in a cluster, which may be NULL and must outlive the index. */
+typedef struct GfClusterIndex GfClusterIndex;
+
+GfClusterIndex *gf_cluster_index_new(const GfCluster *cluster);
+void gf_cluster_index_free(GfClusterIndex *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfClusterIndex, gf_cluster_index_free)
+
+const GfNodeState *gf_cluster_node(const GfClusterIndex *index, const char *name);
+const GfJob *gf_cluster_job(const GfClusterIndex *index, gint64 id);
+/* The GfTenant of each active job on a node. Never NULL. */
+const GPtrArray *gf_cluster_tenants(const GfClusterIndex *index, const char *node);
+/* The name of each node that has a record or an active job. */
+const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index);
+
+/* Whether the job has a GPU on that node, whole or in part. */
+gboolean gf_tenant_has_gpu(const GfTenant *tenant);

@@ -1,0 +1,158 @@
+#include "model/config.h"
+
+#include "model/text.h"
+
+#include <string.h>
+
+/* A file with more mistakes than this is most likely not a configuration file at all. */
+#define MAX_PROBLEMS 100
+
+static void spec_free(gpointer data)
+{
+    GfNodeSpec *spec = data;
+    g_ptr_array_unref(spec->nodes);
+    g_ptr_array_unref(spec->gres);
+    g_free(spec);
+}
+
+static void record_free(gpointer data)
+{
+    GfGresRecord *record = data;
+    g_ptr_array_unref(record->files);
+    g_free(record);
+}
+
+static void group_free(gpointer data)
+{
+    GfNodeGroup *group = data;
+    g_ptr_array_unref(group->names);
+    g_ptr_array_unref(group->records);
+    g_free(group);
+}
+
+static void partition_free(gpointer data)
+{
+    GfPartition *partition = data;
+    g_ptr_array_unref(partition->nodes);
+    g_free(partition);
+}
+
+GfConfig *gf_config_new(GfRelease release)
+{
+    GfConfig *config = g_new0(GfConfig, 1);
+    config->release = release;
+    for (GfRole role = 0; role < GF_ROLE_COUNT; role++) {
+        config->files[role].statements = g_ptr_array_new_with_free_func(g_free);
+        config->files[role].values = g_hash_table_new(g_str_hash, g_str_equal);
+    }
+    config->problems = g_ptr_array_new_with_free_func(g_free);
+    config->specs = g_ptr_array_new_with_free_func(spec_free);
+    config->nodes = g_ptr_array_new_with_free_func(g_free);
+    config->node_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    config->partitions = g_ptr_array_new_with_free_func(partition_free);
+    config->gres_records = g_ptr_array_new_with_free_func(record_free);
+    config->shared_records = g_ptr_array_new();
+    config->groups = g_ptr_array_new_with_free_func(group_free);
+    config->strings = g_string_chunk_new(65536);
+    return config;
+}
+
+void gf_config_free(GfConfig *config)
+{
+    if (!config)
+        return;
+    for (GfRole role = 0; role < GF_ROLE_COUNT; role++) {
+        g_ptr_array_unref(config->files[role].statements);
+        g_hash_table_unref(config->files[role].values);
+    }
+    g_ptr_array_unref(config->problems);
+    g_ptr_array_unref(config->specs);
+    g_ptr_array_unref(config->partitions);
+    g_ptr_array_unref(config->nodes);
+    g_hash_table_unref(config->node_by_name);
+    g_ptr_array_unref(config->gres_records);
+    g_ptr_array_unref(config->shared_records);
+    g_ptr_array_unref(config->groups);
+    g_string_chunk_free(config->strings);
+    g_free(config);
+}
+
+const char *gf_config_keep(GfConfig *config, const char *text)
+{
+    return text ? g_string_chunk_insert(config->strings, text) : NULL;
+}
+
+GfProblem *gf_config_refuse(GfConfig *config, GfSpan span, const char *format, ...)
+{
+    if (config->problems->len == MAX_PROBLEMS) {
+        config->problems_omitted++;
+        return NULL;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    GfProblem *problem = g_new0(GfProblem, 1);
+    problem->span = span;
+    problem->cause = gf_config_keep(config, cause);
+    g_ptr_array_add(config->problems, problem);
+    return problem;
+}
+
+const GfPair *gf_statement_find(const GfStatement *statement, const char *key)
+{
+    for (guint i = statement->pair_count; i-- > 1;)
+        if (!statement->pairs[i].refused && g_str_equal(statement->pairs[i].key, key))
+            return &statement->pairs[i];
+    return NULL;
+}
+
+const char *gf_pair_value(const GfPair *pair)
+{
+    return pair ? pair->value : NULL;
+}
+
+GfSpan gf_pair_value_span(const GfPair *pair)
+{
+    return (GfSpan){pair->span.source, pair->value_start, pair->span.end};
+}
+
+const GfPair *gf_config_find(const GfConfig *config, GfRole role, const char *key)
+{
+    return g_hash_table_lookup(config->files[role].values, key);
+}
+
+const GfNode *gf_config_node(const GfConfig *config, const char *name)
+{
+    return g_hash_table_lookup(config->node_by_name, name);
+}
+
+GfAnswer gf_config_parse_boolean(const char *text)
+{
+    if (gf_text_list_has("yes,true,up,1", text))
+        return GF_YES;
+    return gf_text_list_has("no,false,down,0", text) ? GF_NO : GF_UNSURE;
+}
+
+gboolean gf_config_find_commented(const GfSource *source, const char *key, GfSpan *span)
+{
+    for (guint number = 1; number <= gf_source_line_count(source); number++) {
+        const char *at = source->text + gf_source_line(source, number).start;
+        const char *hash = at + strspn(at, " \t");
+        at = hash + strspn(hash, "# \t");
+        if (*hash != '#' || g_ascii_strncasecmp(at, key, strlen(key)) != 0)
+            continue;
+        at += strlen(key);
+        at += strspn(at, " \t");
+        if (*at++ != '=')
+            continue;
+        at += strspn(at, " \t");
+        const char *end = at + strcspn(at, " \t\r\n#");
+        if (end > at && strchr("\n#", end[strspn(end, " \t\r")])) {
+            *span = (GfSpan){source, (guint)(hash - source->text), (guint)(end - source->text)};
+            return TRUE;
+        }
+    }
+    return FALSE;
+}

@@ -1,0 +1,139 @@
+/* What slurm.conf, gres.conf and cgroup.conf say. Every value keeps its place in its file. */
+#pragma once
+
+#include "model/release.h"
+#include "model/source.h"
+
+/* Key=Value. */
+typedef struct {
+    const char *key; /* as Slurm's manual spells it; an unknown key, as typed */
+    const char *value;
+    GfSpan span;
+    guint value_start; /* in the file, at the opening quote if there is one */
+    gboolean is_typed; /* the key takes a number or a boolean */
+    gboolean refused;  /* Slurm would not take this value, or knows no such key */
+} GfPair;
+
+/* One logical line. On a record line such as NodeName=, the first pair owns the others. */
+typedef struct {
+    GfSpan span; /* without a final comment or line end */
+    const GfSource *included;
+    gboolean has_leftover; /* text that is no pair follows */
+    guint pair_count;
+    GfPair pairs[];
+} GfStatement;
+
+/* Something that Slurm refuses. */
+typedef struct {
+    GfSpan span;
+    const char *cause;
+    const char *replacement; /* for the span, where the intent is plain; or NULL */
+    GfRelease refused_from;  /* if not zero: older releases take it, and this site may run one */
+} GfProblem;
+
+/* A NodeName line, with what it inherits from DEFAULT lines. */
+typedef struct {
+    const GfStatement *statement;
+    GPtrArray *nodes; /* GfNode, in the line's order */
+    const GfPair *gres_pair;
+    GPtrArray *gres; /* GfGres */
+    const char *features;
+    gint64 sockets, cores_per_socket, threads_per_core; /* GF_UNKNOWN if it gives no CPU count */
+} GfNodeSpec;
+
+/* A Name= or NodeName= line of gres.conf. */
+typedef struct {
+    const GfStatement *statement;
+    const GfPair *nodes; /* NULL: the line is for whichever node reads it */
+    const char *name;    /* lower case; NULL if the line only sets AutoDetect */
+    const char *type;
+    const char *autodetect;
+    const GfPair *file, *cores;
+    GPtrArray *files;
+    gboolean one_device; /* MultipleFiles: all the files make up one device */
+    gint64 count;
+    guint node_count;          /* how many of `nodes` slurm.conf declares */
+    const char *unknown_nodes; /* a host list of the others, or NULL */
+} GfGresRecord;
+
+/* Nodes with the same NodeName line and the same gres.conf lines. Rules judge a group once. */
+typedef struct {
+    const GfNodeSpec *spec;
+    GPtrArray *names;
+    GPtrArray *records; /* GfGresRecord, in the order in which slurmd takes them */
+} GfNodeGroup;
+
+typedef struct {
+    const char *name;
+    const char *hostname;
+    const GfNodeSpec *spec;
+    GfNodeGroup *group;
+} GfNode;
+
+typedef struct {
+    const GfStatement *statement;
+    const char *name;
+    const char *qos;
+    gboolean up;
+    gboolean shares_cpus; /* OverSubscribe=FORCE: a busy CPU can still take another job */
+    GPtrArray *nodes;     /* GfNode; shared between partitions of ALL nodes */
+} GfPartition;
+
+/* One of the three files, with all that it includes. */
+typedef struct {
+    const GfSource *source; /* NULL if nothing is known of it */
+    gboolean complete;      /* no part of it is missing, so what it omits has Slurm's default */
+    GPtrArray *statements;
+    GHashTable *values; /* key -> the last GfPair that stands alone on a line */
+} GfConfFile;
+
+typedef struct {
+    GfRelease release;
+    GfConfFile files[GF_ROLE_COUNT];
+    GPtrArray *problems;
+    guint problems_omitted;
+
+    GPtrArray *specs;
+    GPtrArray *nodes;
+    GHashTable *node_by_name;
+    gboolean has_all_nodes; /* no NodeName line is missing or was refused */
+    GPtrArray *partitions;
+    GPtrArray *gres_records;
+    GPtrArray *shared_records; /* those without NodeName */
+    GPtrArray *groups;
+
+    GStringChunk *strings;
+    guint64 names_expanded;
+} GfConfig;
+
+typedef enum {
+    GF_NO,
+    GF_YES,
+    GF_UNSURE,
+} GfAnswer;
+
+GfConfig *gf_config_new(GfRelease release);
+void gf_config_free(GfConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfConfig, gf_config_free)
+
+/* A copy that lives as long as the configuration. NULL for NULL. */
+const char *gf_config_keep(GfConfig *config, const char *text);
+
+/* Records a problem. Past a limit, it is only counted, and the result is NULL. */
+GfProblem *gf_config_refuse(GfConfig *config, GfSpan span, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The last pair with this key after the first, if Slurm takes its value. Otherwise NULL. */
+const GfPair *gf_statement_find(const GfStatement *statement, const char *key);
+/* The value of a pair, or NULL for NULL. */
+const char *gf_pair_value(const GfPair *pair);
+GfSpan gf_pair_value_span(const GfPair *pair);
+
+const GfPair *gf_config_find(const GfConfig *config, GfRole role, const char *key);
+const GfNode *gf_config_node(const GfConfig *config, const char *name);
+
+/* Slurm's booleans: yes, true, up, 1 and their opposites. GF_UNSURE for any other text. */
+GfAnswer gf_config_parse_boolean(const char *text);
+
+/* A comment that holds nothing but `key=value`, from its # to the value's end. FALSE if none. */
+gboolean gf_config_find_commented(const GfSource *source, const char *key, GfSpan *span);

@@ -1,0 +1,97 @@
+#include "model/effective.h"
+
+#include "model/text.h"
+
+#include <string.h>
+
+static const char *slurm_value(const GfConfig *config, const char *key)
+{
+    return gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, key));
+}
+
+static GfAnswer default_of(const GfConfig *config, GfRole role, GfAnswer answer)
+{
+    return config->files[role].complete ? answer : GF_UNSURE;
+}
+
+static GfAnswer answer_of(gboolean condition)
+{
+    return condition ? GF_YES : GF_NO;
+}
+
+GfAnswer gf_effective_task_cgroup(const GfConfig *config)
+{
+    const char *plugins = slurm_value(config, "TaskPlugin");
+    if (!plugins)
+        return default_of(config, GF_ROLE_SLURM, GF_NO);
+    /* From 23.11, "none" anywhere in the list empties it. */
+    if (strcasestr(plugins, "none") && !gf_release_before(config->release, GF_RELEASE(23, 11, 0)))
+        return GF_NO;
+    return answer_of(gf_text_list_has(plugins, "task/cgroup") ||
+                     gf_text_list_has(plugins, "cgroup"));
+}
+
+GfAnswer gf_effective_proctrack_cgroup(const GfConfig *config)
+{
+    const char *type = slurm_value(config, "ProctrackType");
+    if (!type)
+        return default_of(config, GF_ROLE_SLURM, GF_YES);
+    return answer_of(gf_text_list_has("proctrack/cgroup,cgroup", type));
+}
+
+GfAnswer gf_effective_cgroup_flag(const GfConfig *config, const char *key)
+{
+    const GfPair *pair = gf_config_find(config, GF_ROLE_CGROUP, key);
+    return pair ? gf_config_parse_boolean(pair->value) : default_of(config, GF_ROLE_CGROUP, GF_NO);
+}
+
+const GfPair *gf_effective_cgroups_disabled(const GfConfig *config)
+{
+    const GfPair *plugin = gf_config_find(config, GF_ROLE_CGROUP, "CgroupPlugin");
+    return gf_text_list_has(gf_pair_value(plugin), "disabled") ? plugin : NULL;
+}
+
+GfAnswer gf_effective_constrains(const GfConfig *config, const char *key)
+{
+    GfAnswer plugin = gf_effective_task_cgroup(config);
+    GfAnswer flag = gf_effective_cgroup_flag(config, key);
+    if (plugin == GF_NO || flag == GF_NO || gf_effective_cgroups_disabled(config))
+        return GF_NO;
+    return plugin == GF_YES && flag == GF_YES ? GF_YES : GF_UNSURE;
+}
+
+GfAnswer gf_effective_schedules_memory(const GfConfig *config)
+{
+    const char *parameters = slurm_value(config, "SelectTypeParameters");
+    if (parameters)
+        return answer_of(strcasestr(parameters, "memory") != NULL);
+
+    /* cons_tres defaults to CR_Core_Memory, and is itself the default from 23.11. */
+    const char *type = slurm_value(config, "SelectType");
+    if (type)
+        return default_of(config, GF_ROLE_SLURM, answer_of(strcasestr(type, "cons_") != NULL));
+    if (config->release == GF_RELEASE_UNKNOWN)
+        return GF_UNSURE;
+    return default_of(config, GF_ROLE_SLURM, answer_of(config->release >= GF_RELEASE(23, 11, 0)));
+}
+
+GfAnswer gf_effective_manages(const GfConfig *config, const char *name)
+{
+    const char *types = slurm_value(config, "GresTypes");
+    return types ? answer_of(gf_text_list_has(types, name))
+                 : default_of(config, GF_ROLE_SLURM, GF_NO);
+}
+
+const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records)
+{
+    const char *setting = gf_pair_value(gf_config_find(config, GF_ROLE_GRES, "AutoDetect"));
+    GF_FOREACH (const GfGresRecord, record, records)
+        if (record->autodetect)
+            setting = record->autodetect;
+
+    static const char *const methods[] = {"nvml", "rsmi", "oneapi", "nrt", "nvidia", "full"};
+    for (size_t i = 0; setting && i < G_N_ELEMENTS(methods); i++)
+        if (strcasestr(setting, methods[i]))
+            return methods[i];
+    return NULL;
+}

@@ -1,0 +1,28 @@
+/* The settings in effect: what the files say, else the default of the site's Slurm release. */
+#pragma once
+
+#include "model/config.h"
+
+/* Whether TaskPlugin loads task/cgroup, on which each Constrain* key depends. */
+GfAnswer gf_effective_task_cgroup(const GfConfig *config);
+
+/* Whether ProctrackType is proctrack/cgroup. */
+GfAnswer gf_effective_proctrack_cgroup(const GfConfig *config);
+
+/* A boolean of cgroup.conf whose default is no. */
+GfAnswer gf_effective_cgroup_flag(const GfConfig *config, const char *key);
+
+/* CgroupPlugin=disabled, or NULL. */
+const GfPair *gf_effective_cgroups_disabled(const GfConfig *config);
+
+/* Whether a Constrain* key is set, and all else that it needs is too. */
+GfAnswer gf_effective_constrains(const GfConfig *config, const char *key);
+
+/* Whether the scheduler counts memory when it puts several jobs on a node. */
+GfAnswer gf_effective_schedules_memory(const GfConfig *config);
+
+/* Whether GresTypes lists `name`. */
+GfAnswer gf_effective_manages(const GfConfig *config, const char *name);
+
+/* The AutoDetect value, in lower case, for a node with these gres.conf records. NULL if off. */
+const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records);

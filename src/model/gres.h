@@ -1,0 +1,46 @@
+/* GRES and TRES strings, in every spelling that slurm.conf, the controller and scontrol use. */
+#pragma once
+
+#include "model/base.h"
+
+/* One item of a list such as "gpu:a100:2(IDX:0-1),shard:3(1/4,2/4)". */
+typedef struct {
+    char *name;
+    char *type; /* NULL if untyped */
+    gint64 count;
+    GArray *indexes; /* the devices in use, or NULL if the text does not say which */
+    GArray *sockets; /* from "(S:0-1)", or NULL */
+    gboolean no_consume;
+} GfGres;
+
+/* The items of a list. NULL, "", "(null)" and "N/A" have none. Returns NULL for a bad count. */
+GPtrArray *gf_gres_parse(const char *text, GError **error);
+
+/* Like gf_gres_parse(), but a list that is refused has no items. */
+GPtrArray *gf_gres_items(const char *text);
+
+/* Writes items back as slurm.conf spells them. */
+char *gf_gres_format(const GPtrArray *items);
+
+/* Reads "4", "4K" (4096) or "4KB" (4000). GF_UNKNOWN for any other text. */
+gint64 gf_gres_parse_count(const char *text);
+
+/* The total of the items called `name`. */
+gint64 gf_gres_count(const GPtrArray *items, const char *name);
+gint64 gf_gres_count_in(const char *text, const char *name);
+
+/* Shards and MPS slices: parts of a GPU that several jobs may hold at once. */
+gboolean gf_gres_is_shared(const char *name);
+gint64 gf_gres_count_shared(const GPtrArray *items);
+
+/* The GPUs that `items` use in parts (`shared`) or whole. NULL if an item does not say which. */
+GArray *gf_gres_gpu_indexes(const GPtrArray *items, gboolean shared);
+
+/* The GRES in a TRES list ("cpu=4,gres/gpu=2") as a GRES list ("gpu:2"). NULL if it has none. */
+char *gf_tres_to_gres(const char *tres);
+
+/* The memory in a TRES list ("mem=1.50G") in MiB, or GF_UNKNOWN. */
+gint64 gf_tres_memory(const char *tres);
+
+/* Reads "512", "512M" or "1.5G" as MiB. GF_UNKNOWN for any other text. */
+gint64 gf_memory_parse(const char *text);

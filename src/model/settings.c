@@ -1,0 +1,76 @@
+#include "model/settings.h"
+
+#include "model/hostlist.h"
+
+#define DEFAULT_SHARE_CPUS 2
+#define DEFAULT_SHARE_MEMORY 4096
+
+// clang-format off
+GF_DEFINE_RECORD(GfShare, gf_share, NULL,
+    GF_FIELD(GfShare, partition, TEXT, PRIVATE_PARTITION),
+    GF_FIELD(GfShare, cpus, INT, PUBLIC),
+    GF_FIELD(GfShare, memory, INT, PUBLIC));
+
+GF_DEFINE_RECORD(GfSilence, gf_silence, NULL,
+    GF_FIELD(GfSilence, rule, NAME, PUBLIC),
+    GF_FIELD(GfSilence, nodes, TEXT, PRIVATE_NODES));
+
+GF_DEFINE_RECORD(GfSetAside, gf_set_aside, NULL,
+    GF_FIELD(GfSetAside, gpu, NAME, PRIVATE_GPU),
+    GF_FIELD(GfSetAside, nodes, TEXT, PRIVATE_NODES));
+
+GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
+    GF_FIELD_OF(GfSettings, shares, RECORDS, gf_share_type),
+    GF_FIELD_OF(GfSettings, silences, RECORDS, gf_silence_type),
+    GF_FIELD_OF(GfSettings, set_aside, RECORDS, gf_set_aside_type),
+    GF_FIELD(GfSettings, expected_users, NAMES, PRIVATE_USER),
+    GF_FIELD(GfSettings, expected_units, NAMES, PRIVATE_PROGRAM),
+    GF_FIELD(GfSettings, expected_containers, NAMES, PRIVATE_CONTAINER));
+// clang-format on
+
+static GfShare override_share(const GfSettings *settings, const char *partition, GfShare share)
+{
+    GF_FOREACH (const GfShare, set, settings->shares) {
+        if (g_strcmp0(set->partition, partition) != 0)
+            continue;
+        if (set->cpus != GF_UNKNOWN)
+            share.cpus = set->cpus;
+        if (set->memory != GF_UNKNOWN)
+            share.memory = set->memory;
+    }
+    return share;
+}
+
+GfShare gf_settings_share(const GfSettings *settings, const GPtrArray *partitions)
+{
+    GfShare site =
+        override_share(settings, NULL, (GfShare){NULL, DEFAULT_SHARE_CPUS, DEFAULT_SHARE_MEMORY});
+    if (partitions->len == 0)
+        return site;
+    GfShare least = {NULL, G_MAXINT64, G_MAXINT64};
+    GF_FOREACH (const char, partition, partitions) {
+        GfShare share = override_share(settings, partition, site);
+        least.cpus = MIN(least.cpus, share.cpus);
+        least.memory = MIN(least.memory, share.memory);
+    }
+    return least;
+}
+
+gboolean gf_settings_sets_aside(const GfSettings *settings, const char *node, const char *name)
+{
+    GF_FOREACH (const GfSetAside, card, settings->set_aside) {
+        if (!name || g_ascii_strcasecmp(card->gpu, name) != 0)
+            continue;
+        g_autoptr(GPtrArray) nodes = gf_hostlist_names(card->nodes);
+        if (!card->nodes || gf_strings_contain(nodes, node))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean gf_settings_sets_gpu_aside(const GfSettings *settings, const char *node, const GfGpu *gpu)
+{
+    return gf_settings_sets_aside(settings, node, gpu->uuid) ||
+           gf_settings_sets_aside(settings, node, gpu->pci) ||
+           gf_settings_sets_aside(settings, node, gpu->device);
+}

@@ -1,0 +1,40 @@
+/* The site's choices in gpufence.conf that bear on an audit. */
+#pragma once
+
+#include "model/machine.h"
+
+/* The least that makes a GPU usable. */
+typedef struct {
+    char *partition; /* NULL for the site's default */
+    gint64 cpus;
+    gint64 memory; /* MiB */
+} GfShare;
+GF_DECLARE_RECORD(GfShare, gf_share);
+
+typedef struct {
+    char *rule;
+    char *nodes; /* NULL: all */
+} GfSilence;
+GF_DECLARE_RECORD(GfSilence, gf_silence);
+
+/* A card that is not Slurm's to manage. */
+typedef struct {
+    char *gpu;   /* its UUID, PCI address or device file */
+    char *nodes; /* NULL: all */
+} GfSetAside;
+GF_DECLARE_RECORD(GfSetAside, gf_set_aside);
+
+typedef struct {
+    GPtrArray *shares;
+    GPtrArray *silences;
+    GPtrArray *set_aside;
+    GPtrArray *expected_users, *expected_units, *expected_containers;
+} GfSettings;
+GF_DECLARE_RECORD(GfSettings, gf_settings);
+
+/* The share on a node in these partitions: the smallest that any of them asks for. */
+GfShare gf_settings_share(const GfSettings *settings, const GPtrArray *partitions);
+
+/* Whether `name`, which is a UUID, a PCI address or a device file, is set aside on a node. */
+gboolean gf_settings_sets_aside(const GfSettings *settings, const char *node, const char *name);
+gboolean gf_settings_sets_gpu_aside(const GfSettings *settings, const char *node, const GfGpu *gpu);

@@ -1,0 +1,41 @@
+/* Everything that an audit saw. Rules read nothing else, so a saved one gives the same findings. */
+#pragma once
+
+#include "model/cluster.h"
+#include "model/config.h"
+#include "model/settings.h"
+
+/* Rises only when a release cannot read the old form as it stands. docs/snapshots.md has the rule.
+ */
+#define GF_SNAPSHOT_FORMAT 1
+
+typedef struct {
+    char *written_by; /* gpufence's version */
+    char *release;    /* Slurm's, if known */
+
+    char *directory;        /* of slurm.conf */
+    gboolean copies;        /* the files may be incomplete, and one host's versions */
+    gboolean configless;    /* the files are slurmd's cache of the controller's */
+    gboolean has_fake_gpus; /* fake_gpus.conf lies beside them */
+    GPtrArray *sources;
+
+    GfCluster *cluster;
+    char *controller_failure; /* why `cluster` is NULL, if the controller was asked */
+    GfMachine *machine;
+    GfSettings *settings;
+    GPtrArray *doubts; /* what the inputs left ambiguous, a sentence each */
+
+    GfConfig *config; /* parsed from `sources`, never stored */
+} GfSnapshot;
+GF_DECLARE_RECORD(GfSnapshot, gf_snapshot);
+
+GfSnapshot *gf_snapshot_new(void);
+void gf_snapshot_add_doubt(GfSnapshot *snapshot, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+json_t *gf_snapshot_to_json(const GfSnapshot *snapshot);
+
+/* Whether JSON text, perhaps cut short, claims to be a snapshot. */
+gboolean gf_snapshot_recognize(const char *text);
+
+/* The snapshot in JSON text, with `config` not yet parsed. */
+GfSnapshot *gf_snapshot_parse(const char *text, GError **error);

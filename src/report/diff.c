@@ -1,0 +1,132 @@
+#include "report/diff.h"
+
+#include <string.h>
+
+#define CONTEXT 3
+
+/* The lines from `first` up to `end` become `text`. With none of them, it goes in before `first`.
+ */
+typedef struct {
+    guint first, end;
+    GString *text;
+} Change;
+
+static void change_clear(gpointer data)
+{
+    g_string_free(((Change *)data)->text, TRUE);
+}
+
+static gboolean lacks_last_newline(const GfSource *source)
+{
+    guint length = gf_source_end(source).start;
+    return length > 0 && source->text[length - 1] != '\n';
+}
+
+static gboolean is_at_end(const GfEdit *edit)
+{
+    return edit->span.start == gf_source_end(edit->span.source).start;
+}
+
+static gboolean adds_lines(const GfEdit *edit)
+{
+    return edit->span.start == edit->span.end && g_str_has_suffix(edit->text, "\n");
+}
+
+static Change lines_touched(const GfSource *source, const GfEdit *edit)
+{
+    guint first = gf_source_line_at(source, edit->span.start);
+    if (!adds_lines(edit))
+        return (Change){
+            first, gf_source_line_at(source, MAX(edit->span.end, edit->span.start + 1) - 1) + 1,
+            NULL};
+    if (!is_at_end(edit))
+        return (Change){first, first, NULL};
+    guint past_last = gf_source_line_count(source) + 1;
+    return (Change){lacks_last_newline(source) ? first : past_last, past_last, NULL};
+}
+
+static void append_between(GString *text, const GfSource *source, guint start, guint end)
+{
+    if (end > start)
+        g_string_append_len(text, source->text + start, end - start);
+}
+
+static GArray *list_changes(const GfSource *source, const GPtrArray *edits)
+{
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(Change));
+    g_array_set_clear_func(changes, change_clear);
+    for (guint i = 0; i < edits->len;) {
+        Change change = lines_touched(source, edits->pdata[i]);
+        change.text = g_string_new(NULL);
+        guint copied = gf_source_line(source, change.first).start;
+        do {
+            const GfEdit *edit = edits->pdata[i++];
+            append_between(change.text, source, copied, edit->span.start);
+            if (adds_lines(edit) && change.text->len > 0 &&
+                change.text->str[change.text->len - 1] != '\n')
+                g_string_append(change.text, gf_source_newline(source));
+            g_string_append(change.text, edit->text);
+            copied = edit->span.end;
+            change.end = MAX(change.end, lines_touched(source, edit).end);
+        } while (i < edits->len && lines_touched(source, edits->pdata[i]).first < change.end);
+        append_between(change.text, source, copied, gf_source_line(source, change.end).start);
+        g_array_append_val(changes, change);
+    }
+    return changes;
+}
+
+/* Returns how many lines that was. */
+static guint append_marked(GString *out, char mark, const char *text)
+{
+    guint count = 0;
+    for (; *text; count++) {
+        size_t length = strcspn(text, "\n");
+        g_string_append_c(out, mark);
+        g_string_append_len(out, text, (gssize)length);
+        g_string_append(out, text[length] ? "\n" : "\n\\ No newline at end of file\n");
+        text += length + (text[length] == '\n');
+    }
+    return count;
+}
+
+static guint append_lines(GString *out, char mark, const GfSource *source, guint first, guint end)
+{
+    g_autofree char *text = gf_span_text(
+        (GfSpan){source, gf_source_line(source, first).start, gf_source_line(source, end).start});
+    return append_marked(out, mark, text);
+}
+
+/* `shift` is how many lines the earlier hunks have added. */
+static void append_hunk(GString *out, const GfSource *source, const Change *changes, guint count,
+                        int *shift)
+{
+    guint first = MAX(changes[0].first, CONTEXT + 1) - CONTEXT;
+    guint end = MIN(changes[count - 1].end + CONTEXT, gf_source_line_count(source) + 1);
+    g_autoptr(GString) body = g_string_new(NULL);
+    guint at = first, new_count = 0;
+    for (guint i = 0; i < count; i++) {
+        new_count += append_lines(body, ' ', source, at, changes[i].first);
+        append_lines(body, '-', source, changes[i].first, changes[i].end);
+        new_count += append_marked(body, '+', changes[i].text->str);
+        at = changes[i].end;
+    }
+    new_count += append_lines(body, ' ', source, at, end);
+
+    guint old_count = end - first;
+    g_string_append_printf(out, "@@ -%u,%u +%d,%u @@\n%s", old_count ? first : first - 1, old_count,
+                           (int)first + *shift - (new_count == 0), new_count, body->str);
+    *shift += (int)new_count - (int)old_count;
+}
+
+void gf_diff_append_hunks(GString *out, const GfSource *source, const GPtrArray *edits)
+{
+    g_autoptr(GArray) changes = list_changes(source, edits);
+    int shift = 0;
+    for (guint first = 0, count = 1; first < changes->len; first += count, count = 1) {
+        const Change *near = &g_array_index(changes, Change, first);
+        while (first + count < changes->len &&
+               near[count].first <= near[count - 1].end + 2 * CONTEXT)
+            count++;
+        append_hunk(out, source, near, count, &shift);
+    }
+}

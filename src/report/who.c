@@ -1,0 +1,192 @@
+#include "report/who.h"
+
+#include "model/text.h"
+#include "report/report.h"
+
+#include <libsmartcols.h>
+#include <stdlib.h>
+
+typedef struct libscols_table Table;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, scols_unref_table)
+
+/* Why the picture may be incomplete, a sentence each. */
+static GPtrArray *list_doubts(const GfNodeView *view)
+{
+    GPtrArray *doubts = gf_strings_new();
+    if (!view->snapshot->machine->sees_all)
+        gf_strings_add_once(doubts, "not root, so other users' processes are hidden");
+    if (view->owners_doubt)
+        gf_strings_add_once(doubts, view->owners_doubt);
+    GF_FOREACH (const char, doubt, view->snapshot->doubts)
+        gf_strings_add_once(doubts, doubt);
+    GF_FOREACH (const GfGpuUse, use, view->gpus)
+        GF_FOREACH (const GfHolder, holder, use->holders)
+            if (holder->doubt)
+                gf_strings_add_once(doubts, holder->doubt);
+    return doubts;
+}
+
+static gboolean is_entitled(const GfHolder *holder)
+{
+    return holder->verdict == GF_VERDICT_ENTITLED || holder->verdict == GF_VERDICT_EXPECTED;
+}
+
+static json_t *boolean_if(gboolean known, gboolean value)
+{
+    return known ? json_boolean(value) : json_null();
+}
+
+static json_t *holder_to_json(const GfHolder *holder)
+{
+    const GfProcess *process = holder->process;
+    GfActivity activity = holder->hold->activity;
+    json_t *object = json_object();
+    json_object_set_new(object, "pid", gf_json_number(process->pid));
+    json_object_set_new(object, "user", gf_json_text(process->user));
+    json_object_set_new(object, "uid", gf_json_number(process->uid));
+    json_object_set_new(object, "command", gf_json_text(process->command));
+    json_object_set_new(object, "place", json_string(gf_place_names[process->place]));
+    json_object_set_new(object, "job", gf_json_number(process->job));
+    json_object_set_new(object, "step", gf_json_text(process->step));
+    json_object_set_new(object, "container", gf_json_text(process->container));
+    json_object_set_new(object, "container_name", gf_json_text(process->container_name));
+    json_object_set_new(object, "unit", gf_json_text(process->unit));
+    json_object_set_new(object, "entitled",
+                        boolean_if(holder->verdict != GF_VERDICT_UNKNOWN, is_entitled(holder)));
+    json_object_set_new(object, "verdict", json_string(gf_verdict_names[holder->verdict]));
+    json_object_set_new(
+        object, "computes",
+        boolean_if(activity != GF_ACTIVITY_UNKNOWN, activity == GF_ACTIVITY_COMPUTES));
+    json_object_set_new(object, "memory_mib", gf_json_number(holder->hold->memory));
+    return object;
+}
+
+static json_t *gpu_to_json(const GfNodeView *view, const GfGpuUse *use)
+{
+    json_t *jobs = json_array();
+    json_t *holders = json_array();
+    GF_FOREACH (const GfJob, job, use->owners)
+        json_array_append_new(jobs, gf_json_number(job->id));
+    GF_FOREACH (const GfHolder, holder, use->holders)
+        json_array_append_new(holders, holder_to_json(holder));
+
+    json_t *object = gf_record_to_json(&gf_gpu_type, use->gpu);
+    json_object_set_new(object, "idx", gf_json_number(use->idx));
+    json_object_set_new(object, "managed", boolean_if(!view->map_doubt, use->managed));
+    json_object_set_new(object, "set_aside", json_boolean(use->set_aside));
+    json_object_set_new(object, "jobs", jobs);
+    json_object_set_new(object, "holders", holders);
+    return object;
+}
+
+json_t *gf_who_json(const GfNodeView *view)
+{
+    g_autoptr(GPtrArray) doubts = list_doubts(view);
+    json_t *gpus = json_array();
+    GF_FOREACH (const GfGpuUse, use, view->gpus)
+        json_array_append_new(gpus, gpu_to_json(view, use));
+    return json_pack("{s:i, s:o, s:s, s:o, s:o}", "schema", GF_JSON_SCHEMA, "node",
+                     gf_json_text(view->name), "scan", gf_scan_names[view->snapshot->machine->scan],
+                     "gpus", gpus, "incomplete", gf_json_texts(doubts));
+}
+
+/* A heading that starts with a blank is that of a column of numbers. */
+static Table *table_new(const char *const *headings, gboolean colour)
+{
+    Table *table = scols_new_table();
+    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    scols_table_set_column_separator(table, "  ");
+    scols_table_enable_colors(table, colour);
+    scols_table_enable_noencoding(table, TRUE);
+    for (; *headings; headings++)
+        scols_table_new_column(table, *headings + (**headings == ' '), 0,
+                               **headings == ' ' ? SCOLS_FL_RIGHT : 0);
+    return table;
+}
+
+static void add_row(Table *table, const char *const *cells, gboolean alarming)
+{
+    struct libscols_line *line = scols_table_new_line(table, NULL);
+    for (size_t i = 0; i < scols_table_get_ncols(table); i++) {
+        g_autofree char *printable = gf_text_printable(cells[i] ? cells[i] : "-");
+        scols_line_set_data(line, i, printable);
+    }
+    if (alarming)
+        scols_line_set_color(line, "red");
+}
+
+static void append_table(GString *out, Table *table)
+{
+    char *text = NULL;
+    if (scols_table_get_nlines(table) > 0 && scols_print_table_to_string(table, &text) == 0)
+        g_string_append_printf(out, "%s%s\n", out->len ? "\n" : "", text);
+    free(text);
+}
+
+static char *format_number(gint64 number)
+{
+    return number == GF_UNKNOWN ? NULL : g_strdup_printf("%" PRId64, number);
+}
+
+static const char *describe_unowned(const GfNodeView *view, const GfGpuUse *use)
+{
+    if (use->set_aside)
+        return "set aside";
+    if (!use->managed && !view->map_doubt)
+        return "not managed by Slurm";
+    return view->owners_doubt ? "unknown" : "free";
+}
+
+static void add_gpu_row(Table *table, const GfNodeView *view, const GfGpuUse *use)
+{
+    const GfGpu *gpu = use->gpu;
+    g_autofree char *idx = format_number(use->idx);
+    g_autofree char *minor = format_number(gpu->minor);
+    g_autofree char *nvml = format_number(gpu->nvml_index);
+    g_autofree char *owners = gf_gpu_use_describe_owners(use);
+    add_row(table,
+            (const char *[]){idx, minor, nvml, gpu->device, gpu->pci, gpu->uuid,
+                             *owners ? owners : describe_unowned(view, use)},
+            !use->managed && !use->set_aside && !view->map_doubt);
+}
+
+static void add_holder_row(Table *table, const GfGpuUse *use, const GfHolder *holder)
+{
+    const GfProcess *process = holder->process;
+    static const char *const uses[] = {NULL, "holds", "computes"};
+    g_autofree char *pid = format_number(process->pid);
+    g_autofree char *where = gf_process_whereabouts(process);
+    g_autofree char *memory = format_number(holder->hold->memory);
+    add_row(table,
+            (const char *[]){use->gpu->device, pid, process->user, process->command, where,
+                             uses[holder->hold->activity], memory,
+                             gf_verdict_names[holder->verdict]},
+            holder->verdict != GF_VERDICT_UNKNOWN && !is_entitled(holder));
+}
+
+void gf_who_text(GString *out, const GfNodeView *view, gboolean colour)
+{
+    g_autoptr(Table) gpus = table_new(
+        (const char *[]){" IDX", " MINOR", " NVML", "DEVICE", "PCI", "UUID", "GIVEN TO", NULL},
+        colour);
+    g_autoptr(Table) holders = table_new(
+        (const char *[]){"DEVICE", " PID", "USER", "COMMAND", "IN", "USE", " MiB", "VERDICT", NULL},
+        colour);
+    GF_FOREACH (const GfGpuUse, use, view->gpus) {
+        add_gpu_row(gpus, view, use);
+        GF_FOREACH (const GfHolder, holder, use->holders)
+            add_holder_row(holders, use, holder);
+    }
+    append_table(out, gpus);
+    append_table(out, holders);
+    if (view->gpus->len == 0) {
+        g_string_append(out, "This machine has no GPU that a driver or gres.conf lists.\n");
+        return;
+    }
+
+    g_autoptr(GPtrArray) doubts = list_doubts(view);
+    GF_FOREACH (const char, doubt, doubts) {
+        g_autofree char *printable = gf_text_printable(doubt);
+        g_string_append_printf(out, "%sincomplete: %s\n", doubt_index ? "" : "\n", printable);
+    }
+}

@@ -1,0 +1,114 @@
+#include "rules/check.h"
+
+#include "model/numbers.h"
+
+gboolean gf_check_is_silenced(const GfCheck *check, const char *node)
+{
+    return check->all_silenced || g_hash_table_contains(check->silenced, node);
+}
+
+static GfFinding *find_or_add(GfCheck *check, GfSeverity severity, const char *message)
+{
+    g_autofree char *key = g_strdup_printf("%s %u %s", check->rule->name, severity, message);
+    GfFinding *finding = g_hash_table_lookup(check->folded, key);
+    if (!finding) {
+        finding = gf_finding_new(check->rule->name, severity, message);
+        g_ptr_array_add(check->audit->findings, finding);
+        g_hash_table_insert(check->folded, g_steal_pointer(&key), finding);
+    }
+    return finding;
+}
+
+static G_GNUC_PRINTF(4, 0) GfFinding *report(GfCheck *check, GfSeverity severity,
+                                             const GPtrArray *nodes, const char *format,
+                                             va_list arguments)
+{
+    g_autoptr(GPtrArray) audible = gf_strings_new();
+    guint count = nodes ? nodes->len : 0;
+    for (guint i = 0; i < count; i++)
+        if (!gf_check_is_silenced(check, nodes->pdata[i]))
+            g_ptr_array_add(audible, g_strdup(nodes->pdata[i]));
+    if (check->all_silenced || (count > 0 && audible->len == 0)) {
+        check->audit->silenced++;
+        return check->discarded;
+    }
+
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    GfFinding *finding = find_or_add(check, severity, message);
+    g_ptr_array_extend_and_steal(finding->nodes, g_steal_pointer(&audible));
+    return finding;
+}
+
+GfFinding *gf_check_report(GfCheck *check, GfSeverity severity, const GPtrArray *nodes,
+                           const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    GfFinding *finding = report(check, severity, nodes, format, arguments);
+    va_end(arguments);
+    return finding;
+}
+
+GfFinding *gf_check_report_on(GfCheck *check, GfSeverity severity, const char *node,
+                              const char *format, ...)
+{
+    g_autoptr(GPtrArray) nodes = gf_one_node(node);
+    va_list arguments;
+    va_start(arguments, format);
+    GfFinding *finding = report(check, severity, nodes, format, arguments);
+    va_end(arguments);
+    return finding;
+}
+
+GPtrArray *gf_one_node(const char *name)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+    g_ptr_array_add(nodes, (gpointer)name);
+    return nodes;
+}
+
+void gf_check_skip(GfCheck *check, const char *reason)
+{
+    char *key = g_strdup_printf("%s skipped %s", check->rule->name, reason);
+    if (check->all_silenced) {
+        g_free(key);
+    } else if (g_hash_table_add(check->folded, key)) {
+        GfSkip *skip = g_new(GfSkip, 1);
+        *skip = (GfSkip){check->rule->name, g_strdup(reason)};
+        g_ptr_array_add(check->audit->skipped, skip);
+    }
+}
+
+const char *gf_check_lack(const GfCheck *check, guint needs)
+{
+    const GfConfFile *files = check->config->files;
+    if ((needs & GF_NEEDS_NODE) && !check->view)
+        return "no node was looked at; run gpufence check on a GPU node";
+    if ((needs & GF_NEEDS_NODE) && !gf_node_view_is_node(check->view))
+        return check->view->map_doubt;
+    if ((needs & GF_NEEDS_CLUSTER) && !check->cluster && check->snapshot->controller_failure)
+        return check->snapshot->controller_failure;
+    if ((needs & GF_NEEDS_CLUSTER) && !check->cluster)
+        return "no controller was asked; add saved `scontrol -d show node` and `show job` output";
+    if ((needs & GF_NEEDS_SLURM_CONF) && !files[GF_ROLE_SLURM].source)
+        return "there is no slurm.conf among the inputs";
+    if ((needs & GF_NEEDS_GRES_CONF) && !files[GF_ROLE_GRES].source)
+        return "there is no gres.conf among the inputs";
+    return NULL;
+}
+
+gboolean gf_check_has_gpu_nodes(GfCheck *check)
+{
+    if (check->gpu_nodes->len == 0 && !check->config->has_all_nodes)
+        gf_check_skip(check, "slurm.conf is incomplete, and declares no GPU in what could be read");
+    return check->gpu_nodes->len > 0;
+}
+
+void gf_check_warn_of_drain(const GfCheck *check, GfFinding *finding, const GPtrArray *nodes)
+{
+    finding->needs_drain = TRUE;
+    GF_FOREACH (const char, node, nodes)
+        GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(check->index, node))
+            if (gf_tenant_has_gpu(tenant) && !gf_check_is_silenced(check, node))
+                gf_numbers_add(finding->doomed_jobs, tenant->job->id);
+}

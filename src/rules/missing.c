@@ -1,0 +1,101 @@
+/* GPUs that slurm.conf declares and slurmd cannot back with a device. The node is then invalid. */
+#include "rules/counts.h"
+
+#define MISSING                                                                                    \
+    "Slurm expects more GPUs on " GF_NODES " than it can find, so it will not use the node"
+#define WRONG_TYPE "the GPUs on " GF_NODES " are not of the types that slurm.conf declares"
+
+static void add_count_fix(GfCheck *check, GfFinding *finding, const GPtrArray *nodes)
+{
+    gf_check_warn_of_drain(check, finding, nodes);
+    gf_finding_step(finding, "then restore the GPUs or their gres.conf lines, or lower Gres=");
+    gf_finding_step(finding, "then restart slurmctld and slurmd, and resume the node");
+}
+
+static GfFinding *report_local(GfCheck *check)
+{
+    const GfNodeView *view = check->view;
+    g_autoptr(GPtrArray) nodes = gf_one_node(view->name);
+    GfFinding *finding = gf_check_report(check, GF_SEVERITY_ERROR, nodes, MISSING);
+    guint present = 0;
+    GF_FOREACH (const GfGpuUse, use, view->gpus)
+        present += !use->set_aside && !gf_machine_is_split(view->snapshot->machine, use->gpu);
+    if (view->node)
+        gf_counts_quote_declared(finding, view->node->spec);
+    gf_finding_fact(finding, "hardware", "%u present", present);
+    add_count_fix(check, finding, nodes);
+    return finding;
+}
+
+static void check_slots(GfCheck *check, const GPtrArray *slots)
+{
+    const GfMachine *machine = check->snapshot->machine;
+    GF_FOREACH (const GfSlot, slot, slots) {
+        const GfDeviceFile *file = gf_machine_file(machine, slot->file);
+        if (!slot->record || gf_slot_is_mig(slot) || !file || (slot->gpu && file->exists))
+            continue;
+        gf_finding_quote(report_local(check), slot->record->file->span, "%s %s", slot->file,
+                         file->exists ? "has no GPU behind it" : "does not exist");
+    }
+}
+
+void gf_rule_gpu_missing(GfCheck *check)
+{
+    const GfNodeView *view = gf_counts_local(check);
+    if (view) {
+        check_slots(check, view->map->slots);
+        check_slots(check, view->map->dropped);
+        gboolean unlisted = !view->node && gf_counts_compare(view->map) == GF_COUNTS_SHORT;
+        if (view->map->unfilled > 0 && (view->map->autodetect || unlisted) &&
+            !gf_counts_local_types_differ(view))
+            report_local(check);
+    }
+
+    g_autoptr(GPtrArray) mismatches = gf_counts_find(check, GF_COUNTS_SHORT, FALSE);
+    GF_FOREACH (const GfMismatch, mismatch, mismatches) {
+        GfFinding *finding =
+            gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes, MISSING);
+        gf_mismatch_quote(mismatch, finding);
+        add_count_fix(check, finding, mismatch->nodes);
+    }
+}
+
+static void check_detected_types(GfCheck *check, const GfNodeView *view)
+{
+    if (view->map_doubt || !view->map->autodetect || !gf_counts_local_types_differ(view))
+        return;
+    GfFinding *finding = gf_check_report_on(check, GF_SEVERITY_ERROR, view->name, WRONG_TYPE);
+    if (view->node)
+        gf_counts_quote_declared(finding, view->node->spec);
+    GF_FOREACH (const GfGpuUse, use, view->gpus)
+        if (!use->managed && use->gpu->model)
+            gf_finding_fact(finding, "hardware", "%s", use->gpu->model);
+    gf_finding_step(finding, "under AutoDetect, use a type that is part of the model's name, in "
+                             "lower case and with _ for blanks");
+}
+
+void gf_rule_gres_type_mismatch(GfCheck *check)
+{
+    if (check->view)
+        check_detected_types(check, check->view);
+    g_autoptr(GPtrArray) mismatches = gf_counts_find(check, GF_COUNTS_TYPES, FALSE);
+    GF_FOREACH (const GfMismatch, mismatch, mismatches) {
+        GfFinding *finding =
+            gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes, WRONG_TYPE);
+        gf_mismatch_quote(mismatch, finding);
+        gf_finding_step(finding,
+                        "use the same type in both files, and restart slurmctld and slurmd");
+    }
+}
+
+void gf_rule_gres_without_file(GfCheck *check)
+{
+    g_autoptr(GPtrArray) mismatches = gf_counts_find(check, GF_COUNTS_NO_FILE, FALSE);
+    GF_FOREACH (const GfMismatch, mismatch, mismatches) {
+        GfFinding *finding = gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes,
+                                             "the GPUs of " GF_NODES
+                                             " have no device files, so Slurm discards them");
+        gf_mismatch_quote(mismatch, finding);
+        gf_finding_step(finding, "add File= to each GPU line of gres.conf, or turn AutoDetect on");
+    }
+}

@@ -1,0 +1,410 @@
+#include "rules/check.h"
+
+const GfRule gf_rules[] = {
+    {
+        .name = "config-invalid",
+        .run = gf_rule_config_invalid,
+        .summary = "Slurm will refuse a line of slurm.conf, gres.conf or cgroup.conf",
+        .story =
+            "An unknown key, a value of the wrong kind, stray text, a missing or looping Include, "
+            "or a repeated node stops the daemons at their next start or reconfigure. Those that "
+            "run now carry on, so the mistake can lie unseen for weeks. Where the release is "
+            "known, keys that it does not have count too. The rest of the file is still audited.",
+        .fix = "Correct the line. Where a key is plainly misspelt, `gpufence check --diff` has the "
+               "change.",
+    },
+    {
+        .name = "devices-unconstrained",
+        .run = gf_rule_devices_unconstrained,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "any job can open every GPU on its node",
+        .story =
+            "Slurm denies a job other GPUs only if TaskPlugin lists task/cgroup and cgroup.conf "
+            "has ConstrainDevices=yes. Neither is the default. Jobs that ask for a GPU still look "
+            "confined, because CUDA_VISIBLE_DEVICES is set for them. A job that asks for none, or "
+            "unsets the variable, sees every GPU and can run others out of memory.",
+        .fix = "Set both, and restart slurmctld and slurmd. Jobs that are already running stay "
+               "unconfined. New jobs see their GPUs numbered from 0.",
+    },
+    {
+        .name = "gpu-unmanaged",
+        .run = gf_rule_gpu_unmanaged,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "a node has a GPU that Slurm does not manage, so it is open to every job",
+        .story = "Slurm's device filter allows everything but the GPUs on its list. A card that is "
+                 "in the hardware or in gres.conf, but past slurm.conf's count, is on no list. The "
+                 "node stays in service and at most one line is logged. The open card is often not "
+                 "the one that its number suggests, so the finding gives its UUID and PCI address.",
+        .fix =
+            "Drain the node first: Slurm kills a node's GPU jobs when its GPU count changes. Then "
+            "raise Gres=, list the card in gres.conf unless AutoDetect finds it, and restart "
+            "slurmctld and slurmd. A display card can be set aside in gpufence.conf instead.",
+    },
+    {
+        .name = "gpu-missing",
+        .run = gf_rule_gpu_missing,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "slurm.conf declares more GPUs than gres.conf or the hardware has",
+        .story =
+            "slurmd reports the GPUs for which it has a device file. If they are too few the "
+            "controller marks the node invalid, and if a listed file does not exist slurmd does "
+            "not start. Where gres.conf may be one host's own copy, the finding is a warning.",
+        .fix = "Restore the card, its driver or its gres.conf line. To run without it, drain the "
+               "node, lower the count in both files, and restart slurmctld and slurmd.",
+    },
+    {
+        .name = "gpu-double-booked",
+        .run = gf_rule_gpu_double_booked,
+        .needs = GF_NEEDS_CLUSTER,
+        .summary = "one GPU is given to two jobs",
+        .story = "Only the scheduler keeps a GPU's shards and the whole GPU apart; the node checks "
+                 "nothing. The rule compares the running jobs' device indexes. A node's own record "
+                 "proves it too when every GPU is taken whole and a shard is in use.",
+        .fix = "Requeue the later job. Before Slurm 23.11.5 it will happen again: upgrade, or "
+               "offer shards and whole GPUs on different nodes.",
+    },
+    {
+        .name = "container-escaped",
+        .run = gf_rule_container_escaped,
+        .needs = GF_NEEDS_NODE,
+        .summary = "a container holds a GPU outside any running job",
+        .story = "A container's parent is the engine, not the job that ran `docker run`. It lands "
+                 "outside the job's cgroup, reaches any GPU, core and amount of memory, and lives "
+                 "on after scancel. Rootless Podman does the same under a systemd user manager. "
+                 "The rule goes by the holder's cgroup, and names the jobs whose GPUs it holds.",
+        .fix = "Stop the container. Offer Apptainer or enroot, whose containers stay inside the "
+               "job, or allow Docker only in jobs that have a whole node. List monitors under "
+               "[holders] in gpufence.conf.",
+    },
+    {
+        .name = "gpu-trespass",
+        .run = gf_rule_gpu_trespass,
+        .needs = GF_NEEDS_NODE,
+        .summary = "a process holds a GPU that Slurm did not give it",
+        .story =
+            "The process is in a job that has other GPUs or none, in a login, or in a service. Its "
+            "job is taken from its cgroup, never from its name or environment. An open device does "
+            "not prove use; with NVML the finding says whether it computes. Driver daemons and "
+            "monitors are expected, and root outside a job is only a warning.",
+        .fix = "End the process, and close the way in: see devices-unconstrained, gpu-unmanaged "
+               "and ssh-outside-job.",
+    },
+    {
+        .name = "process-leftover",
+        .run = gf_rule_process_leftover,
+        .needs = GF_NEEDS_NODE,
+        .summary = "a process has outlived its job, and still holds a GPU",
+        .story = "Its cgroup names a job that has ended, or it has slipped out of all jobs and "
+                 "holds a GPU that Slurm calls free. The next job on that GPU finds its memory "
+                 "taken. A process in state D is stuck in the kernel, most often in the GPU driver "
+                 "or on a dead file server.",
+        .fix = "Kill it; in state D, drain and reboot the node. ProctrackType=proctrack/cgroup "
+               "lets Slurm find every process of a job.",
+    },
+    {
+        .name = "gpu-stranded",
+        .run = gf_rule_gpu_stranded,
+        .needs = GF_NEEDS_CLUSTER,
+        .summary = "idle GPUs cannot be scheduled, for want of CPUs or memory",
+        .story = "A GPU is usable only with a share of CPUs and memory: 2 CPUs and 4G unless "
+                 "gpufence.conf says otherwise. A node's stranded GPUs are its free GPUs, less "
+                 "those that its free CPUs and memory can still give a share. The jobs named hold "
+                 "more than their own GPUs' shares. Down and drained nodes are left out.",
+        .fix =
+            "Have jobs ask for CPUs and memory in proportion to their GPUs, and set DefCpuPerGPU "
+            "and DefMemPerGPU. From Slurm 24.05, RestrictedCoresPerGPU keeps cores for each GPU; "
+            "set bf_min_age_reserve with it, or one waiting job can hold the others back.",
+    },
+    {
+        .name = "gpu-socket-starved",
+        .run = gf_rule_gpu_socket_starved,
+        .needs = GF_NEEDS_CLUSTER,
+        .summary = "an idle GPU has no free core on its own socket",
+        .story = "The node has free cores, but all on another socket. A job with "
+                 "--gres-flags=enforce-binding cannot use that GPU, and any other reaches it "
+                 "across the link between the sockets. A GPU's socket comes from Cores= in "
+                 "gres.conf, the hardware, or the controller.",
+        .fix = "Submit with --gres-flags=disable-binding where speed matters less than waiting, or "
+               "set RestrictedCoresPerGPU from Slurm 24.05.",
+    },
+    {
+        .name = "slurm-known-defect",
+        .run = gf_rule_slurm_known_defect,
+        .summary = "this Slurm release has a defect in GPU isolation that these nodes are open to",
+        .story =
+            "Slurm's change log records defects that give a GPU out twice or confine a job to the "
+            "wrong device. The rule reports one only where the nodes have what it takes, such as "
+            "shards or MIG. A distribution may have fixed it without changing the release number.",
+        .fix = "Upgrade to the release that the finding names.",
+    },
+    {
+        .name = "cores-unconstrained",
+        .run = gf_rule_cores_unconstrained,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "a job on a GPU node can run on cores that it was not given",
+        .story = "task/affinity only sets a mask, which any process can widen. One job's data "
+                 "loaders can then starve the cores that feed another job's GPU.",
+        .fix = "Add task/cgroup to TaskPlugin, set ConstrainCores=yes, and restart slurmctld and "
+               "slurmd.",
+    },
+    {
+        .name = "memory-unconstrained",
+        .run = gf_rule_memory_unconstrained,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "a job on a GPU node can take more memory than it was given",
+        .story = "When the node runs out, the kernel kills whichever process it likes, often "
+                 "another user's.",
+        .fix = "Add task/cgroup to TaskPlugin, set ConstrainRAMSpace=yes, and restart slurmctld "
+               "and slurmd. Tell users first: a job that passes its request is then killed.",
+    },
+    {
+        .name = "memory-unscheduled",
+        .run = gf_rule_memory_unscheduled,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "the scheduler does not count memory",
+        .story =
+            "Without _Memory in SelectTypeParameters, Slurm puts jobs on a node whatever their "
+            "requests add up to. Each may keep to its limit, and the node still run out.",
+        .fix = "Use CR_Core_Memory or CR_CPU_Memory. Set DefMemPerCPU too, or a job that names no "
+               "amount takes all of a node's memory.",
+    },
+    {
+        .name = "jobs-untracked",
+        .run = gf_rule_jobs_untracked,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "Slurm can lose track of a job's processes",
+        .story =
+            "proctrack/pgid and proctrack/linuxproc follow process groups and parents, so they "
+            "miss a process that detaches itself. It survives the job, with the GPU open.",
+        .fix = "Set ProctrackType=proctrack/cgroup, and restart slurmd while the node has no jobs.",
+    },
+    {
+        .name = "partition-open",
+        .run = gf_rule_partition_open,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "a partition of GPU nodes accepts jobs that ask for no GPU",
+        .story = "Such jobs take the cores and memory that the GPUs need, and without device "
+                 "confinement can use the GPUs as well. A partition that also has plain nodes is "
+                 "not reported.",
+        .fix = "If such jobs belong elsewhere, give the partition a QOS with "
+               "MinTRESPerJob=gres/gpu=1, or refuse them in a job_submit plugin.",
+    },
+    {
+        .name = "gres-type-unlisted",
+        .run = gf_rule_gres_type_unlisted,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "a node declares gpu, shard or mps, and GresTypes does not list it",
+        .story = "Slurm manages only the GRES that GresTypes names. It drops the others from Gres= "
+                 "and gres.conf, so those GPUs can be neither requested nor confined.",
+        .fix = "Add the name to GresTypes, and restart slurmctld and slurmd.",
+    },
+    {
+        .name = "gres-type-mismatch",
+        .run = gf_rule_gres_type_mismatch,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "slurm.conf's GPU types match neither gres.conf nor the hardware",
+        .story = "A typed entry in slurm.conf takes only gres.conf lines with the same Type. Under "
+                 "AutoDetect it takes GPUs whose model name contains the type. GPUs that match "
+                 "nothing are dropped, and the node is invalid.",
+        .fix = "Spell the type alike in both files, or under AutoDetect choose a part of the "
+               "model's name.",
+    },
+    {
+        .name = "gres-without-file",
+        .run = gf_rule_gres_without_file,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "gres.conf counts GPUs but names no device files",
+        .story = "Slurm confines and exports a GPU by its file. With AutoDetect off, it discards a "
+                 "GPU that has none, and the node is invalid.",
+        .fix = "Add File= to the line, or turn AutoDetect on.",
+    },
+    {
+        .name = "gres-unknown-node",
+        .run = gf_rule_gres_unknown_node,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "gres.conf has lines for nodes that slurm.conf does not declare",
+        .story = "Such a line is never used. Often it spells the host's name where slurm.conf has "
+                 "another NodeName, and the real node is left without its GPUs.",
+        .fix = "Use the NodeName of slurm.conf, or remove the line.",
+    },
+    {
+        .name = "gres-duplicate-file",
+        .run = gf_rule_gres_duplicate_file,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "one device file is listed twice for a node",
+        .story = "Slurm counts the card as two GPUs. It either refuses the node's GRES or gives "
+                 "the card to two jobs. A Name= line applies to every node, also to one that has "
+                 "NodeName= lines of its own.",
+        .fix = "List each device once. To let jobs share a GPU, use shards.",
+    },
+    {
+        .name = "gres-cores-wrong",
+        .run = gf_rule_gres_cores_wrong,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "Cores= has thread numbers, or covers part of a socket",
+        .story = "Cores= takes Slurm's own core numbers, from 0 to sockets times cores less one. "
+                 "`nvidia-smi topo -m` prints the kernel's thread numbers, which run higher and "
+                 "make the node invalid. Part of a socket narrows the cores that a GPU's jobs can "
+                 "get, and Slurm 24.11 and later refuse it.",
+        .fix = "List all the cores of the GPU's socket, or leave Cores= out.",
+    },
+    {
+        .name = "mig-files-wrong",
+        .run = gf_rule_mig_files_wrong,
+        .needs = GF_NEEDS_GRES_CONF,
+        .summary = "gres.conf gives a MIG instance the wrong files",
+        .story = "A MIG instance is three files: its GPU, and the capabilities of its GPU instance "
+                 "and its compute instance. A capability's minor number says which GPU and "
+                 "instance it belongs to, so the rule can tell a slip from the file alone.",
+        .fix = "Use AutoDetect=nvml, or MultipleFiles= with the minors in "
+               "/proc/driver/nvidia-caps/mig-minors.",
+    },
+    {
+        .name = "mig-layout-changed",
+        .run = gf_rule_mig_layout_changed,
+        .needs = GF_NEEDS_NODE | GF_NEEDS_GRES_CONF,
+        .summary = "a GPU's MIG instances are not those that Slurm has",
+        .story = "Instances vanish at a reboot or a driver reload, and come back with other "
+                 "capability files if they are made in another order. Jobs are then confined to "
+                 "files that lead nowhere, or given a whole GPU that is cut up.",
+        .fix = "Drain the node. Then restore the layout, or describe the new one in both files and "
+               "restart slurmctld and slurmd.",
+    },
+    {
+        .name = "shard-mismatch",
+        .run = gf_rule_shard_mismatch,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "a node's shards or MPS slices do not fit its GPUs",
+        .story = "Shards and MPS slices are parts of GPUs that Slurm manages. A total that differs "
+                 "between the files, a File= that is on no GPU line, or a node without GPUs leaves "
+                 "some of them on no device.",
+        .fix = "Give the same total in both files, or leave the line out of gres.conf to spread "
+               "slurm.conf's count evenly.",
+    },
+    {
+        .name = "autodetect-unavailable",
+        .run = gf_rule_autodetect_unavailable,
+        .needs = GF_NEEDS_NODE | GF_NEEDS_GRES_CONF,
+        .summary = "gres.conf asks for an AutoDetect that this Slurm was built without",
+        .story = "Distributions often build Slurm without NVML. slurmd then logs one line and "
+                 "detects nothing, so the node has only the GPUs that gres.conf lists by file.",
+        .fix = "Install the plugin, use AutoDetect=nvidia from Slurm 24.11, or list the files.",
+    },
+    {
+        .name = "fake-gpus",
+        .run = gf_rule_fake_gpus,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "fake_gpus.conf replaces GPU detection",
+        .story = "Slurm's tests use this file. While it lies beside slurm.conf, slurmd takes its "
+                 "lines for the hardware.",
+        .fix = "Remove the file, and restart slurmd.",
+    },
+    {
+        .name = "gpu-off-bus",
+        .run = gf_rule_gpu_off_bus,
+        .needs = GF_NEEDS_NODE,
+        .summary = "a GPU has fallen off the PCI bus, or the driver has not taken it",
+        .story = "The driver lists a card that the bus no longer has or that does not answer, or "
+                 "the bus has an NVIDIA card with no driver. Slurm goes on handing the card out "
+                 "until slurmd restarts, and each of those jobs fails.",
+        .fix = "Drain the node, and look in the kernel's log for Xid 79. A power cycle often "
+               "brings the card back; if it falls off again, have it looked at.",
+    },
+    {
+        .name = "gpu-numbers-differ",
+        .run = gf_rule_gpu_numbers_differ,
+        .needs = GF_NEEDS_NODE,
+        .summary = "a GPU's IDX, device minor and nvidia-smi index are not the same",
+        .story = "IDX is a position in slurmd's list, the minor follows the order in which the "
+                 "driver probed, and nvidia-smi counts by PCI address; inside a confined job it "
+                 "counts from 0 again. People and scripts then act on the wrong card. Without "
+                 "device confinement it is worse: a job gets its IDX as CUDA_VISIBLE_DEVICES, and "
+                 "CUDA reads that as another card.",
+        .fix = "Name GPUs by UUID or PCI address, from `gpufence who`. With AutoDetect=nvml, IDX "
+               "follows nvidia-smi's order.",
+    },
+    {
+        .name = "docker-group",
+        .run = gf_rule_docker_group,
+        .needs = GF_NEEDS_NODE,
+        .summary = "users can reach the root Docker engine",
+        .story = "A member of the docker group can start a container with every GPU and the host's "
+                 "files, as root and outside any job. The rule does not say that anyone has: "
+                 "container-escaped does.",
+        .fix = "Keep job users out of the group, and offer them Apptainer or enroot.",
+    },
+    {
+        .name = "container-daemon-shared",
+        .run = gf_rule_container_daemon_shared,
+        .needs = GF_NEEDS_NODE | GF_NEEDS_CLUSTER,
+        .summary = "two jobs of one user share a rootless container daemon",
+        .story = "Rootless Docker, and Podman's service, listen on one socket per user. Containers "
+                 "descend from that daemon, so a second job's containers get the first job's GPUs, "
+                 "and die with it. If the daemon is outside all jobs, so are they.",
+        .fix = "Start a daemon in each job, with its own XDG_RUNTIME_DIR, data folder and "
+               "DOCKER_HOST.",
+    },
+    {
+        .name = "ssh-outside-job",
+        .run = gf_rule_ssh_outside_job,
+        .needs = GF_NEEDS_NODE,
+        .summary = "an ssh session on a GPU node is not confined to the user's job",
+        .story = "pam_slurm_adopt moves a session into the user's job. It needs "
+                 "PrologFlags=Contain, and pam_systemd undoes it by moving the session on to "
+                 "user.slice, where every GPU is open.",
+        .fix = "Load pam_slurm_adopt for sshd, remove pam_systemd from that stack, and set "
+               "PrologFlags=Contain.",
+    },
+    {
+        .name = "audit-confined",
+        .run = gf_rule_audit_confined,
+        .needs = GF_NEEDS_NODE,
+        .summary = "gpufence itself is running inside a job",
+        .story = "An administrator with a job on the node is adopted into it at login, and sudo "
+                 "does not leave the cgroup. nvidia-smi and NVML then show only that job's GPUs, "
+                 "from 0. gpufence's own list of GPUs and holders is not affected.",
+        .fix = "Log in as root, or as an account with no job on the node.",
+    },
+    {
+        .name = "slurmd-not-delegated",
+        .run = gf_rule_slurmd_not_delegated,
+        .needs = GF_NEEDS_NODE,
+        .summary = "systemd may rewrite Slurm's cgroups",
+        .story = "Without Delegate=yes, systemd takes the processes that slurmd started for its "
+                 "own to arrange. A daemon-reload can then move running jobs out of their cgroups. "
+                 "The rule reads the unit file and its drop-ins.",
+        .fix = "Add Delegate=yes under [Service] with `systemctl edit slurmd`, and restart slurmd.",
+    },
+    {
+        .name = "config-not-applied",
+        .run = gf_rule_config_not_applied,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_CLUSTER,
+        .summary = "the controller's GPU count for a node is not slurm.conf's",
+        .story =
+            "slurm.conf was changed and the daemons were not restarted, or the controller has "
+            "another copy of it. Until they agree, the node behaves as it did before the change.",
+        .fix = "Drain the node, as the new count kills its GPU jobs. Then restart slurmctld and "
+               "slurmd with the same file.",
+    },
+    {
+        .name = "config-obsolete",
+        .run = gf_rule_config_obsolete,
+        .summary = "the files have settings that newer Slurm releases refuse",
+        .story =
+            "The release in use takes them, or is unknown. If it is known to refuse them, the "
+            "finding is config-invalid instead; --slurm-version says which release to judge by.",
+        .fix = "Remove or replace them before upgrading.",
+    },
+    {
+        .name = "evidence-incomplete",
+        .run = gf_rule_evidence_incomplete,
+        .summary = "some input was ambiguous, or could not be read",
+        .story =
+            "scontrol prints job names and comments as they are, so in saved output they can pose "
+            "as fields or whole records. A record that may be such a one is left out. A file that "
+            "could not be read, and an NVML that did not answer, are reported here too.",
+        .fix = "Run `gpufence check` as root on a node, with no files: it then asks the controller "
+               "through libslurm, where text cannot be mistaken for a field.",
+    },
+    {0},
+};

@@ -1,0 +1,83 @@
+/* Whether Slurm takes the files, whether it has read them, and whether we could. */
+#include "rules/check.h"
+
+#include "model/effective.h"
+#include "model/gres.h"
+
+static gboolean has_any_file(GfCheck *check)
+{
+    if (check->snapshot->sources->len == 0)
+        gf_check_skip(check, gf_check_lack(check, GF_NEEDS_SLURM_CONF));
+    return check->snapshot->sources->len > 0;
+}
+
+void gf_rule_config_invalid(GfCheck *check)
+{
+    if (!has_any_file(check))
+        return;
+    GF_FOREACH (const GfProblem, problem, check->config->problems) {
+        if (problem->refused_from)
+            continue;
+        g_autofree char *place = gf_span_location(problem->span);
+        GfFinding *finding =
+            gf_check_report(check, GF_SEVERITY_ERROR, NULL, "%s: %s", place, problem->cause);
+        gf_finding_quote(finding, problem->span, "%s", "");
+        gf_finding_step(finding, "correct this before Slurm next reads the file");
+        if (problem->replacement)
+            gf_finding_edit(finding, problem->span, problem->replacement);
+    }
+    if (check->config->problems_omitted > 0) {
+        GfFinding *finding =
+            gf_check_report(check, GF_SEVERITY_ERROR, NULL, "%u more mistakes are not listed",
+                            check->config->problems_omitted);
+        gf_finding_fact(finding, "listed", "the first %u", check->config->problems->len);
+        gf_finding_step(finding, "correct those, and check again");
+    }
+}
+
+void gf_rule_config_obsolete(GfCheck *check)
+{
+    if (!has_any_file(check))
+        return;
+    GF_FOREACH (const GfProblem, problem, check->config->problems) {
+        if (!problem->refused_from)
+            continue;
+        GfFinding *finding = gf_check_report(check, GF_SEVERITY_NOTE, NULL,
+                                             "the files have settings that newer releases refuse");
+        gf_finding_quote(finding, problem->span, "%s", problem->cause);
+        gf_finding_step(finding, "remove or replace them before upgrading Slurm");
+    }
+}
+
+void gf_rule_config_not_applied(GfCheck *check)
+{
+    if (!check->cluster->has_nodes)
+        gf_check_skip(check, "there are no node records");
+    if (gf_effective_manages(check->config, "gpu") != GF_YES)
+        return;
+    GF_FOREACH (const GfNodeState, state, check->cluster->nodes) {
+        const GfNode *node = gf_config_node(check->config, state->name);
+        gint64 running = gf_gres_count_in(state->gres, "gpu");
+        if (!node || !state->available || gf_gres_count(node->spec->gres, "gpu") == running)
+            continue;
+        GfFinding *finding = gf_check_report_on(
+            check, GF_SEVERITY_WARNING, state->name,
+            "Slurm is not running with the GPU count that slurm.conf gives " GF_NODES);
+        const GfPair *pair = node->spec->gres_pair;
+        gf_finding_quote(finding, pair ? pair->span : node->spec->statement->pairs[0].span,
+                         "%" PRId64 " configured", gf_gres_count(node->spec->gres, "gpu"));
+        gf_finding_fact(finding, "controller", "%" PRId64 " in effect", running);
+        g_autoptr(GPtrArray) nodes = gf_one_node(state->name);
+        gf_check_warn_of_drain(check, finding, nodes);
+        gf_finding_step(finding, "then restart slurmctld and slurmd with the same slurm.conf");
+    }
+}
+
+void gf_rule_evidence_incomplete(GfCheck *check)
+{
+    GF_FOREACH (const char, doubt, check->snapshot->doubts) {
+        GfFinding *finding = gf_check_report(check, GF_SEVERITY_WARNING, NULL, "%s", doubt);
+        gf_finding_fact(finding, "so", "the other findings may be incomplete");
+        gf_finding_step(finding, "run gpufence check as root on a node, with no files");
+    }
+}
