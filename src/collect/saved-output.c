@@ -141,6 +141,15 @@ static void add_node(Reader *reader, GfNodeState *node)
     g_hash_table_insert(reader->nodes, g_strdup(node->name), GUINT_TO_POINTER(nodes->len));
 }
 
+/* Either record may be the stale one, and mixing two moments would show GPUs given out twice. */
+static void discredit(Reader *reader, GfJob *job)
+{
+    job->state = GF_JOB_UNKNOWN;
+    g_ptr_array_set_size(job->allocations, 0);
+    reader->snapshot->cluster->jobs_hidden = TRUE;
+    reader->conflicts++;
+}
+
 static void add_job(Reader *reader, GfJob *job)
 {
     GPtrArray *jobs = reader->snapshot->cluster->jobs;
@@ -149,11 +158,13 @@ static void add_job(Reader *reader, GfJob *job)
     if (!known) {
         g_ptr_array_add(jobs, job);
         g_hash_table_insert(reader->jobs, GUINT_TO_POINTER(id), GUINT_TO_POINTER(jobs->len));
+    } else if (((const GfJob *)jobs->pdata[known - 1])->state == GF_JOB_UNKNOWN) {
+        gf_job_free(job);
     } else if (merge(&gf_job_type, &jobs->pdata[known - 1], job, job_has_detail)) {
         if (known > reader->first_job)
             gf_numbers_add(reader->ambiguous, id);
         else
-            reader->conflicts++;
+            discredit(reader, jobs->pdata[known - 1]);
     }
 }
 
@@ -250,8 +261,8 @@ gboolean gf_saved_read(GfSnapshot *snapshot, const char *path, const char *text,
         drop_ambiguous_jobs(&reader);
     if (reader.conflicts > 0)
         gf_snapshot_add_doubt(snapshot,
-                              "%s is ambiguous: %u record%s of it differ from earlier ones for the "
-                              "same node or job, which were kept",
+                              "%s is ambiguous: it contradicts %u earlier record%s; a node keeps "
+                              "its first record, and a job is left out",
                               path, reader.conflicts, gf_plural(reader.conflicts));
     return gf_cluster_check_size(cluster, error);
 }

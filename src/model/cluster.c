@@ -5,8 +5,8 @@
 
 #define MAX_PLACEMENTS (2 * GF_HOSTLIST_MAX_NAMES)
 
-static const char *const job_states[] = {"pending",    "running", "suspended",
-                                         "completing", "ended",   NULL};
+static const char *const job_states[] = {"pending", "running", "suspended", "completing",
+                                         "ended",   "unknown", NULL};
 
 // clang-format off
 GF_DEFINE_RECORD(GfNodeState, gf_node_state, NULL,

@@ -33,6 +33,7 @@ typedef enum {
     GF_JOB_SUSPENDED,
     GF_JOB_COMPLETING,
     GF_JOB_ENDED,
+    GF_JOB_UNKNOWN, /* saved records of it disagree */
 } GfJobState;
 
 typedef struct {

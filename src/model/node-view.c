@@ -61,8 +61,9 @@ static void add_owners(GfNodeView *view, const char *node, const GfIdxMap *map)
     GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(view->index, node)) {
         GF_FOREACH (GfGpuUse, use, view->gpus) {
             GfAnswer given = was_given(map, tenant, use->gpu);
-            if (given == GF_YES && !g_ptr_array_find(use->owners, tenant->job, NULL))
-                g_ptr_array_add(use->owners, (gpointer)tenant->job);
+            GPtrArray *owners = map == view->map ? use->owners : use->sibling_owners;
+            if (given == GF_YES && !g_ptr_array_find(owners, tenant->job, NULL))
+                g_ptr_array_add(owners, (gpointer)tenant->job);
             if (given == GF_UNSURE && !view->owners_doubt)
                 view->owners_doubt = "the job records give no IDX; save `scontrol -d show job`";
         }
@@ -120,7 +121,8 @@ static GfVerdict judge_in_job(const GfNodeView *view, const GfGpuUse *use, GfHol
     const GfJob *job = gf_cluster_job(view->index, process->job);
     gboolean is_open_to_all = !view->map_doubt && !use->managed;
 
-    if (!cluster || !cluster->has_jobs || (!job && cluster->jobs_hidden))
+    if (!cluster || !cluster->has_jobs ||
+        (job ? job->state == GF_JOB_UNKNOWN : cluster->jobs_hidden))
         return is_open_to_all ? GF_VERDICT_TRESPASS : doubt(holder, view->owners_doubt);
     if (process->job == GF_UNKNOWN && !view->snapshot->machine->sees_all)
         return doubt(holder, "not root: a job's number could not be learnt from its slurmstepd");
@@ -128,7 +130,8 @@ static GfVerdict judge_in_job(const GfNodeView *view, const GfGpuUse *use, GfHol
         return process->blocked ? GF_VERDICT_LEFTOVER : GF_VERDICT_UNKNOWN;
     if (!job || !gf_job_is_active(job))
         return process->container ? GF_VERDICT_ESCAPED : GF_VERDICT_LEFTOVER;
-    if (g_ptr_array_find(use->owners, job, NULL))
+    if (g_ptr_array_find(use->owners, job, NULL) ||
+        g_ptr_array_find(use->sibling_owners, job, NULL))
         return GF_VERDICT_ENTITLED;
 
     gboolean has_gpu = FALSE;
@@ -192,6 +195,7 @@ static void use_free(gpointer data)
 {
     GfGpuUse *use = data;
     g_ptr_array_unref(use->owners);
+    g_ptr_array_unref(use->sibling_owners);
     g_ptr_array_unref(use->holders);
     g_free(use);
 }
@@ -206,6 +210,7 @@ static GfGpuUse *use_new(const GfNodeView *view, const GfGpu *gpu)
     use->set_aside =
         !use->managed && gf_settings_sets_gpu_aside(view->snapshot->settings, view->name, gpu);
     use->owners = g_ptr_array_new();
+    use->sibling_owners = g_ptr_array_new();
     use->holders = g_ptr_array_new_with_free_func(g_free);
     return use;
 }

@@ -27,8 +27,9 @@ typedef struct {
     gint64 idx;
     gboolean managed; /* it, its MIG instances or the GPU that it is part of has an IDX */
     gboolean set_aside;
-    GPtrArray *owners;  /* GfJob */
-    GPtrArray *holders; /* GfHolder */
+    GPtrArray *owners;         /* GfJob */
+    GPtrArray *sibling_owners; /* the same, of other nodes whose slurmd shares this machine */
+    GPtrArray *holders;        /* GfHolder */
 } GfGpuUse;
 
 typedef struct {

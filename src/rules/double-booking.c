@@ -66,11 +66,11 @@ static GfFinding *report(GfCheck *check, GfSeverity severity, const char *node, 
     return finding;
 }
 
-static void add_tenant(GfFinding *finding, const GfTenant *tenant)
+static void add_tenant(GfFinding *finding, const GfTenant *tenant, const char *node)
 {
     g_autofree char *job = gf_job_describe(tenant->job);
-    gf_finding_fact(finding, "given to", "%s as %s", job,
-                    tenant->allocation->gres ? tenant->allocation->gres : "");
+    gf_finding_fact(finding, "given to", "%s as %s on %s", job,
+                    tenant->allocation->gres ? tenant->allocation->gres : "", node);
     gf_numbers_add(finding->jobs, tenant->job->id);
 }
 
@@ -102,7 +102,7 @@ static gboolean check_jobs(GfCheck *check, const char *node, const GArray *claim
         GfFinding *finding =
             report(check, doubtful ? GF_SEVERITY_WARNING : GF_SEVERITY_ERROR, node, same->idx);
         for (guint i = 0; i < count; i++)
-            add_tenant(finding, same[i].tenant);
+            add_tenant(finding, same[i].tenant, node);
         if (doubtful)
             gf_finding_fact(finding, "ambiguous",
                             "these jobs have more CPUs than the node's record has in use");
@@ -147,7 +147,7 @@ static void report_record(GfCheck *check, const GfNodeState *state, const char *
         gf_finding_fact(finding, "ambiguous", "one job with the whole node would look the same");
     GF_FOREACH (const GfTenant, tenant, tenants)
         if (gf_tenant_has_gpu(tenant))
-            add_tenant(finding, tenant);
+            add_tenant(finding, tenant, state->name);
 }
 
 static void check_node(GfCheck *check, const char *node)

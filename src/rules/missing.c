@@ -74,6 +74,13 @@ static void check_detected_types(GfCheck *check, const GfNodeView *view)
                              "lower case and with _ for blanks");
 }
 
+static void quote_type(GfFinding *finding, const GfGresRecord *record)
+{
+    const GfPair *type = gf_statement_find(record->statement, "Type");
+    gf_finding_quote(finding, type ? type->span : record->statement->span, "%s",
+                     type ? "slurm.conf has no room for these" : "no Type");
+}
+
 void gf_rule_gres_type_mismatch(GfCheck *check)
 {
     if (check->view)
@@ -82,7 +89,9 @@ void gf_rule_gres_type_mismatch(GfCheck *check)
     GF_FOREACH (const GfMismatch, mismatch, mismatches) {
         GfFinding *finding =
             gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes, WRONG_TYPE);
-        gf_mismatch_quote(mismatch, finding);
+        gf_counts_quote_declared(finding, mismatch->group->spec);
+        GF_FOREACH (const GfSlot, slot, mismatch->map->dropped)
+            quote_type(finding, slot->record);
         gf_finding_step(finding,
                         "use the same type in both files, and restart slurmctld and slurmd");
     }

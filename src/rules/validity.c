@@ -76,8 +76,10 @@ void gf_rule_config_not_applied(GfCheck *check)
 void gf_rule_evidence_incomplete(GfCheck *check)
 {
     GF_FOREACH (const char, doubt, check->snapshot->doubts) {
-        GfFinding *finding = gf_check_report(check, GF_SEVERITY_WARNING, NULL, "%s", doubt);
-        gf_finding_fact(finding, "so", "the other findings may be incomplete");
+        GfFinding *finding =
+            gf_check_report(check, GF_SEVERITY_WARNING, NULL,
+                            "some input was ambiguous or unreadable, so findings may be missing");
+        gf_finding_fact(finding, "input", "%s", doubt);
         gf_finding_step(finding, "run gpufence check as root on a node, with no files");
     }
 }
