@@ -1,0 +1,15 @@
+unit = executable(
+  'unit-tests',
+  'unit/cgroup.c',
+  'unit/config.c',
+  'unit/gres.c',
+  'unit/hostlist.c',
+  'unit/main.c',
+  'unit/stranding.c',
+  'unit/text.c',
+  dependencies: gpufence_library,
+  build_by_default: false,
+)
+test('unit', unit, protocol: 'tap')
+
+shared_library('nvidia-ml', 'nvml-standin.c', soversion: '1', build_by_default: false)

@@ -33,6 +33,16 @@ static gboolean is_plain_value(const GfPair *pair)
            (pair->is_typed || !*pair->value || gf_text_list_has("none", pair->value));
 }
 
+/* A stray backslash or quote can join the next setting, whatever it is, to a public value. */
+static char *withhold_settings(const char *list)
+{
+    g_auto(GStrv) items = g_strsplit(list, ",", -1);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    for (char **item = items; *item; item++)
+        g_ptr_array_add(kept, strchr(*item, '=') ? (gpointer)WITHHELD : *item);
+    return gf_strings_join(kept, ",");
+}
+
 static char *anonymize_value(GfPseudonyms *pseudonyms, const GfPair *pair)
 {
     if (gf_text_list_has(node_keys, pair->key))
@@ -57,7 +67,8 @@ static char *write_statement(GfPseudonyms *pseudonyms, const GfStatement *statem
             words, gf_pseudonym_for(pseudonyms, GF_PRIVATE_PATH, statement->included->included_as));
     }
     for (guint i = 0; i < statement->pair_count; i++) {
-        g_autofree char *value = anonymize_value(pseudonyms, &statement->pairs[i]);
+        g_autofree char *renamed = anonymize_value(pseudonyms, &statement->pairs[i]);
+        g_autofree char *value = withhold_settings(renamed);
         const char *quote = !*value || strpbrk(value, " \t") ? "\"" : "";
         g_ptr_array_add(words,
                         g_strconcat(statement->pairs[i].key, "=", quote, value, quote, NULL));

@@ -210,9 +210,10 @@ char *gf_tres_to_gres(const char *tres)
             continue;
         char *item = *entry + strlen("gres/");
         size_t name_length = strcspn(item, ":=");
-        if (item[name_length] == '=')
+        gboolean is_total = item[name_length] == '=';
+        if (is_total)
             g_hash_table_add(totals, g_strndup(item, name_length));
-        g_ptr_array_add(item[name_length] == '=' ? items : typed, g_strdelimit(item, "=", ':'));
+        g_ptr_array_add(is_total ? items : typed, g_strdelimit(item, "=", ':'));
     }
     GF_FOREACH (char, item, typed) {
         g_autofree char *name = g_strndup(item, strcspn(item, ":"));

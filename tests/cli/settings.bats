@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# gpufence.conf
+
+# shellcheck source=../helpers/site.bash
+source "$BATS_TEST_DIRNAME/../helpers/site.bash"
+
+refuses() {
+    settings "${@:2}"
+    exits 2 gpufence check --sysroot root site
+    says gpufence.conf
+    says "$1"
+}
+
+@test "a rule is silenced for some nodes, and that is counted" {
+    append site/slurm.conf 'NodeName=gpu[2-3] Gres=gpu:4'
+    edit site/cgroup.conf '/Devices/d'
+    settings '[silence]' 'devices-unconstrained = gpu[1-2]' 'gpu-missing = ALL'
+    audit_node
+    reports '[.findings[] | [.rule, .nodes]]' '[["devices-unconstrained","gpu3"]]'
+    reports .silenced 1
+}
+
+@test "a display card is set aside by any of its names, with its holders" {
+    two_jobs
+    add_gpu 4 0000:a1:00.0
+    add_process 100 2001 gnome-shell /user.slice/user-2001.slice /dev/nvidia4
+    for name in GPU-feed0004 0000:A1:00.0 '/dev/nvidia4@gpu[1-2]'; do
+        settings '[gpus]' "set_aside = $name"
+        audit_node
+        reports .findings '[]'
+    done
+    settings '[gpus]' 'set_aside = /dev/nvidia4@gpu2'
+    audit_node
+    fires gpu-unmanaged error
+}
+
+@test "a site's own monitors are expected" {
+    two_jobs
+    add_process 100 2002 watch /system.slice/telemetry.service /dev/nvidia0
+    audit_node
+    fires gpu-trespass error
+    for line in 'units = other.service; telemetry.service' 'users = bob'; do
+        settings '[holders]' "$line"
+        audit_node
+        passes gpu-trespass
+    done
+}
+
+@test "a partition's share overrides the site's" {
+    node_record 10 'gpu:1(IDX:0)'
+    settings '[share]' 'cpus_per_gpu = 5'
+    audit_node
+    fires gpu-stranded warning '1 idle GPU'
+    append root/etc/gpufence/gpufence.conf '[partition all]' 'cpus_per_gpu = 10'
+    audit_node
+    fires gpu-stranded warning '2 idle GPUs'
+}
+
+@test "a byte order mark, CRLF and blanks change nothing" {
+    node_record 10 'gpu:1(IDX:0)'
+    write own.conf $'\xef\xbb\xbf# caf\xe9\r' $'[share] \r' $'  cpus_per_gpu\t=  5 \r'
+    audit site --config own.conf
+    fires gpu-stranded warning '1 idle GPU'
+}
+
+@test "a stored file of format 1 still opens" {
+    audit_node --config "$top/tests/data/gpufence-1.conf"
+    reports .findings '[]'
+}
+
+@test "mistakes are refused with the cause" {
+    refuses 'nearest known one is [share] cpus_per_gpu' '[share]' 'cpu_per_gpu = 2'
+    refuses '[silence] gpu-unmanaged' '[silence]' 'gpu-unmanged = ALL'
+    refuses 'a size such as 4G' '[share]' 'memory_per_gpu = lots'
+    refuses 'a comment needs a line of its own' '[share]' 'cpus_per_gpu = 2 # two'
+    refuses limit '[silence]' 'gpu-missing = n[1-99999999999]'
+    refuses 'format 1 only' '[gpufence]' 'format = 2'
+    exits 2 gpufence check site --config absent.conf
+    says 'absent.conf: No such file'
+}

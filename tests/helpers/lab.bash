@@ -1,0 +1,89 @@
+# Each test gets a lab of its own, with real Slurm. It may edit the files in $conf before lab_up.
+# shellcheck shell=bash
+
+# shellcheck source=common.bash
+source "$BATS_TEST_DIRNAME/../helpers/common.bash"
+
+lab() {
+    "$top/scripts/lab" "$@"
+}
+
+setup() {
+    local why
+    why=$(lab possible 2>&1) || skip "$why"
+    export GPUFENCE_BUILD=$build GPUFENCE_LAB=$BATS_TEST_TMPDIR/lab
+    conf=$BATS_TEST_TMPDIR/etc
+    cp -r "$top/lab/etc" "$conf"
+}
+
+teardown() {
+    [[ -n ${GPUFENCE_LAB-} ]] || return 0
+    [[ -n ${BATS_TEST_COMPLETED-} ]] || tail -n 15 "$GPUFENCE_LAB"/log/*.log || true
+    lab down
+}
+
+# From here on, $conf is the lab's own /etc/slurm.
+lab_up() {
+    lab up "$@" "$conf"
+    conf=$GPUFENCE_LAB/etc
+}
+
+gpufence() {
+    lab run gpufence "$@"
+}
+
+eventually() {
+    local deadline=$((SECONDS + 60))
+    until "$@" &>/dev/null; do
+        ((SECONDS < deadline)) || "$@" || fail "gave up waiting for: $*" || return
+        sleep 0.1
+    done
+}
+
+is_in_state() {
+    equal "$(lab run squeue --noheader --states=all --jobs "$1" --format=%T)" "$2"
+}
+
+# queue USER SCRIPT [OPTION...]: sets $job.
+queue() {
+    job=$(lab run --as "$1" sbatch --parsable --time=30 "${@:3}" --wrap "$2")
+}
+
+start() {
+    queue "$@"
+    eventually is_in_state "$job" RUNNING
+}
+
+cancel() {
+    lab run scancel "$1"
+    eventually is_in_state "$1" CANCELLED
+}
+
+# A script that opens these GPUs, by minor, and keeps them.
+holding() {
+    echo "exec standin hold ${*/#//dev/nvidia}"
+}
+
+has_holders() {
+    list_gpus
+    reports '[.gpus[].holders[]] | length' "$1"
+}
+
+# The minors that a job with these options can open.
+reach() {
+    lab run --as alice srun --quiet "$@" standin probe
+}
+
+with_shards() {
+    edit "$conf/slurm.conf" 's/^GresTypes=gpu/&,shard/; s/Gres=gpu:8/Gres=gpu:1,shard:4/'
+    write "$conf/gres.conf" 'Name=gpu File=/dev/nvidia0' 'Name=shard Count=4'
+}
+
+with_seven_gpus() {
+    edit "$conf/slurm.conf" 's/gpu:8/gpu:7/'
+    edit "$conf/gres.conf" 's/0-7/0-6/'
+}
+
+without_device_limits() {
+    edit "$conf/cgroup.conf" 's/^ConstrainDevices/#&/'
+}
