@@ -21,6 +21,7 @@ typedef struct {
     char *root, *release, *settings, *colour;
     int timeout;
     gboolean json, no_bpf;
+    gboolean only_gpus; /* the command's own choice: see GfRequest */
 } GfOptions;
 
 void gf_options_clear(GfOptions *options);

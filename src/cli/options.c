@@ -88,6 +88,7 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         .release = options->release,
         .timeout = (guint)options->timeout,
         .allow_bpf = !options->no_bpf,
+        .only_gpus = options->only_gpus,
     };
     g_autoptr(GPtrArray) snapshots = gf_collect(&request, error);
     if (!snapshots)

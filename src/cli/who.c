@@ -4,7 +4,7 @@
 
 int gf_command_who(char **arguments, GError **error)
 {
-    g_auto(GfOptions) options = {0};
+    g_auto(GfOptions) options = {.only_gpus = TRUE};
     if (!gf_options_parse(
             &options, arguments,
             "Lists each GPU of this node, or of a snapshot: its names, whom Slurm gave it to, and\n"

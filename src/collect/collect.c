@@ -130,6 +130,8 @@ static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, 
     if (gf_root_is_live(root))
         ask_controller(snapshot, request, conf);
     snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
+    if (!request->only_gpus)
+        gf_host_find_container_daemons(snapshot->machine->host, &reader);
     return TRUE;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     const char *release;      /* Slurm's, overriding what the inputs say; or NULL */
     guint timeout;            /* seconds for the controller, and again for NVML */
     gboolean allow_bpf;
+    gboolean only_gpus; /* pass over the processes that hold none */
 } GfRequest;
 
 /*

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define MAX_TYPO_DISTANCE 2
 #define SLURM_MAX_RANGE 65536
 #define MAX_NAMES_IN_ALL (8 * (guint64)GF_HOSTLIST_MAX_NAMES)
@@ -73,7 +74,7 @@ static const char *find_typo(const GfKey *table, const char *typed)
         g_ptr_array_add(names, (gpointer)key->name);
     const char *nearest = gf_text_nearest(typed, names);
     guint distance = gf_text_distance(typed, nearest);
-    return distance <= MAX_TYPO_DISTANCE && distance * 2 < strlen(typed) ? nearest : NULL;
+    return distance <= MAX_TYPO_DISTANCE && (size_t)distance * 2 < strlen(typed) ? nearest : NULL;
 }
 
 static char *explain_unknown_key(GfRole role, const GfKey *table, const char *typed)
@@ -146,7 +147,7 @@ static const char *explain_leftover(GfLexer *lexer, const char *rest)
     GfToken token;
     if (gf_lexer_next_pair(lexer, &token))
         return "a line holds one setting, unless it is a record such as NodeName=";
-    if (strstr(rest, "\xc2\xa0"))
+    if (strstr(rest, NO_BREAK_SPACE))
         return "it has a no-break space where a plain blank belongs";
     if (g_ascii_strncasecmp(rest, "include", strlen("include")) == 0)
         return "Include must start in the first column, and name a file";
@@ -220,6 +221,12 @@ GPtrArray *gf_conf_expand(GfConfig *config, const GfPair *pair)
     }
     if (!gf_conf_spend_names(config, pair, size.names))
         return NULL;
+    if (strstr(pair->value, NO_BREAK_SPACE))
+        gf_config_refuse(config, pair->span, "%s has a no-break space where a plain blank belongs",
+                         pair->key);
+    else if (strchr(pair->value, '='))
+        gf_config_refuse(config, pair->span,
+                         "a name in %s has an =; is a quote or a blank misplaced?", pair->key);
     if (size.longest_range > SLURM_MAX_RANGE)
         gf_config_refuse(config, pair->span, "Slurm takes at most %d names in one range",
                          SLURM_MAX_RANGE);

@@ -41,6 +41,8 @@ char *gf_file_read(const char *path, gsize limit, GError **error)
         gf_fail(error, "it is larger than gpufence's limit of %zu MiB", limit >> 20);
     else if (strlen(text) < length)
         gf_fail(error, "it has NUL bytes, so it is binary or UTF-16; save it as UTF-8");
+    else if (!strchr(text, '\n') && strcspn(text, "\r") + 1 < length)
+        gf_fail(error, "its lines end in CR alone; save it with Unix line ends");
     else
         return g_steal_pointer(&text);
     return NULL;

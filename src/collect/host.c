@@ -41,7 +41,7 @@ static gboolean is_container_daemon(const char *root, const char *pid)
     return words && memmem(words, length, service, sizeof service - 1);
 }
 
-static void find_container_daemons(GfHost *host, const GfProcessReader *reader)
+void gf_host_find_container_daemons(GfHost *host, const GfProcessReader *reader)
 {
     g_autoptr(GPtrArray) names = gf_root_list(reader->root, "/proc");
     GF_FOREACH (const char, name, names) {
@@ -61,7 +61,6 @@ GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path)
     host->ssh = gf_pam_read(root);
     gf_systemd_read(host, root);
     gf_accounts_list_group(reader->accounts, "docker", host->docker_users);
-    find_container_daemons(host, reader);
     read_gpu_plugins(host, root, plugin_path ? plugin_path : usual_plugin_path);
     if (gf_root_exists(root, "/sys/fs/cgroup"))
         host->cgroup_version = gf_root_exists(root, "/sys/fs/cgroup/cgroup.controllers") ? 2 : 1;

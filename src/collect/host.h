@@ -7,6 +7,9 @@
 /* `plugin_path` is Slurm's PluginDir, or NULL to look in the usual places. */
 GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path);
 
+/* Apart from the rest, as it reads every process. */
+void gf_host_find_container_daemons(GfHost *host, const GfProcessReader *reader);
+
 /* sshd's PAM stack. NULL if it has none. */
 GfPam *gf_pam_read(const char *root);
 

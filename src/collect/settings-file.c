@@ -67,7 +67,8 @@ static gboolean read_nodes(const char *list, char **nodes, GError **error)
     GfHostlistSize size;
     if (!gf_hostlist_measure(list, &size, error))
         return FALSE;
-    if (size.names == 0 || strpbrk(list, "#;\"'*"))
+    if (size.names == 0 || strpbrk(list, "#;\"'*") || !g_str_is_ascii(list) ||
+        g_str_has_suffix(list, "."))
         return gf_fail(error, "expected a host list such as gpu[01-04],viz1, or ALL");
     *nodes = g_ascii_strcasecmp(list, "ALL") == 0 ? NULL : g_strdup(list);
     return TRUE;

@@ -3,7 +3,7 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 
-#define MAX_PLACEMENTS (2 * GF_HOSTLIST_MAX_NAMES)
+#define MAX_PLACEMENTS 2097152
 
 static const char *const job_states[] = {"pending", "running", "suspended", "completing",
                                          "ended",   "unknown", NULL};

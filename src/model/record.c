@@ -80,13 +80,15 @@ static json_t *bytes_to_json(const char *bytes)
     if (!bytes)
         return json_null();
     json_t *lines = json_array();
-    for (const char *start = bytes, *end = NULL; !end || *end; start = end + 1) {
-        end = strchrnul(start, '\n');
+    for (const char *start = bytes;;) {
+        const char *end = strchrnul(start, '\n');
         g_autofree char *line = g_strndup(start, (gsize)(end - start));
         g_autofree char *escaped = g_strescape(line, "\"\t");
         json_array_append_new(lines, json_string(escaped));
+        if (!*end)
+            return lines;
+        start = end + 1;
     }
-    return lines;
 }
 
 static json_t *records_to_json(const GfRecordType *type, const GPtrArray *records)

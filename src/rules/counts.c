@@ -41,15 +41,17 @@ static gboolean may_be_one_hosts(const GfCheck *check)
     guint named = 0;
     gboolean fits_some = FALSE;
     GF_FOREACH (const GfNodeGroup, group, config->groups) {
-        g_autoptr(GfIdxMap) map = map_of(config, group);
         named += has_own_gpu_line(group) ? group->names->len : 0;
+        if (named > 1)
+            return FALSE;
+        g_autoptr(GfIdxMap) map = map_of(config, group);
         fits_some |= gf_counts_compare(map) == GF_COUNTS_AGREE &&
                      (map->declared > 0 || config->shared_records->len > 0);
     }
     /* A machine that is no GPU node has no need of the GPU nodes' gres.conf. */
     if (check->view && check->view->map->declared == 0)
         fits_some |= config->gres_records->len == 0;
-    return named <= 1 && fits_some;
+    return fits_some;
 }
 
 static gboolean is_settled(const GfCheck *check, const char *node, GfCounts kind,

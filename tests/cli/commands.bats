@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The command line, the demo, and the installed tree.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 cannot_run() {
@@ -79,7 +79,7 @@ cannot_run() {
     while IFS= read -r line; do
         [[ $line == ... ]] || says "$line"
         count=$((count + 1))
-    done < <(sed -n '/^```text/,/^```$/{/^```/d;p}' "$top/README.md")
+    done < <(awk '/^`+$/ { shown = 0 } shown; /^`+text$/ { shown = 1 }' "$top/README.md")
     ((count > 10))
 }
 

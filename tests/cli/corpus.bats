@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Other sites' files, which have no licence to be here. GPUFENCE_CORPUS names their folder.
 
-# shellcheck source=../helpers/common.bash
+# shellcheck source=SCRIPTDIR/../helpers/common.bash
 source "$BATS_TEST_DIRNAME/../helpers/common.bash"
 
 gpufence() {
@@ -10,7 +10,7 @@ gpufence() {
 
 setup() {
     [[ -d ${GPUFENCE_CORPUS-} ]] || skip 'GPUFENCE_CORPUS names no folder of real sites'
-    cd "$GPUFENCE_CORPUS"
+    cd "$GPUFENCE_CORPUS" || return
 }
 
 label() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Slurm's files are read as Slurm reads them.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 # One fault, so that a file that was misread cannot pass for a clean one.
@@ -68,6 +68,16 @@ refuses() {
     audit site
     fires config-invalid error UTF-16
     finds_no devices-unconstrained
+}
+
+@test "lines that end in CR alone are named as the cause" {
+    two_jobs
+    tr '\n' '\r' <site/jobs.txt >old-mac
+    exits 2 gpufence check old-mac
+    says 'CR alone'
+    tr '\n' '\r' <site/cgroup.conf >old-mac && mv old-mac site/cgroup.conf
+    audit site
+    fires config-invalid error 'CR alone'
 }
 
 @test "DEFAULT lines add up, and reach only the lines after them" {
@@ -141,7 +151,9 @@ refuses() {
     refuses slurm.conf 'NodeName=x Gres=gpu:1,gpu:a100:1' 'have a type and others do not'
     refuses slurm.conf 'PartitionName=p Nodes=nobody' 'declares nobody'
     refuses slurm.conf 'ConstrainDevices=yes' 'belongs in cgroup.conf'
-    refuses slurm.conf $'NodeName=x\xc2\xa0 \xc2\xa0CPUs=2' 'no-break space'
+    refuses slurm.conf $'NodeName=x \xc2\xa0CPUs=2' 'no-break space'
+    refuses slurm.conf $'NodeName=x\xc2\xa0CPUs=2' 'no-break space'
+    refuses slurm.conf 'NodeName="x CPUs=2"' 'a quote or a blank'
     refuses slurm.conf 'Include conf.d/*.conf' 'does not expand'
     refuses cgroup.conf 'ConstrainSwapSpace=maybe' 'yes or no'
     refuses gres.conf 'NodeName=cpu1 Name=gpu Count=2 File=/dev/nvidia0' 'Count is 2'

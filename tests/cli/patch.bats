@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # check --diff gives a patch that ends the findings.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 apply() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The rules that need the controller's records.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 @test "without records, these rules are skipped and do not pass" {

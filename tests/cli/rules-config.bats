@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The rules that need only Slurm's files.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 @test "a healthy site has no finding at all" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The rules that look at a node.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 @test "gpu-unmanaged: a card that neither file has" {

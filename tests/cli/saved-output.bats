@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Saved output of scontrol.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 stranding_job() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # gpufence.conf
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 refuses() {
@@ -64,7 +64,7 @@ refuses() {
 }
 
 @test "a stored file of format 1 still opens" {
-    audit_node --config "$top/tests/data/gpufence-1.conf"
+    audit --sysroot root site --config "$top/tests/data/gpufence-1.conf"
     reports .findings '[]'
 }
 
@@ -73,6 +73,7 @@ refuses() {
     refuses '[silence] gpu-unmanaged' '[silence]' 'gpu-unmanged = ALL'
     refuses 'a size such as 4G' '[share]' 'memory_per_gpu = lots'
     refuses 'a comment needs a line of its own' '[share]' 'cpus_per_gpu = 2 # two'
+    refuses 'a host list' '[silence]' 'gpu-missing = ALL.'
     refuses limit '[silence]' 'gpu-missing = n[1-99999999999]'
     refuses 'format 1 only' '[gpufence]' 'format = 2'
     exits 2 gpufence check site --config absent.conf

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # gpufence who, on captured machines.
 
-# shellcheck source=../helpers/site.bash
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 holder() {

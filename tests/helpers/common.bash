@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 top=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
-build=${GPUFENCE_BUILD:-$top/build}
+export build=${GPUFENCE_BUILD:-$top/build}
 
 fail() {
     printf '%s\n' "$@" >&2

@@ -1,7 +1,7 @@
 # Each test gets a lab of its own, with real Slurm. It may edit the files in $conf before lab_up.
 # shellcheck shell=bash
 
-# shellcheck source=common.bash
+# shellcheck source=SCRIPTDIR/../helpers/common.bash
 source "$BATS_TEST_DIRNAME/../helpers/common.bash"
 
 lab() {

@@ -2,7 +2,7 @@
 # gpu1, captured. Each test breaks one thing.
 # shellcheck shell=bash
 
-# shellcheck source=common.bash
+# shellcheck source=SCRIPTDIR/../helpers/common.bash
 source "$BATS_TEST_DIRNAME/../helpers/common.bash"
 
 gpufence() {
@@ -36,7 +36,7 @@ setup() {
 }
 
 audit_node() {
-    audit --sysroot root site "$@"
+    audit --sysroot root site
 }
 
 add_gpu() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The five incidents, provoked with real jobs and found by name.
 
-# shellcheck source=../helpers/lab.bash
+# shellcheck source=SCRIPTDIR/../helpers/lab.bash
 source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
 
 apply_patch() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Looking at a live node and its controller.
 
-# shellcheck source=../helpers/lab.bash
+# shellcheck source=SCRIPTDIR/../helpers/lab.bash
 source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
 
 @test "a snapshot, and saved output, give the live findings" {

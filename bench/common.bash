@@ -1,0 +1,29 @@
+# What the benchmarks share. Each prints ratios from one run, and fails if one misses its target.
+# shellcheck shell=bash
+
+cd "$(dirname "$0")/.." || exit
+scripts/install-packages build bench
+scripts/build
+scratch=$(mktemp -d)
+export GPUFENCE_BUILD=$PWD/build GPUFENCE_LAB=$scratch/lab
+trap 'scripts/lab down; rm -rf "$scratch"' EXIT
+
+start_lab() {
+    scripts/install-packages lab
+    scripts/build lab/standin
+    scripts/lab up "$@"
+}
+
+# The median of hyperfine's Nth command, in milliseconds, from its JSON.
+median() {
+    jq ".results[$2].median * 1000" "$1"
+}
+
+# ratio WHAT TIME BASE UNIT [TARGET]
+ratio() {
+    awk -v what="$1" -v time="$2" -v base="$3" -v unit="$4" -v target="${5-}" 'BEGIN {
+        printf "%s: %.4g %s / %.4g %s = %.3f", what, time, unit, base, unit, time / base
+        print target ? " (target: at most " target ")" : ""
+        exit target && time / base > target
+    }'
+}
