@@ -11,17 +11,22 @@ cc = meson.get_compiler('c')
 
 # The programs find each other relative to themselves, so an installed tree can be moved.
 libexecdir = get_option('libexecdir') / 'gpufence'
-libexec_from_bin = run_command(
-  'realpath', '--no-symlinks', '--canonicalize-missing',
-  '--relative-to', get_option('prefix') / get_option('bindir'),
-  get_option('prefix') / libexecdir,
-  check: true,
-).stdout().strip()
+plugindir = get_option('libdir') / 'gpufence'
+foreach name, folder : {'BIN': get_option('bindir'), 'PLUGIN': plugindir}
+  relative = run_command(
+    'realpath', '--no-symlinks', '--canonicalize-missing',
+    '--relative-to', get_option('prefix') / folder,
+    get_option('prefix') / libexecdir,
+    check: true,
+  ).stdout().strip()
+  add_project_arguments('-DGF_LIBEXEC_FROM_@0@="@1@"'.format(name, relative), language: 'c')
+endforeach
 
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DGF_VERSION="@0@"'.format(meson.project_version()),
-  '-DGF_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin),
+  '-DGF_LIBEXEC_FOLDER="@0@"'.format(get_option('prefix') / libexecdir),
+  '-DGF_PLUGIN_FOLDER="@0@"'.format(get_option('prefix') / plugindir),
   cc.get_supported_arguments(
     '-Wconversion',
     '-Wduplicated-cond',
@@ -62,4 +67,4 @@ subdir('src')
 subdir('lab')
 subdir('tests')
 
-summary({'Asks the controller': slurm.found(), 'BPF holder scan': have_bpf}, bool_yn: true)
+summary({'Controller and SPANK plugin': slurm.found(), 'Fence and BPF holder scan': have_bpf}, bool_yn: true)

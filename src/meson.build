@@ -5,7 +5,10 @@ library_sources = files(
   'model/cluster.c',
   'model/config.c',
   'model/effective.c',
+  'model/entry.c',
+  'model/event.c',
   'model/expected.c',
+  'model/fence-status.c',
   'model/finding.c',
   'model/gres.c',
   'model/hostlist.c',
@@ -16,11 +19,16 @@ library_sources = files(
   'model/pseudonyms.c',
   'model/record.c',
   'model/release.c',
+  'model/roster.c',
   'model/settings.c',
   'model/snapshot.c',
   'model/source.c',
   'model/text.c',
+  'model/trial.c',
+  'ledger/ledger.c',
+  'ledger/store.c',
   'collect/accounts.c',
+  'collect/cgroup-tree.c',
   'collect/cgroup.c',
   'collect/collect.c',
   'collect/conf-defaults.c',
@@ -33,6 +41,8 @@ library_sources = files(
   'collect/conf-reader.c',
   'collect/conf-statement.c',
   'collect/controller.c',
+  'collect/docker.c',
+  'collect/fence-status.c',
   'collect/file.c',
   'collect/gpus.c',
   'collect/holders-bpf.c',
@@ -49,6 +59,17 @@ library_sources = files(
   'collect/saved-output.c',
   'collect/settings-file.c',
   'collect/systemd.c',
+  'collect/trials.c',
+  'collect/wiring.c',
+  'fence/booking.c',
+  'fence/jobs.c',
+  'fence/keeper.c',
+  'fence/leftovers.c',
+  'fence/sightings.c',
+  'fence/survey.c',
+  'fence/sync.c',
+  'fence/tables.c',
+  'fence/visitors.c',
   'policy/stranding.c',
   'rules/audit.c',
   'rules/check.c',
@@ -56,6 +77,7 @@ library_sources = files(
   'rules/counts.c',
   'rules/defects.c',
   'rules/double-booking.c',
+  'rules/fence.c',
   'rules/gpu-parts.c',
   'rules/gres-lines.c',
   'rules/hardware.c',
@@ -71,9 +93,12 @@ library_sources = files(
   'rules/validity.c',
   'report/diff.c',
   'report/excerpt.c',
+  'report/fence.c',
   'report/json.c',
   'report/patch.c',
+  'report/table.c',
   'report/text.c',
+  'report/trials.c',
   'report/who.c',
 )
 library_arguments = []
@@ -82,25 +107,30 @@ library_dependencies = [glib, jansson, smartcols, dl]
 if have_bpf
   # With -target bpf, clang does not look where Debian keeps the host's <asm/types.h>.
   multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-  holders_object = custom_target(
-    input: 'collect/holders.bpf.c',
-    output: 'holders.bpf.o',
-    depend_files: 'collect/holders-wire.h',
-    command: [
-      clang, '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra',
-      get_option('werror') ? ['-Werror'] : [],
-      '-idirafter', '/usr/include' / multiarch,
-      '-c', '@INPUT@', '-o', '@OUTPUT@',
-    ],
-  )
-  library_sources += custom_target(
-    input: holders_object,
-    output: 'holders.skel.h',
-    command: [bpftool, 'gen', 'skeleton', '@INPUT@'],
-    capture: true,
-  )
+  foreach name, source : {'holders': 'collect/holders.bpf.c', 'fence': 'fence/fence.bpf.c'}
+    object = custom_target(
+      input: source,
+      output: name + '.bpf.o',
+      depfile: name + '.bpf.d',
+      command: [
+        clang, '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra',
+        get_option('werror') ? ['-Werror'] : [],
+        '-idirafter', '/usr/include' / multiarch,
+        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+      ],
+    )
+    library_sources += custom_target(
+      input: object,
+      output: name + '.skel.h',
+      command: [bpftool, 'gen', 'skeleton', '@INPUT@'],
+      capture: true,
+    )
+  endforeach
+  library_sources += files('collect/iterator.c', 'fence/kernel.c')
   library_arguments += '-DGF_HAVE_BPF'
   library_dependencies += libbpf
+else
+  library_sources += files('fence/kernel-absent.c')
 endif
 
 gpufence_library = declare_dependency(
@@ -118,19 +148,65 @@ executable(
   'gpufence',
   'cli/check.c',
   'cli/explain.c',
+  'cli/fence.c',
   'cli/main.c',
   'cli/options.c',
   'cli/output.c',
+  'cli/prove.c',
   'cli/snapshot.c',
   'cli/who.c',
   dependencies: gpufence_library,
   install: true,
 )
 
+executable(
+  'gpufenced',
+  'daemon/drift.c',
+  'daemon/journal.c',
+  'daemon/main.c',
+  dependencies: gpufence_library,
+  install: true,
+  install_dir: get_option('sbindir'),
+)
+configure_file(
+  input: 'daemon/gpufenced.service.in',
+  output: 'gpufenced.service',
+  configuration: {'sbindir': get_option('prefix') / get_option('sbindir')},
+  install_dir: 'lib/systemd/system',
+)
+
+renumber_source = files('plugins/renumber.c')
+
 if slurm.found()
+  shared_module(
+    'spank_gpufence',
+    'plugins/spank.c',
+    'plugins/spawn.c',
+    renumber_source,
+    name_prefix: '',
+    dependencies: dl,
+    link_args: [
+      '-Wl,-z,nodelete',
+      '-Wl,--version-script=' + meson.current_source_dir() / 'plugins/spank.exports',
+    ],
+    link_depends: 'plugins/spank.exports',
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: plugindir,
+  )
+  executable(
+    'gpufence-hook',
+    'plugins/allocation.c',
+    'plugins/hook.c',
+    dependencies: gpufence_library,
+    install: true,
+    install_dir: libexecdir,
+  )
   executable(
     'gpufence-slurm',
-    'cli/slurm-helper.c',
+    'slurm/main.c',
+    'slurm/query.c',
+    'slurm/requeue.c',
     dependencies: [gpufence_library, slurm],
     install: true,
     install_dir: libexecdir,

@@ -14,6 +14,12 @@ int gf_command_check(char **arguments, GError **error);
 int gf_command_who(char **arguments, GError **error);
 int gf_command_explain(char **arguments, GError **error);
 int gf_command_snapshot(char **arguments, GError **error);
+int gf_command_fence(char **arguments, GError **error);
+int gf_command_prove(char **arguments, GError **error);
+
+/* Parses options into `entries`, and `more` unless it is NULL. `summary` heads the --help. */
+gboolean gf_parse_arguments(char **arguments, const char *summary, const GOptionEntry *entries,
+                            const GOptionEntry *more, GError **error);
 
 /* The options of a command that looks at a cluster. */
 typedef struct {
@@ -35,6 +41,9 @@ gboolean gf_options_colour(const GfOptions *options);
 
 /* The parsed snapshots that the options ask for, each with its settings. There is at least one. */
 GPtrArray *gf_options_collect(const GfOptions *options, GError **error);
+
+/* Brings into the ledger what the kernel has seen since it was last opened, if we are root. */
+gboolean gf_refresh_ledger(GError **error);
 
 /* Write to standard output. Both return `status`, or GF_EXIT_TROUBLE if that fails. */
 int gf_print_text(const GString *text, int status, GError **error);

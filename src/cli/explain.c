@@ -56,12 +56,9 @@ int gf_command_explain(char **arguments, GError **error)
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names, NULL, "[RULE]"},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(
-        context, "Tells what a rule looks for and how to fix it. With no rule, lists them.");
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_auto(GStrv) copy = g_strdupv(arguments);
-    if (!g_option_context_parse_strv(context, &copy, error))
+    if (!gf_parse_arguments(
+            arguments, "Tells what a rule looks for and how to fix it. With no rule, lists them.",
+            entries, NULL, error))
         return GF_EXIT_TROUBLE;
     if (names && names[1]) {
         gf_fail(error, "explain takes one rule");

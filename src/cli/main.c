@@ -16,13 +16,16 @@ static const Command commands[] = {
     {"who", gf_command_who, "list this node's GPUs, whom Slurm gave them to, and who holds them"},
     {"explain", gf_command_explain, "tell the long story of a rule, or list the rules"},
     {"snapshot", gf_command_snapshot, "print everything that check sees, as JSON"},
+    {"fence", gf_command_fence, "keep each GPU to its job: enforce, audit, off, status or log"},
+    {"prove", gf_command_prove,
+     "run small jobs, and compare the GPUs they get with those they reach"},
 };
 
 static int print_help(GError **error)
 {
-    g_autoptr(GString) help =
-        g_string_new("Usage: gpufence COMMAND [OPTION...]\n\n"
-                     "Finds where the GPUs of a Slurm cluster leak or sit idle.\n\n");
+    g_autoptr(GString) help = g_string_new(
+        "Usage: gpufence COMMAND [OPTION...]\n\n"
+        "Finds where the GPUs of a Slurm cluster leak or sit idle, and stops the leaks.\n\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         g_string_append_printf(help, "  %-9s %s\n", commands[i].name, commands[i].summary);
     g_string_append(help, "\n`gpufence COMMAND --help` lists a command's options.\n"

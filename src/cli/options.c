@@ -10,6 +10,18 @@
 #define DEFAULT_TIMEOUT 3
 #define MAX_TIMEOUT 3600
 
+gboolean gf_parse_arguments(char **arguments, const char *summary, const GOptionEntry *entries,
+                            const GOptionEntry *more, GError **error)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    if (more)
+        g_option_context_add_main_entries(context, more, NULL);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) copy = g_strdupv(arguments);
+    return g_option_context_parse_strv(context, &copy, error);
+}
+
 void gf_options_clear(GfOptions *options)
 {
     g_strfreev(options->paths);
@@ -51,14 +63,7 @@ gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summ
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->paths, NULL, "[PATH...]"},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, summary);
-    if (own)
-        g_option_context_add_main_entries(context, own, NULL);
-    g_option_context_add_main_entries(context, shared, NULL);
-
-    g_auto(GStrv) copy = g_strdupv(arguments);
-    return g_option_context_parse_strv(context, &copy, error) && validate(options, error);
+    return gf_parse_arguments(arguments, summary, shared, own, error) && validate(options, error);
 }
 
 gboolean gf_options_colour(const GfOptions *options)
@@ -72,12 +77,10 @@ gboolean gf_options_colour(const GfOptions *options)
 
 static GfSettings *read_settings(const GfOptions *options, GError **error)
 {
-    g_autofree char *usual =
-        g_strconcat(options->root ? options->root : "", GF_SETTINGS_PATH, NULL);
-    if (!options->settings && !g_file_test(usual, G_FILE_TEST_EXISTS))
-        return gf_record_new(&gf_settings_type);
     g_autoptr(GPtrArray) rules = gf_rule_names();
-    return gf_settings_read(options->settings ? options->settings : usual, rules, error);
+    if (options->settings)
+        return gf_settings_read(options->settings, rules, error);
+    return gf_settings_read_usual(options->root ? options->root : "", rules, error);
 }
 
 GPtrArray *gf_options_collect(const GfOptions *options, GError **error)

@@ -1,11 +1,13 @@
 #include "collect/cgroup.h"
 
+#include "model/settings.h"
 #include "model/text.h"
 
 #include <string.h>
 
 #define CONTAINER_ID_LENGTH 64
 #define SLUID_DIGITS 13
+#define JOB_DEPTH 3
 
 static gboolean is_sluid(const char *name)
 {
@@ -85,6 +87,34 @@ static void classify_path(const char *path, const char *outer, GfProcess *proces
     }
 }
 
+/* The fence looks at two hierarchies: the unified one, and v1's freezer. */
+static void add_listable(const char *controllers, const char *path, GfProcess *process)
+{
+    if (*controllers && !gf_text_list_has(controllers, "freezer"))
+        return;
+    const char *end = path;
+    for (int depth = 0; depth < GF_LISTED_CGROUP_DEPTH && end[0] && end[1]; depth++) {
+        end = strchrnul(end + 1, '/');
+        g_autofree char *above = g_strndup(path, (gsize)(end - path));
+        gf_strings_add_once(process->cgroups, above);
+    }
+}
+
+char *gf_cgroup_find_job(const char *text, gboolean legacy)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+        if (g_strv_length(fields) < 3 ||
+            !(legacy ? gf_text_list_has(fields[1], "freezer") : !*fields[1]))
+            continue;
+        g_auto(GStrv) names = g_strsplit(fields[2], "/", -1);
+        if (g_strv_length(names) > JOB_DEPTH && is_job(names, JOB_DEPTH))
+            return g_strjoin("/", "", names[1], names[2], names[3], NULL);
+    }
+    return NULL;
+}
+
 char *gf_cgroup_classify(const char *text, const char *outer, GfProcess *process)
 {
     /* Under v1 each hierarchy has a line, and a job may have a cgroup in only some of them. */
@@ -92,9 +122,13 @@ char *gf_cgroup_classify(const char *text, const char *outer, GfProcess *process
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-        if (g_strv_length(fields) == 3)
-            classify_path(fields[2], outer, process, &unnumbered);
+        if (g_strv_length(fields) < 3)
+            continue;
+        classify_path(fields[2], outer, process, &unnumbered);
+        add_listable(fields[1], fields[2], process);
     }
+    if (process->place == GF_PLACE_JOB)
+        g_ptr_array_set_size(process->cgroups, 0);
 
     if (process->place != GF_PLACE_JOB && process->container)
         process->place = GF_PLACE_CONTAINER;

@@ -10,3 +10,9 @@
  * From Slurm 26.05 a job's cgroup does not give its number. Its path is then returned; else NULL.
  */
 char *gf_cgroup_classify(const char *text, const char *outer, GfProcess *process);
+
+/*
+ * From the same text, the path of the job's cgroup: in v1's freezer if `legacy`, else in the
+ * unified hierarchy. NULL unless it is where the fence looks for it, three names below the root.
+ */
+char *gf_cgroup_find_job(const char *text, gboolean legacy);

@@ -2,6 +2,7 @@
 
 #include "collect/conf-reader.h"
 #include "collect/controller.h"
+#include "collect/fence-status.h"
 #include "collect/file.h"
 #include "collect/gpus.h"
 #include "collect/holders.h"
@@ -65,17 +66,22 @@ static char *find_node_name(const GfConfig *config, const char *root)
     return g_steal_pointer(&brief);
 }
 
-static void scan_machine(GfSnapshot *snapshot, const GfRequest *request,
-                         const GfProcessReader *reader)
+static void find_gpus(GfSnapshot *snapshot, const char *node, const GfProcessReader *reader)
 {
     GfMachine *machine = snapshot->machine = gf_record_new(&gf_machine_type);
-    machine->node = find_node_name(snapshot->config, reader->root);
+    machine->node = node ? g_strdup(node) : find_node_name(snapshot->config, reader->root);
     gf_gpus_discover(machine, reader->root);
     g_autoptr(GPtrArray) records = gf_config_records_for(snapshot->config, machine->node);
     GF_FOREACH (const GfGresRecord, record, records)
         if (g_strcmp0(record->name, "gpu") == 0)
             GF_FOREACH (const char, file, record->files)
                 gf_gpus_add_file(machine, reader->root, file);
+}
+
+static void find_holders(GfSnapshot *snapshot, const GfRequest *request,
+                         const GfProcessReader *reader)
+{
+    GfMachine *machine = snapshot->machine;
     gf_holders_scan(machine, reader, request->allow_bpf);
 
     g_autoptr(GError) error = NULL;
@@ -111,28 +117,54 @@ static const char *find_plugin_path(const GfSnapshot *snapshot)
     return snapshot->cluster ? snapshot->cluster->plugin_dir : NULL;
 }
 
+static void add_conf(GfSnapshot *snapshot, const char *root, const char *conf)
+{
+    GfConfFolder folder = {snapshot, root, 0};
+    gf_conf_folder_add(&folder, GF_ROLE_SLURM, conf, NULL);
+    gf_conf_folder_complete(&folder);
+}
+
 static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, GError **error)
 {
     const char *root = request->root ? request->root : "";
     g_autofree char *conf = NULL;
     if (snapshot->sources->len == 0 && !gf_conf_locate(root, &conf, error))
         return FALSE;
-    if (conf) {
-        GfConfFolder folder = {snapshot, root, 0};
-        gf_conf_folder_add(&folder, GF_ROLE_SLURM, conf, NULL);
-        gf_conf_folder_complete(&folder);
-    }
+    if (conf)
+        add_conf(snapshot, root, conf);
     parse_config(snapshot, request, root);
 
     g_auto(GfProcessReader) reader;
     gf_process_reader_init(&reader, root);
-    scan_machine(snapshot, request, &reader);
-    if (gf_root_is_live(root))
+    find_gpus(snapshot, NULL, &reader);
+    find_holders(snapshot, request, &reader);
+    if (gf_root_is_live(root)) {
         ask_controller(snapshot, request, conf);
+        snapshot->machine->fence = gf_fence_status_read(snapshot);
+    }
     snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
     if (!request->only_gpus)
         gf_host_find_container_daemons(snapshot->machine->host, &reader);
     return TRUE;
+}
+
+GfSnapshot *gf_collect_files(const char *conf)
+{
+    GfSnapshot *snapshot = gf_snapshot_new();
+    snapshot->settings = gf_record_new(&gf_settings_type);
+    g_autofree char *located = NULL;
+    if (conf || (gf_conf_locate("", &located, NULL) && located))
+        add_conf(snapshot, "", conf ? conf : located);
+    parse_config(snapshot, &(GfRequest){0}, "");
+    return snapshot;
+}
+
+void gf_collect_hardware(GfSnapshot *snapshot, const char *node)
+{
+    g_auto(GfProcessReader) reader;
+    gf_process_reader_init(&reader, "");
+    find_gpus(snapshot, node, &reader);
+    snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
 }
 
 GPtrArray *gf_collect(const GfRequest *request, GError **error)

@@ -18,6 +18,12 @@ typedef struct {
  */
 GPtrArray *gf_collect(const GfRequest *request, GError **error);
 
-/* The part of that which reads paths: into `cluster`, or into further snapshots in `others`. */
+/* This machine's Slurm files alone, parsed. `conf` is slurm.conf, or NULL to look for it. */
+GfSnapshot *gf_collect_files(const char *conf);
+/* Adds to that the machine's GPUs, without their holders. `node` is its name, or NULL. */
+void gf_collect_hardware(GfSnapshot *snapshot, const char *node);
+
+/* The part of gf_collect() which reads paths: into `cluster`, or into further snapshots in
+ * `others`. */
 gboolean gf_collect_paths(const GfRequest *request, GfSnapshot *cluster, GPtrArray *others,
                           GError **error);

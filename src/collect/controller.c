@@ -1,12 +1,16 @@
 #include "collect/controller.h"
 
+#include "model/numbers.h"
 #include "model/text.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #define HELPER "gpufence-slurm"
+/* Short, as a job's start may wait for it. */
+#define JOB_TIMEOUT 3
 
 /* Installed under any prefix, or beside this program in a build folder. */
 static char *find_helper(void)
@@ -22,10 +26,11 @@ static char *find_helper(void)
     return NULL;
 }
 
-static gboolean check_exit(int status, guint timeout, char *complaints, GError **error)
+static gboolean check_exit(int status, guint timeout, const char *advice, char *complaints,
+                           GError **error)
 {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
-        return gf_fail(error, "the controller did not answer within %u s (see --timeout)", timeout);
+        return gf_fail(error, "the controller did not answer within %u s%s", timeout, advice);
     if (g_spawn_check_wait_status(status, NULL))
         return TRUE;
     /* libslurm's first complaint names the cause; the later ones follow from it. */
@@ -34,27 +39,56 @@ static gboolean check_exit(int status, guint timeout, char *complaints, GError *
                    *complaints ? complaints : HELPER " failed");
 }
 
-GfCluster *gf_controller_query(const char *conf, guint timeout, GError **error)
+static char *run_helper(const char *conf, guint timeout, const char *verb, const GArray *jobs,
+                        GError **error)
 {
-    g_autofree char *helper = find_helper();
-    if (!helper) {
+    g_autoptr(GPtrArray) words = gf_strings_new();
+    g_ptr_array_add(words, find_helper());
+    if (!words->pdata[0]) {
         gf_fail(error, "the controller was not asked, as " HELPER " is not installed; it is "
                        "built where Slurm's headers are present");
         return NULL;
     }
+    g_ptr_array_add(words, g_strdup_printf("%u", timeout));
+    g_ptr_array_add(words, g_strdup(conf ? conf : ""));
+    g_ptr_array_add(words, g_strdup(verb));
+    for (guint i = 0; jobs && i < jobs->len; i++)
+        g_ptr_array_add(words, g_strdup_printf("%" PRId64, gf_numbers_at(jobs, i)));
+    g_ptr_array_add(words, NULL);
 
-    g_autofree char *seconds = g_strdup_printf("%u", timeout);
-    const char *arguments[] = {helper, seconds, conf, NULL};
     g_autofree char *output = NULL, *complaints = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output,
+    if (!g_spawn_sync(NULL, (char **)words->pdata, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output,
                       &complaints, &status, error) ||
-        !check_exit(status, timeout, complaints, error))
+        !check_exit(status, timeout, jobs ? "" : " (see --timeout)", complaints, error))
         return NULL;
+    return g_steal_pointer(&output);
+}
 
+static GfCluster *parse_answer(const char *output, GError **error)
+{
+    if (!output)
+        return NULL;
     g_autoptr(json_t) answer = json_loads(output, 0, NULL);
     GfCluster *cluster = gf_record_from_json(&gf_cluster_type, answer, error);
     if (!cluster)
         g_prefix_error(error, HELPER " gave an answer that cannot be read: ");
     return cluster;
+}
+
+GfCluster *gf_controller_query(const char *conf, guint timeout, GError **error)
+{
+    g_autofree char *output = run_helper(conf, timeout, "cluster", NULL, error);
+    return parse_answer(output, error);
+}
+
+char *gf_controller_command(const char *verb, const GArray *jobs, GError **error)
+{
+    return run_helper(NULL, JOB_TIMEOUT, verb, jobs, error);
+}
+
+GfCluster *gf_controller_query_jobs(const GArray *jobs, GError **error)
+{
+    g_autofree char *output = gf_controller_command("jobs", jobs, error);
+    return parse_answer(output, error);
 }

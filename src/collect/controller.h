@@ -5,3 +5,7 @@
 
 /* `conf` may be NULL. `timeout` is how many seconds the controller has to begin answering. */
 GfCluster *gf_controller_query(const char *conf, guint timeout, GError **error);
+/* Only these jobs, or if there are none, all; less those that are pending or forgotten. */
+GfCluster *gf_controller_query_jobs(const GArray *jobs, GError **error);
+/* Runs one of the verbs in slurm/helper.h, and returns what it printed. */
+char *gf_controller_command(const char *verb, const GArray *jobs, GError **error);

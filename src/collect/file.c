@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_SYSTEM_FILE (16 << 20)
 
@@ -113,7 +114,9 @@ GPtrArray *gf_root_list(const char *root, const char *format, ...)
 gboolean gf_root_exists(const char *root, const char *path)
 {
     g_autofree char *full = g_strconcat(root, path, NULL);
-    return g_file_test(full, G_FILE_TEST_EXISTS);
+    /* Not access(): to that, a device that a cgroup's filter denies does not exist. */
+    struct stat status;
+    return stat(full, &status) == 0;
 }
 
 char *gf_file_field(const char *text, const char *key)

@@ -4,15 +4,14 @@
 #ifdef GF_HAVE_BPF
 
 #include "collect/holders-wire.h"
+#include "collect/iterator.h"
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsign-conversion" /* in the code that bpftool writes */
 #include "holders.skel.h"
 #pragma GCC diagnostic pop
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 typedef struct holders_bpf Skeleton;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Skeleton, holders_bpf__destroy)
@@ -30,29 +29,13 @@ static gboolean watch_devices(const Skeleton *skeleton, GHashTable *gpus)
     return TRUE;
 }
 
-static GByteArray *run_iterator(const Skeleton *skeleton)
-{
-    int iterator = bpf_iter_create(bpf_link__fd(skeleton->links.gf_find_holders));
-    if (iterator < 0)
-        return NULL;
-    g_autoptr(GByteArray) output = g_byte_array_new();
-    guint8 buffer[BUFSIZ];
-    ssize_t count;
-    /* EAGAIN: the kernel has passed a million files with nothing to report, and has more. */
-    while ((count = read(iterator, buffer, sizeof buffer)) > 0 ||
-           (count < 0 && (errno == EAGAIN || errno == EINTR)))
-        g_byte_array_append(output, buffer, (guint)MAX(count, 0));
-    close(iterator);
-    return count == 0 ? g_steal_pointer(&output) : NULL;
-}
-
 gboolean gf_holders_scan_bpf(GHashTable *gpus, GArray *openings)
 {
     libbpf_set_print(NULL);
     g_autoptr(Skeleton) skeleton = holders_bpf__open_and_load();
     if (!skeleton || !watch_devices(skeleton, gpus) || holders_bpf__attach(skeleton) != 0)
         return FALSE;
-    g_autoptr(GByteArray) output = run_iterator(skeleton);
+    g_autoptr(GByteArray) output = gf_iterator_run(bpf_link__fd(skeleton->links.gf_find_holders));
     if (!output)
         return FALSE;
 

@@ -1,6 +1,7 @@
 #include "collect/process.h"
 
 #include "collect/cgroup.h"
+#include "collect/docker.h"
 #include "collect/file.h"
 #include "model/text.h"
 
@@ -10,6 +11,8 @@
 
 /* In /proc/PID/stat, counting from the state, which follows the command. */
 #define START_TIME_FIELD 19
+
+const GfProcessReader gf_process_reader_bare = {.root = ""};
 
 void gf_process_reader_init(GfProcessReader *reader, const char *root)
 {
@@ -75,23 +78,6 @@ static gint64 find_job_number(const char *root, const char *job_cgroup)
     return GF_UNKNOWN;
 }
 
-static char *read_json_text(const char *path, const char *key)
-{
-    g_autoptr(json_t) object = json_load_file(path, 0, NULL);
-    return g_strdup(json_string_value(json_object_get(object, key)));
-}
-
-/* From the engine's own files: asking it over its socket could hang, or start it. */
-static char *find_container_name(const char *root, const char *id)
-{
-    g_autofree char *daemon = gf_root_path(root, "/etc/docker/daemon.json");
-    g_autofree char *data = read_json_text(daemon, "data-root");
-    g_autofree char *record =
-        gf_root_path(root, "%s/containers/%s/config.v2.json", data ? data : "/var/lib/docker", id);
-    g_autofree char *name = read_json_text(record, "Name");
-    return name ? g_strdup(name + (*name == '/')) : NULL;
-}
-
 GfProcess *gf_process_read(const GfProcessReader *reader, gint64 pid)
 {
     const char *root = reader->root;
@@ -108,7 +94,8 @@ GfProcess *gf_process_read(const GfProcessReader *reader, gint64 pid)
     process->pid = pid;
     process->start_time = start_time;
     process->uid = (guint32)g_ascii_strtoull(uids, NULL, 10);
-    process->user = g_strdup(gf_accounts_user(reader->accounts, process->uid));
+    process->user = reader->accounts ? g_strdup(gf_accounts_user(reader->accounts, process->uid))
+                                     : g_strdup_printf("%" PRId64, process->uid);
     process->command = g_steal_pointer(&name);
     process->blocked = state && *state == 'D';
     read_executable(root, process);
@@ -117,6 +104,6 @@ GfProcess *gf_process_read(const GfProcessReader *reader, gint64 pid)
     if (unnumbered)
         process->job = find_job_number(root, unnumbered);
     if (process->container)
-        process->container_name = find_container_name(root, process->container);
+        process->container_name = gf_docker_container_name(root, process->container);
     return process;
 }

@@ -10,6 +10,9 @@ typedef struct {
     char *outer_container; /* the one that PID 1 is in, if the whole node is a container */
 } GfProcessReader;
 
+/* For this machine, with numbers for users' names: the name service may hang. */
+extern const GfProcessReader gf_process_reader_bare;
+
 void gf_process_reader_init(GfProcessReader *reader, const char *root);
 void gf_process_reader_clear(GfProcessReader *reader);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfProcessReader, gf_process_reader_clear)

@@ -1,6 +1,7 @@
 #include "collect/settings-file.h"
 
 #include "collect/file.h"
+#include "model/config.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/text.h"
@@ -108,6 +109,49 @@ static gboolean read_expected(const Entry *entry, GError **error)
     return !strpbrk(entry->value, "#\"'") || gf_fail(error, "expected names, with ; between them");
 }
 
+static gboolean read_cgroups(const Entry *entry, GError **error)
+{
+    g_autoptr(GPtrArray) paths = gf_text_words(entry->value, LIST_SEPARATORS);
+    GF_FOREACH (const char, path, paths) {
+        g_autoptr(GPtrArray) names = gf_text_words(path, "/");
+        if (names->len == 0 || names->len > GF_LISTED_CGROUP_DEPTH || strpbrk(path, "#\"',*") ||
+            g_str_has_prefix(path, "/sys/fs/"))
+            return gf_fail(error, "expected paths as in /proc/PID/cgroup, such as /monitor.slice, "
+                                  "at most three names long and with ; between them");
+        g_autofree char *joined = gf_strings_join(names, "/");
+        g_ptr_array_add(entry->settings->expected_cgroups, g_strconcat("/", joined, NULL));
+    }
+    return TRUE;
+}
+
+static gboolean read_boot_mode(const Entry *entry, GError **error)
+{
+    gf_replace(&entry->settings->boot_mode, g_ascii_strdown(entry->value, -1));
+    return read_choice(entry, error);
+}
+
+static gboolean read_switch(const Entry *entry, GError **error)
+{
+    GfAnswer answer = gf_config_parse_boolean(entry->value);
+    *(g_str_equal(entry->key, "own_gpus") ? &entry->settings->own_gpus
+                                          : &entry->settings->nvidia_drm) = answer == GF_YES;
+    return answer != GF_UNSURE || gf_fail(error, "expected yes or no");
+}
+
+static gboolean read_leftovers(const Entry *entry, GError **error)
+{
+    entry->settings->kill_leftovers = gf_text_list_has("kill", entry->value);
+    return read_choice(entry, error);
+}
+
+static gboolean read_telling(const Entry *entry, GError **error)
+{
+    for (GfTelling each = 0; gf_telling_names[each]; each++)
+        if (gf_text_list_has(gf_telling_names[each], entry->value))
+            entry->settings->tell_jobs = each;
+    return read_choice(entry, error);
+}
+
 static const Key keys[] = {
     {"gpufence", "format", read_format, NULL},
     {"share", "cpus_per_gpu", read_cpus, NULL},
@@ -119,7 +163,12 @@ static const Key keys[] = {
     {"holders", "users", read_expected, NULL},
     {"holders", "units", read_expected, NULL},
     {"holders", "containers", read_expected, NULL},
-    {"fence", "mode", read_choice, "off,audit,enforce"},
+    {"holders", "cgroups", read_cgroups, NULL},
+    {"fence", "mode", read_boot_mode, "off,audit,enforce"},
+    {"fence", "own_gpus", read_switch, NULL},
+    {"fence", "nvidia_drm", read_switch, NULL},
+    {"fence", "leftovers", read_leftovers, "report,kill"},
+    {"fence", "tell_jobs", read_telling, "all,without_gpus,none"},
     {"submit", "no_gpu", read_choice, "allow,warn,reject"},
     {"submit", "stranding", read_choice, "allow,warn,reject,reserve"},
     {"docker", "engine", read_path, NULL},
@@ -187,4 +236,11 @@ GfSettings *gf_settings_read(const char *path, const GPtrArray *rules, GError **
         return g_steal_pointer(&settings);
     g_prefix_error(error, "%s: ", path);
     return NULL;
+}
+
+GfSettings *gf_settings_read_usual(const char *root, const GPtrArray *rules, GError **error)
+{
+    g_autofree char *path = g_strconcat(root, GF_SETTINGS_PATH, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? gf_settings_read(path, rules, error)
+                                                 : gf_record_new(&gf_settings_type);
 }

@@ -29,6 +29,7 @@ static void anonymize_record(GfPseudonyms *pseudonyms, const GfRecordType *type,
                              (char **)&(*(GPtrArray **)member)->pdata[i]);
             break;
         case GF_FIELD_RECORD:
+        case GF_FIELD_PART:
             anonymize_record(pseudonyms, field->type, *(gpointer *)member);
             break;
         case GF_FIELD_RECORDS:

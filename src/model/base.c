@@ -11,6 +11,12 @@ gboolean gf_fail(GError **error, const char *format, ...)
     return FALSE;
 }
 
+void gf_replace(char **string, char *value)
+{
+    g_free(*string);
+    *string = value;
+}
+
 GPtrArray *gf_strings_new(void)
 {
     return g_ptr_array_new_with_free_func(g_free);

@@ -24,6 +24,9 @@ gboolean gf_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
              item##_index < (array)->len && (item = (array)->pdata[item##_index]); item##_index++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Frees `*string`, and puts `value` in its place. */
+void gf_replace(char **string, char *value);
+
 /* A new array that owns its strings. */
 GPtrArray *gf_strings_new(void);
 gboolean gf_strings_contain(const GPtrArray *strings, const char *wanted);

@@ -2,6 +2,7 @@
 
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "model/numbers.h"
 
 #define MAX_PLACEMENTS 2097152
 
@@ -39,6 +40,7 @@ GF_DEFINE_RECORD(GfJob, gf_job, NULL,
     GF_FIELD(GfJob, uid, INT, PRIVATE_USER),
     GF_FIELD(GfJob, user, NAME, PRIVATE_USER),
     GF_FIELD_AMONG(GfJob, state, job_states),
+    GF_FIELD(GfJob, started, INT, PUBLIC),
     GF_FIELD_OF(GfJob, allocations, RECORDS, gf_allocation_type));
 
 GF_DEFINE_RECORD(GfCluster, gf_cluster, NULL,
@@ -180,4 +182,23 @@ const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index)
 gboolean gf_tenant_has_gpu(const GfTenant *tenant)
 {
     return gf_gres_count(tenant->gres, "gpu") + gf_gres_count_shared(tenant->gres) > 0;
+}
+
+gboolean gf_tenant_has_parts(const GfTenant *tenant)
+{
+    return gf_gres_count_shared(tenant->gres) > 0;
+}
+
+gboolean gf_tenant_intrudes(const GfTenant *later, const GfTenant *earlier)
+{
+    gboolean in_parts = gf_tenant_has_parts(later);
+    gint64 gap = later->job->started - earlier->job->started;
+    if (in_parts == gf_tenant_has_parts(earlier) || gap < 0 || (gap == 0 && in_parts))
+        return FALSE;
+    g_autoptr(GArray) own = gf_gres_gpu_indexes(later->gres, in_parts);
+    g_autoptr(GArray) theirs = gf_gres_gpu_indexes(earlier->gres, !in_parts);
+    for (guint i = 0; own && theirs && i < own->len; i++)
+        if (gf_numbers_contain(theirs, gf_numbers_at(own, i)))
+            return TRUE;
+    return FALSE;
 }

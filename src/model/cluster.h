@@ -41,6 +41,7 @@ typedef struct {
     gint64 uid;
     char *user;
     GfJobState state;
+    gint64 started; /* in seconds since 1970; known only from the live controller */
     GPtrArray *allocations;
 } GfJob;
 GF_DECLARE_RECORD(GfJob, gf_job);
@@ -88,3 +89,10 @@ const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index);
 
 /* Whether the job has a GPU on that node, whole or in part. */
 gboolean gf_tenant_has_gpu(const GfTenant *tenant);
+/* Whether it has shards or MPS. */
+gboolean gf_tenant_has_parts(const GfTenant *tenant);
+/*
+ * Whether `later` was given a GPU whole of which `earlier` had a part already, or the reverse. Of
+ * two that started in the same second the whole one is the later, as that is Slurm's known defect.
+ */
+gboolean gf_tenant_intrudes(const GfTenant *later, const GfTenant *earlier);

@@ -1,24 +1,13 @@
 #include "model/expected.h"
 
+#include "model/base.h"
+
 #include <string.h>
 
 #define NOBODY_UID 65534
 #define KERNEL_NAME_LENGTH 15
 
-/* Where a program is expected, besides under a system account outside jobs and containers. */
-enum {
-    IN_CONTAINER = 1 << 0,
-    IN_JOB_AS_ROOT = 1 << 1,
-    FOR_USERS = 1 << 2,         /* outside jobs, so long as it does not compute */
-    COMPUTES_FOR_JOBS = 1 << 3, /* MPS runs as the job's user, outside the job */
-};
-
-typedef struct {
-    const char *name;
-    guint where;
-} Program;
-
-static const Program programs[] = {
+const GfProgram gf_programs[] = {
     {"nvidia-persistenced", 0},
     {"nv-fabricmanager", 0},
     {"nvidia-imex", 0},
@@ -26,23 +15,26 @@ static const Program programs[] = {
     {"nvidia-gridd", 0},
     {"nvidia-vgpud", 0},
     {"nvidia-vgpu-mgr", 0},
-    {"nvidia-cuda-mps-control", COMPUTES_FOR_JOBS},
-    {"nvidia-cuda-mps-server", COMPUTES_FOR_JOBS},
-    {"nv-hostengine", IN_CONTAINER},
-    {"dcgm-exporter", IN_CONTAINER},
-    {"nvidia_gpu_exporter", IN_CONTAINER},
+    {"nvidia-cuda-mps-control", GF_COMPUTES_FOR_JOBS},
+    {"nvidia-cuda-mps-server", GF_COMPUTES_FOR_JOBS},
+    {"nv-hostengine", GF_IN_CONTAINER},
+    {"dcgm-exporter", GF_IN_CONTAINER},
+    {"nvidia_gpu_exporter", GF_IN_CONTAINER},
     {"ceems_exporter", 0},
     {"rdcd", 0},
-    {"xpumd", IN_CONTAINER},
-    {"nvidia-smi", FOR_USERS},
-    {"nvtop", FOR_USERS},
-    {"amd-smi", FOR_USERS},
-    {"rocm-smi", FOR_USERS},
-    {"xpu-smi", FOR_USERS},
-    {"gpufence", FOR_USERS},
+    {"xpumd", GF_IN_CONTAINER},
+    {"nvidia-smi", GF_FOR_USERS},
+    {"nvtop", GF_FOR_USERS},
+    {"amd-smi", GF_FOR_USERS},
+    {"rocm-smi", GF_FOR_USERS},
+    {"xpu-smi", GF_FOR_USERS},
+    {"gpufence", GF_FOR_USERS},
     {"slurmd", 0},
-    {"slurmstepd", IN_JOB_AS_ROOT},
+    {"slurmstepd", GF_IN_JOB_AS_ROOT},
+    {"gpufence-hook", GF_IN_JOB_AS_ROOT},
+    {"nvidia-container-cli", GF_FORKS_HELPERS},
     {"Xorg", 0},
+    {0},
 };
 
 gboolean gf_uid_is_system(gint64 uid)
@@ -50,12 +42,12 @@ gboolean gf_uid_is_system(gint64 uid)
     return (uid >= 0 && uid < GF_FIRST_USER_UID) || uid == NOBODY_UID;
 }
 
-static const Program *find_program(const char *name)
+static const GfProgram *find_program(const char *name)
 {
-    for (size_t i = 0; name && i < G_N_ELEMENTS(programs); i++)
-        if (g_str_equal(programs[i].name, name) ||
-            (strlen(name) == KERNEL_NAME_LENGTH && g_str_has_prefix(programs[i].name, name)))
-            return &programs[i];
+    for (size_t i = 0; name && gf_programs[i].name; i++)
+        if (g_str_equal(gf_programs[i].name, name) ||
+            (strlen(name) == KERNEL_NAME_LENGTH && g_str_has_prefix(gf_programs[i].name, name)))
+            return &gf_programs[i];
     return NULL;
 }
 
@@ -66,6 +58,9 @@ gboolean gf_expected_name(const char *name)
 
 static gboolean is_listed_by_site(const GfSettings *settings, const GfProcess *process)
 {
+    GF_FOREACH (const char, cgroup, process->cgroups)
+        if (gf_strings_contain(settings->expected_cgroups, cgroup))
+            return TRUE;
     return gf_strings_contain(settings->expected_users, process->user) ||
            gf_strings_contain(settings->expected_units, process->unit) ||
            gf_strings_contain(settings->expected_containers, process->container_name);
@@ -78,7 +73,7 @@ gboolean gf_expected_holder(const GfSettings *settings, const GfProcess *process
         return TRUE;
 
     gboolean is_system = gf_uid_is_system(process->uid);
-    const Program *program = find_program(process->executable);
+    const GfProgram *program = find_program(process->executable);
     /* A monitor may be a script, whose executable is its interpreter. */
     if (!program && is_system && !process->container)
         program = find_program(process->command);
@@ -86,12 +81,12 @@ gboolean gf_expected_holder(const GfSettings *settings, const GfProcess *process
         return FALSE;
 
     if (process->place == GF_PLACE_JOB)
-        return (program->where & IN_JOB_AS_ROOT) && process->uid == 0 && !process->container;
+        return (program->where & GF_IN_JOB_AS_ROOT) && process->uid == 0 && !process->container;
     if (process->container)
-        return (program->where & IN_CONTAINER) && is_system;
+        return (program->where & GF_IN_CONTAINER) && is_system;
     if (is_system)
         return TRUE;
     return process->installed &&
-           ((program->where & COMPUTES_FOR_JOBS) ||
-            ((program->where & FOR_USERS) && hold->activity != GF_ACTIVITY_COMPUTES));
+           ((program->where & GF_COMPUTES_FOR_JOBS) ||
+            ((program->where & GF_FOR_USERS) && hold->activity != GF_ACTIVITY_COMPUTES));
 }

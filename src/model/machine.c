@@ -50,6 +50,7 @@ GF_DEFINE_RECORD(GfProcess, gf_process, NULL,
     GF_FIELD(GfProcess, container, TEXT, PRIVATE_CONTAINER),
     GF_FIELD(GfProcess, container_name, TEXT, PRIVATE_CONTAINER),
     GF_FIELD(GfProcess, unit, TEXT, PRIVATE_PROGRAM),
+    GF_FIELD(GfProcess, cgroups, NAMES, PRIVATE_PATH),
     GF_FIELD_OF(GfProcess, holds, RECORDS, gf_hold_type));
 
 GF_DEFINE_RECORD(GfPam, gf_pam, NULL,
@@ -78,7 +79,8 @@ GF_DEFINE_RECORD(GfMachine, gf_machine, NULL,
     GF_FIELD_OF(GfMachine, holders, RECORDS, gf_process_type),
     GF_FIELD_AMONG(GfMachine, scan, gf_scan_names),
     GF_FIELD(GfMachine, sees_all, BOOL, PUBLIC),
-    GF_FIELD_OF(GfMachine, host, RECORD, gf_host_type));
+    GF_FIELD_OF(GfMachine, host, RECORD, gf_host_type),
+    GF_FIELD_OF(GfMachine, fence, RECORD, gf_fence_status_type));
 // clang-format on
 
 GfGpu *gf_machine_gpu(const GfMachine *machine, const char *device)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "model/fence-status.h"
 #include "model/record.h"
 
 typedef enum {
@@ -81,6 +82,7 @@ typedef struct {
     char *step;
     char *container, *container_name;
     char *unit;
+    GPtrArray *cgroups; /* outside jobs: those around it that a site can list */
     GPtrArray *holds;
 
     guint64 start_time; /* tells it from a later process with its pid */
@@ -126,6 +128,7 @@ typedef struct {
     GfScan scan;
     gboolean sees_all; /* no process was hidden from the scan */
     GfHost *host;
+    GfFenceStatus *fence; /* NULL if it has not been up since the machine booted */
 } GfMachine;
 GF_DECLARE_RECORD(GfMachine, gf_machine);
 

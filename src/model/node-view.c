@@ -170,6 +170,10 @@ static GfVerdict judge(const GfNodeView *view, const GfGpuUse *use, GfHolder *ho
         return GF_VERDICT_EXPECTED;
     if (!gf_node_view_is_node(view))
         return doubt(holder, view->map_doubt);
+    const GfFenceStatus *fence = view->snapshot->machine->fence;
+    if (fence && fence->own_gpus && holder->process->place != GF_PLACE_JOB &&
+        holder->process->uid != 0 && user_owns(use, holder->process->uid))
+        return GF_VERDICT_ENTITLED;
     if (holder->process->place == GF_PLACE_CONTAINER)
         return GF_VERDICT_ESCAPED;
     if (holder->process->place == GF_PLACE_JOB)

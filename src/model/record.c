@@ -47,6 +47,7 @@ void gf_record_free(const GfRecordType *type, gpointer record)
             g_ptr_array_unref(MEMBER(GPtrArray *, record, field));
             break;
         case GF_FIELD_RECORD:
+        case GF_FIELD_PART:
             gf_record_free(field->type, MEMBER(gpointer, record, field));
             break;
         }
@@ -116,6 +117,7 @@ static json_t *field_to_json(const GfField *field, gconstpointer record)
     case GF_FIELD_NAMES:
         return gf_json_texts(MEMBER(GPtrArray *, record, field));
     case GF_FIELD_RECORD:
+    case GF_FIELD_PART:
         return gf_record_to_json(field->type, MEMBER(gpointer, record, field));
     case GF_FIELD_RECORDS:
         return records_to_json(field->type, MEMBER(GPtrArray *, record, field));
@@ -198,7 +200,8 @@ static gboolean field_from_json(const GfField *field, const json_t *value, gpoin
                                 GError **error)
 {
     if (!value || json_is_null(value))
-        return field->kind != GF_FIELD_NAME || gf_fail(error, "missing");
+        return (field->kind != GF_FIELD_NAME && field->kind != GF_FIELD_PART) ||
+               gf_fail(error, "missing");
 
     switch (field->kind) {
     case GF_FIELD_BOOL:
@@ -217,6 +220,7 @@ static gboolean field_from_json(const GfField *field, const json_t *value, gpoin
     case GF_FIELD_NAMES:
         return names_from_json(value, MEMBER(GPtrArray *, record, field), error);
     case GF_FIELD_RECORD:
+    case GF_FIELD_PART:
         MEMBER(gpointer, record, field) = gf_record_from_json(field->type, value, error);
         return MEMBER(gpointer, record, field) != NULL;
     case GF_FIELD_RECORDS:
@@ -240,4 +244,10 @@ gpointer gf_record_from_json(const GfRecordType *type, const json_t *object, GEr
         }
     }
     return record;
+}
+
+gpointer gf_record_copy(const GfRecordType *type, gconstpointer record)
+{
+    g_autoptr(json_t) object = gf_record_to_json(type, record);
+    return gf_record_from_json(type, object, NULL);
 }

@@ -20,6 +20,7 @@ typedef enum {
     GF_FIELD_BYTES,   /* char * in any encoding, or NULL; stored as C-escaped lines */
     GF_FIELD_NAMES,   /* GPtrArray of char * */
     GF_FIELD_RECORD,  /* pointer to a record, or NULL */
+    GF_FIELD_PART,    /* pointer to a record, required */
     GF_FIELD_RECORDS, /* GPtrArray of records */
 } GfFieldKind;
 
@@ -43,7 +44,7 @@ typedef struct {
     size_t offset;
     GfFieldKind kind;
     GfPrivacy privacy;
-    const GfRecordType *type;  /* for RECORD and RECORDS */
+    const GfRecordType *type;  /* for RECORD, PART and RECORDS */
     const char *const *values; /* for ENUM: its names, then NULL */
 } GfField;
 
@@ -77,6 +78,8 @@ struct GfRecordType {
 gpointer gf_record_new(const GfRecordType *type);
 /* The same, appended to an array that owns it. */
 gpointer gf_record_append(GPtrArray *records, const GfRecordType *type);
+/* A copy of the fields, as they would be after being stored. */
+gpointer gf_record_copy(const GfRecordType *type, gconstpointer record);
 /* Accepts NULL. */
 void gf_record_free(const GfRecordType *type, gpointer record);
 

@@ -5,6 +5,8 @@
 #define DEFAULT_SHARE_CPUS 2
 #define DEFAULT_SHARE_MEMORY 4096
 
+const char *const gf_telling_names[] = {"all", "without_gpus", "none", NULL};
+
 // clang-format off
 GF_DEFINE_RECORD(GfShare, gf_share, NULL,
     GF_FIELD(GfShare, partition, TEXT, PRIVATE_PARTITION),
@@ -25,7 +27,13 @@ GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD_OF(GfSettings, set_aside, RECORDS, gf_set_aside_type),
     GF_FIELD(GfSettings, expected_users, NAMES, PRIVATE_USER),
     GF_FIELD(GfSettings, expected_units, NAMES, PRIVATE_PROGRAM),
-    GF_FIELD(GfSettings, expected_containers, NAMES, PRIVATE_CONTAINER));
+    GF_FIELD(GfSettings, expected_containers, NAMES, PRIVATE_CONTAINER),
+    GF_FIELD(GfSettings, expected_cgroups, NAMES, PRIVATE_PATH),
+    GF_FIELD(GfSettings, boot_mode, TEXT, PUBLIC),
+    GF_FIELD(GfSettings, own_gpus, BOOL, PUBLIC),
+    GF_FIELD(GfSettings, nvidia_drm, BOOL, PUBLIC),
+    GF_FIELD(GfSettings, kill_leftovers, BOOL, PUBLIC),
+    GF_FIELD_AMONG(GfSettings, tell_jobs, gf_telling_names));
 // clang-format on
 
 static GfShare override_share(const GfSettings *settings, const char *partition, GfShare share)

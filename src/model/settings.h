@@ -1,4 +1,4 @@
-/* The site's choices in gpufence.conf that bear on an audit. */
+/* The site's choices in gpufence.conf. */
 #pragma once
 
 #include "model/machine.h"
@@ -24,11 +24,26 @@ typedef struct {
 } GfSetAside;
 GF_DECLARE_RECORD(GfSetAside, gf_set_aside);
 
+/* Which jobs are told that they were denied a GPU. */
+typedef enum {
+    GF_TELL_ALL,
+    GF_TELL_WITHOUT_GPUS,
+    GF_TELL_NONE,
+} GfTelling;
+extern const char *const gf_telling_names[];
+
+/* A listed cgroup is at most this far below the root. */
+#define GF_LISTED_CGROUP_DEPTH 3
+
 typedef struct {
     GPtrArray *shares;
     GPtrArray *silences;
     GPtrArray *set_aside;
-    GPtrArray *expected_users, *expected_units, *expected_containers;
+    GPtrArray *expected_users, *expected_units, *expected_containers, *expected_cgroups;
+
+    char *boot_mode; /* of the fence; NULL for the default */
+    gboolean own_gpus, nvidia_drm, kill_leftovers;
+    GfTelling tell_jobs;
 } GfSettings;
 GF_DECLARE_RECORD(GfSettings, gf_settings);
 

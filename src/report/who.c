@@ -2,12 +2,7 @@
 
 #include "model/text.h"
 #include "report/report.h"
-
-#include <libsmartcols.h>
-#include <stdlib.h>
-
-typedef struct libscols_table Table;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, scols_unref_table)
+#include "report/table.h"
 
 /* Why the picture may be incomplete, a sentence each. */
 static GPtrArray *list_doubts(const GfNodeView *view)
@@ -90,44 +85,6 @@ json_t *gf_who_json(const GfNodeView *view)
                      "gpus", gpus, "incomplete", gf_json_texts(doubts));
 }
 
-/* A heading that starts with a blank is that of a column of numbers. */
-static Table *table_new(const char *const *headings, gboolean colour)
-{
-    Table *table = scols_new_table();
-    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-    scols_table_set_column_separator(table, "  ");
-    scols_table_enable_colors(table, colour);
-    scols_table_enable_noencoding(table, TRUE);
-    for (; *headings; headings++)
-        scols_table_new_column(table, *headings + (**headings == ' '), 0,
-                               **headings == ' ' ? SCOLS_FL_RIGHT : 0);
-    return table;
-}
-
-static void add_row(Table *table, const char *const *cells, gboolean alarming)
-{
-    struct libscols_line *line = scols_table_new_line(table, NULL);
-    for (size_t i = 0; i < scols_table_get_ncols(table); i++) {
-        g_autofree char *printable = gf_text_printable(cells[i] ? cells[i] : "-");
-        scols_line_set_data(line, i, printable);
-    }
-    if (alarming)
-        scols_line_set_color(line, "red");
-}
-
-static void append_table(GString *out, Table *table)
-{
-    char *text = NULL;
-    if (scols_table_get_nlines(table) > 0 && scols_print_table_to_string(table, &text) == 0)
-        g_string_append_printf(out, "%s%s\n", out->len ? "\n" : "", text);
-    free(text);
-}
-
-static char *format_number(gint64 number)
-{
-    return number == GF_UNKNOWN ? NULL : g_strdup_printf("%" PRId64, number);
-}
-
 static const char *describe_unowned(const GfNodeView *view, const GfGpuUse *use)
 {
     if (use->set_aside)
@@ -137,39 +94,39 @@ static const char *describe_unowned(const GfNodeView *view, const GfGpuUse *use)
     return view->owners_doubt ? "unknown" : "free";
 }
 
-static void add_gpu_row(Table *table, const GfNodeView *view, const GfGpuUse *use)
+static void add_gpu_row(GfTable *table, const GfNodeView *view, const GfGpuUse *use)
 {
     const GfGpu *gpu = use->gpu;
-    g_autofree char *idx = format_number(use->idx);
-    g_autofree char *minor = format_number(gpu->minor);
-    g_autofree char *nvml = format_number(gpu->nvml_index);
+    g_autofree char *idx = gf_table_number(use->idx);
+    g_autofree char *minor = gf_table_number(gpu->minor);
+    g_autofree char *nvml = gf_table_number(gpu->nvml_index);
     g_autofree char *owners = gf_gpu_use_describe_owners(use);
-    add_row(table,
-            (const char *[]){idx, minor, nvml, gpu->device, gpu->pci, gpu->uuid,
-                             *owners ? owners : describe_unowned(view, use)},
-            !use->managed && !use->set_aside && !view->map_doubt);
+    gf_table_add(table,
+                 (const char *[]){idx, minor, nvml, gpu->device, gpu->pci, gpu->uuid,
+                                  *owners ? owners : describe_unowned(view, use)},
+                 !use->managed && !use->set_aside && !view->map_doubt);
 }
 
-static void add_holder_row(Table *table, const GfGpuUse *use, const GfHolder *holder)
+static void add_holder_row(GfTable *table, const GfGpuUse *use, const GfHolder *holder)
 {
     const GfProcess *process = holder->process;
     static const char *const uses[] = {NULL, "holds", "computes"};
-    g_autofree char *pid = format_number(process->pid);
+    g_autofree char *pid = gf_table_number(process->pid);
     g_autofree char *where = gf_process_whereabouts(process);
-    g_autofree char *memory = format_number(holder->hold->memory);
-    add_row(table,
-            (const char *[]){use->gpu->device, pid, process->user, process->command, where,
-                             uses[holder->hold->activity], memory,
-                             gf_verdict_names[holder->verdict]},
-            holder->verdict != GF_VERDICT_UNKNOWN && !is_entitled(holder));
+    g_autofree char *memory = gf_table_number(holder->hold->memory);
+    gf_table_add(table,
+                 (const char *[]){use->gpu->device, pid, process->user, process->command, where,
+                                  uses[holder->hold->activity], memory,
+                                  gf_verdict_names[holder->verdict]},
+                 holder->verdict != GF_VERDICT_UNKNOWN && !is_entitled(holder));
 }
 
 void gf_who_text(GString *out, const GfNodeView *view, gboolean colour)
 {
-    g_autoptr(Table) gpus = table_new(
+    g_autoptr(GfTable) gpus = gf_table_new(
         (const char *[]){" IDX", " MINOR", " NVML", "DEVICE", "PCI", "UUID", "GIVEN TO", NULL},
         colour);
-    g_autoptr(Table) holders = table_new(
+    g_autoptr(GfTable) holders = gf_table_new(
         (const char *[]){"DEVICE", " PID", "USER", "COMMAND", "IN", "USE", " MiB", "VERDICT", NULL},
         colour);
     GF_FOREACH (const GfGpuUse, use, view->gpus) {
@@ -177,8 +134,8 @@ void gf_who_text(GString *out, const GfNodeView *view, gboolean colour)
         GF_FOREACH (const GfHolder, holder, use->holders)
             add_holder_row(holders, use, holder);
     }
-    append_table(out, gpus);
-    append_table(out, holders);
+    gf_table_append(out, gpus);
+    gf_table_append(out, holders);
     if (view->gpus->len == 0) {
         g_string_append(out, "This machine has no GPU that a driver or gres.conf lists.\n");
         return;

@@ -80,7 +80,8 @@ static void run_rule(GfCheck check, const GfRule *rule)
     gf_finding_free(check.discarded);
 }
 
-static void audit_snapshot(GfAudit *audit, GHashTable *folded, const GfSnapshot *snapshot)
+static void audit_snapshot(GfAudit *audit, GHashTable *folded, GHashTable *fenced,
+                           const GfSnapshot *snapshot)
 {
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
     g_autoptr(GfNodeView) view = snapshot->machine ? gf_node_view_new(snapshot, index) : NULL;
@@ -92,6 +93,7 @@ static void audit_snapshot(GfAudit *audit, GHashTable *folded, const GfSnapshot 
         .index = index,
         .view = view,
         .gpu_nodes = gpu_nodes,
+        .fenced = fenced,
         .audit = audit,
         .folded = folded,
     };
@@ -112,8 +114,12 @@ GfAudit *gf_audit_run(const GPtrArray *snapshots)
 {
     GfAudit *audit = gf_audit_new();
     g_autoptr(GHashTable) folded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) fenced = g_hash_table_new(g_str_hash, g_str_equal);
     GF_FOREACH (const GfSnapshot, snapshot, snapshots)
-        audit_snapshot(audit, folded, snapshot);
+        if (snapshot->machine && gf_fence_covers_jobs(snapshot->machine->fence))
+            g_hash_table_add(fenced, snapshot->machine->node);
+    GF_FOREACH (const GfSnapshot, snapshot, snapshots)
+        audit_snapshot(audit, folded, fenced, snapshot);
 
     g_ptr_array_sort(audit->findings, compare_findings);
     GF_FOREACH (GfFinding, finding, audit->findings) {

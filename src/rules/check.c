@@ -60,6 +60,26 @@ GfFinding *gf_check_report_on(GfCheck *check, GfSeverity severity, const char *n
     return finding;
 }
 
+gboolean gf_check_is_fenced(const GfCheck *check, const char *node)
+{
+    return g_hash_table_contains(check->fenced, node);
+}
+
+GfFinding *gf_check_report_leak(GfCheck *check, GfSeverity severity, const GPtrArray *nodes,
+                                const char *message, GfSeverity lesser, const char *closed)
+{
+    g_autoptr(GPtrArray) open = g_ptr_array_new(), fenced = g_ptr_array_new();
+    GF_FOREACH (char, node, nodes)
+        g_ptr_array_add(gf_check_is_fenced(check, node) ? fenced : open, node);
+    GfFinding *finding = NULL;
+    if (fenced->len > 0) {
+        finding = gf_check_report(check, MIN(severity, lesser), fenced, "%s", closed);
+        gf_finding_fact(finding, "fence", "enforced");
+    }
+    return open->len > 0 || !finding ? gf_check_report(check, severity, open, "%s", message)
+                                     : finding;
+}
+
 GPtrArray *gf_one_node(const char *name)
 {
     GPtrArray *nodes = g_ptr_array_new();

@@ -12,6 +12,8 @@ struct GfCheck {
     const GfNodeView *view;     /* NULL if no machine was looked at */
     const GPtrArray *gpu_nodes; /* the name of each node that any of the evidence gives a GPU */
 
+    GHashTable *fenced; /* the nodes whose own snapshots show the fence enforced */
+
     const GfRule *rule;
     GfAudit *audit;
     GHashTable *folded;   /* the findings so far, by rule, severity and message */
@@ -30,6 +32,14 @@ GfFinding *gf_check_report(GfCheck *check, GfSeverity severity, const GPtrArray 
 /* The same, on one node. */
 GfFinding *gf_check_report_on(GfCheck *check, GfSeverity severity, const char *node,
                               const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/*
+ * Reports a leak. The nodes on which the fence closes it get a finding of their own, with `closed`
+ * as its message and `lesser` as its severity. The result is that one only if there are no others.
+ */
+GfFinding *gf_check_report_leak(GfCheck *check, GfSeverity severity, const GPtrArray *nodes,
+                                const char *message, GfSeverity lesser, const char *closed);
+gboolean gf_check_is_fenced(const GfCheck *check, const char *node);
 
 /* Says that the rule, or a part of it, could not be checked. */
 void gf_check_skip(GfCheck *check, const char *reason);
@@ -99,3 +109,5 @@ void gf_rule_container_daemon_shared(GfCheck *check);
 void gf_rule_ssh_outside_job(GfCheck *check);
 void gf_rule_audit_confined(GfCheck *check);
 void gf_rule_slurmd_not_delegated(GfCheck *check);
+/* fence.c */
+void gf_rule_fence_incomplete(GfCheck *check);

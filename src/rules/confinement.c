@@ -52,7 +52,7 @@ static void blame_flag(const GfConfig *config, GfFinding *finding, const char *k
 }
 
 static void check_constraint(GfCheck *check, const char *key, GfSeverity severity,
-                             const char *message)
+                             const char *message, const char *if_fenced)
 {
     const GfConfig *config = check->config;
     if (!gf_check_has_gpu_nodes(check))
@@ -65,7 +65,10 @@ static void check_constraint(GfCheck *check, const char *key, GfSeverity severit
     if (answer != GF_NO)
         return;
 
-    GfFinding *finding = gf_check_report(check, severity, check->gpu_nodes, "%s", message);
+    GfFinding *finding = if_fenced
+                             ? gf_check_report_leak(check, severity, check->gpu_nodes, message,
+                                                    GF_SEVERITY_NOTE, if_fenced)
+                             : gf_check_report(check, severity, check->gpu_nodes, "%s", message);
     const GfPair *disabled = gf_effective_cgroups_disabled(config);
     if (disabled) {
         gf_finding_quote(finding, disabled->span, "no cgroups at all");
@@ -85,17 +88,19 @@ static void check_constraint(GfCheck *check, const char *key, GfSeverity severit
 void gf_rule_devices_unconstrained(GfCheck *check)
 {
     check_constraint(check, "ConstrainDevices", GF_SEVERITY_ERROR,
-                     "any job on " GF_NODES " can open every GPU, even one that asked for none");
+                     "any job on " GF_NODES " can open every GPU, even one that asked for none",
+                     "only the fence keeps jobs on " GF_NODES
+                     " to their GPUs; their steps, and other devices, are not confined");
 }
 
 void gf_rule_cores_unconstrained(GfCheck *check)
 {
     check_constraint(check, "ConstrainCores", GF_SEVERITY_WARNING,
-                     "a job on " GF_NODES " can run on cores that it was not given");
+                     "a job on " GF_NODES " can run on cores that it was not given", NULL);
 }
 
 void gf_rule_memory_unconstrained(GfCheck *check)
 {
     check_constraint(check, "ConstrainRAMSpace", GF_SEVERITY_WARNING,
-                     "a job on " GF_NODES " can take more memory than it was given");
+                     "a job on " GF_NODES " can take more memory than it was given", NULL);
 }

@@ -16,19 +16,20 @@ typedef struct {
     guint traits; /* all of them */
     const char *effect;
     const char *fixed_name;
+    gboolean fence_helps;
 } Defect;
 
 static const Defect defects[] = {
-    {GF_RELEASE(22, 5, 0), GF_RELEASE(23, 11, 5), HAS_SHARDS,
-     "give a GPU out whole while its shards are in use", "23.11.5"},
+    {GF_RELEASE(22, 5, 0), GF_RELEASE_SHARDS_FIXED, HAS_SHARDS,
+     "give a GPU out whole while its shards are in use", "23.11.5", TRUE},
     {GF_RELEASE(21, 8, 0), GF_RELEASE(22, 5, 6), HAS_MIG,
-     "confine a job to another GPU's MIG instance", "22.05.6"},
+     "confine a job to another GPU's MIG instance", "22.05.6", FALSE},
     {GF_RELEASE(22, 5, 0), GF_RELEASE(23, 2, 7), HAS_MIG | HAS_SHARDS,
-     "confine a shard job to the wrong MIG instance", "23.02.7"},
+     "confine a shard job to the wrong MIG instance", "23.02.7", FALSE},
     {GF_RELEASE(22, 5, 0), GF_RELEASE(23, 2, 4), HAS_GPUS | CONFINES_ON_V2,
-     "fail to load its device filter, and run the job unconfined", "23.02.4"},
+     "fail to load its device filter, and run the job unconfined", "23.02.4", TRUE},
     {GF_RELEASE(25, 5, 0), GF_RELEASE(25, 5, 1), HAS_GPUS, "give one GPU to several jobs",
-     "25.05.1"},
+     "25.05.1", FALSE},
 };
 
 static guint find_traits(const GPtrArray *gres)
@@ -65,9 +66,13 @@ static void check_nodes(GfCheck *check, const GPtrArray *nodes, guint traits, co
         if (release < defect->first || release >= defect->fixed ||
             (traits & defect->traits) != defect->traits)
             continue;
+        g_autofree char *message =
+            g_strconcat("on " GF_NODES ", this Slurm release can ", defect->effect, NULL);
+        g_autofree char *closed = g_strconcat(message, "; the fence makes up for it", NULL);
         GfFinding *finding =
-            gf_check_report(check, GF_SEVERITY_WARNING, nodes,
-                            "on " GF_NODES ", this Slurm release can %s", defect->effect);
+            defect->fence_helps ? gf_check_report_leak(check, GF_SEVERITY_WARNING, nodes, message,
+                                                       GF_SEVERITY_NOTE, closed)
+                                : gf_check_report(check, GF_SEVERITY_WARNING, nodes, "%s", message);
         if (gres)
             gf_finding_quote(finding, gres->span, "%s", "");
         gf_finding_fact(finding, "release", "%s; fixed in %s", check->snapshot->release,

@@ -125,7 +125,8 @@ void gf_rule_gpu_numbers_differ(GfCheck *check)
         return;
 
     /* Unconfined, a job gets its IDX as CUDA_VISIBLE_DEVICES, and CUDA counts in NVML's order. */
-    misleads &= gf_effective_constrains(check->config, "ConstrainDevices") == GF_NO;
+    misleads &= gf_effective_constrains(check->config, "ConstrainDevices") == GF_NO &&
+                !gf_check_is_fenced(check, view->name);
     GfFinding *finding = gf_check_report_on(
         check, misleads ? GF_SEVERITY_WARNING : GF_SEVERITY_NOTE, view->name,
         "Slurm, /dev and nvidia-smi number the GPUs of " GF_NODES " differently%s",

@@ -89,6 +89,9 @@ static void check_adoption(GfCheck *check, const GfPam *ssh)
 void gf_rule_ssh_outside_job(GfCheck *check)
 {
     const GfPam *ssh = host_of(check)->ssh;
+    const GfFenceStatus *fence = check->snapshot->machine->fence;
+    if (fence && fence->mode == GF_MODE_ENFORCE)
+        return;
     if (!ssh) {
         gf_check_skip(check, "there is no /etc/pam.d/sshd");
     } else if (ssh->adopt) {

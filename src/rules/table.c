@@ -376,6 +376,19 @@ const GfRule gf_rules[] = {
         .fix = "Add Delegate=yes under [Service] with `systemctl edit slurmd`, and restart slurmd.",
     },
     {
+        .name = "fence-incomplete",
+        .run = gf_rule_fence_incomplete,
+        .needs = GF_NEEDS_NODE,
+        .summary = "the fence does less than its mode says",
+        .story =
+            "The fence never costs a job its GPU. Where it cannot be sure of a job's GPUs, it "
+            "leaves the job to Slurm's own filter; and a GPU job that started before `fence "
+            "enforce` is only watched, if closing other GPUs would shift CUDA's numbering. The "
+            "rule also fires if the plugin is not wired in, or the mode is below the one set.",
+        .fix =
+            "`gpufence fence log` gives the cause for each job. A job's gap closes when it ends.",
+    },
+    {
         .name = "config-not-applied",
         .run = gf_rule_config_not_applied,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_CLUSTER,

@@ -9,6 +9,8 @@
 #include "rules/recount.h"
 
 #define MESSAGE "every job on " GF_NODES " can open a GPU that Slurm does not manage"
+#define IF_FENCED                                                                                  \
+    "a GPU on " GF_NODES " sits idle: Slurm does not manage it, and the fence closes it"
 #define RESTART "restart slurmctld and slurmd"
 #define MAX_NAMED 8
 /* Where Intel's processors have their own graphics. */
@@ -94,7 +96,8 @@ static void check_files(GfCheck *check, GfRecount *recount, gboolean but_local)
         if (nodes->len == 0)
             continue;
 
-        GfFinding *finding = gf_check_report(check, gf_mismatch_severity(mismatch), nodes, MESSAGE);
+        GfFinding *finding = gf_check_report_leak(check, gf_mismatch_severity(mismatch), nodes,
+                                                  MESSAGE, GF_SEVERITY_WARNING, IF_FENCED);
         gf_mismatch_quote(mismatch, finding);
         g_autoptr(GPtrArray) files = g_ptr_array_new();
         GF_FOREACH (const GfSlot, slot, mismatch->map->dropped)
@@ -201,7 +204,8 @@ static void report_present(GfCheck *check, GfRecount *recount, const GPtrArray *
     if (extra->len == 0)
         return;
     g_autoptr(GPtrArray) nodes = gf_one_node(view->name);
-    GfFinding *finding = gf_check_report(check, severity, nodes, MESSAGE);
+    GfFinding *finding =
+        gf_check_report_leak(check, severity, nodes, MESSAGE, GF_SEVERITY_WARNING, IF_FENCED);
     if (view->node)
         gf_counts_quote_declared(finding, view->node->spec);
     else

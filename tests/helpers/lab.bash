@@ -4,21 +4,30 @@
 # shellcheck source=SCRIPTDIR/../helpers/common.bash
 source "$BATS_TEST_DIRNAME/../helpers/common.bash"
 
+# $GPUFENCE_VM names the folder of a VM that has been booted, to be used in place of namespaces.
+in_vm() {
+    [[ -n ${GPUFENCE_VM-} ]]
+}
+
 lab() {
-    "$top/scripts/lab" "$@"
+    if in_vm; then "$top/scripts/vm" "$@"; else "$top/scripts/lab" "$@"; fi
 }
 
 setup() {
     local why
     why=$(lab possible 2>&1) || skip "$why"
-    export GPUFENCE_BUILD=$build GPUFENCE_LAB=$BATS_TEST_TMPDIR/lab
+    export GPUFENCE_BUILD=$build GPUFENCE_LAB=${GPUFENCE_VM:-$BATS_TEST_TMPDIR/lab}
+    export GPUFENCE_PATIENCE=${GPUFENCE_PATIENCE:-150}
     conf=$BATS_TEST_TMPDIR/etc
     cp -r "$top/lab/etc" "$conf"
 }
 
 teardown() {
     [[ -n ${GPUFENCE_LAB-} ]] || return 0
-    [[ -n ${BATS_TEST_COMPLETED-} ]] || tail -n 15 "$GPUFENCE_LAB"/log/*.log || true
+    if [[ -z ${BATS_TEST_COMPLETED-} ]]; then
+        tail -n 8 "$GPUFENCE_LAB"/log/slurm*.log || true
+        gpufence fence log | tail -n 15 || true
+    fi
     lab down
 }
 
@@ -33,7 +42,7 @@ gpufence() {
 }
 
 eventually() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + GPUFENCE_PATIENCE))
     until "$@" &>/dev/null; do
         ((SECONDS < deadline)) || "$@" || fail "gave up waiting for: $*" || return
         sleep 0.1
@@ -72,6 +81,10 @@ has_holders() {
 # The minors that a job with these options can open.
 reach() {
     lab run --as alice srun --quiet "$@" standin probe
+}
+
+needs_double_booking() {
+    lab run slurmd -V | awk '{ exit $2 >= "23.11.5" }' || skip 'this Slurm does not have the defect'
 }
 
 with_shards() {

@@ -30,7 +30,7 @@ apply_patch() {
     lab run usermod --append --groups docker bob
     start alice 'sleep 600' --gres=gpu:1
     start bob 'docker run --name mine --network none -v /dev/nvidia0:/dev/gpu \
-        --device-cgroup-rule "c 136:* rw" standin /standin hold /dev/gpu' --gres=gpu:1
+        --device-cgroup-rule "c *:* rw" standin /standin hold /dev/gpu' --gres=gpu:1
     eventually has_holders 1
     cancel "$job"
     has_holders 1
@@ -62,9 +62,9 @@ apply_patch() {
 }
 
 @test "a GPU is given out whole while a shard of it is in use" {
-    [[ $(slurmd -V) < 'slurm-wlm 23.11.5' ]] || skip 'this Slurm does not have the defect'
     with_shards
     lab_up
+    needs_double_booking
     start alice 'sleep 600' --gres=shard:1
     start alice 'sleep 600' --gres=shard:1
     queue bob 'sleep 600' --gres=gpu:1

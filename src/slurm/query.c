@@ -1,20 +1,12 @@
-/*
- * gpufence-slurm SECONDS [SLURM.CONF]: prints the controller's nodes and jobs as JSON.
- *
- * A program of its own, because libslurm exits on a bad slurm.conf, waits a minute for a missing
- * include, and changes its ABI with each release. gpufence itself must run in spite of all three.
- */
+#include "slurm/helper.h"
+
 #include "collect/accounts.h"
 #include "model/cluster.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "model/numbers.h"
 #include "model/text.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* A controller that has answered once is alive, and a large cluster's tables take a while. */
@@ -109,6 +101,7 @@ static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts
     job->uid = info->user_id;
     job->user = g_strdup(info->user_name ? info->user_name : gf_accounts_user(accounts, job->uid));
     job->state = state;
+    job->started = CLAMP(info->start_time, 0, G_MAXUINT32);
 
     gint64 memory = gf_tres_memory(info->tres_alloc_str);
     g_autoptr(GPtrArray) nodes = gf_hostlist_names(gf_job_is_active(job) ? info->nodes : NULL);
@@ -122,16 +115,11 @@ static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts
     }
 }
 
-static gboolean fail_in_slurm(GError **error)
-{
-    return gf_fail(error, "%s", slurm_strerror(errno));
-}
-
 static gboolean load_settings(GfCluster *cluster, GError **error)
 {
     slurm_conf_t *settings;
     if (slurm_load_ctl_conf(0, &settings) != SLURM_SUCCESS)
-        return fail_in_slurm(error);
+        return gf_fail_in_slurm(error);
     gboolean is_privileged = getuid() == 0 || getuid() == settings->slurm_user_id;
     cluster->release = g_strdup(settings->version);
     cluster->plugin_dir = g_strdup(settings->plugindir);
@@ -146,7 +134,7 @@ static gboolean load_nodes(GfCluster *cluster, GError **error)
     node_info_msg_t *nodes;
     partition_info_msg_t *partitions;
     if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_DETAIL) != SLURM_SUCCESS)
-        return fail_in_slurm(error);
+        return gf_fail_in_slurm(error);
     if (slurm_load_partitions(0, &partitions, SHOW_ALL) == SLURM_SUCCESS) {
         slurm_populate_node_partitions(nodes, partitions);
         slurm_free_partition_info_msg(partitions);
@@ -162,7 +150,7 @@ static gboolean load_jobs(GfCluster *cluster, GError **error)
 {
     job_info_msg_t *jobs;
     if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS)
-        return fail_in_slurm(error);
+        return gf_fail_in_slurm(error);
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
     for (uint32_t i = 0; i < jobs->record_count; i++)
         add_job(cluster, &jobs->job_array[i], accounts);
@@ -171,41 +159,36 @@ static gboolean load_jobs(GfCluster *cluster, GError **error)
     return TRUE;
 }
 
-/* SIGALRM's default action ends the process, wherever in libslurm it is waiting. */
-static void set_deadline(guint seconds)
+static gboolean print_cluster(const GfCluster *cluster, GError **error)
 {
-    sigset_t alarm_only;
-    sigemptyset(&alarm_only);
-    sigaddset(&alarm_only, SIGALRM);
-    sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    alarm(seconds);
+    g_autoptr(json_t) answer = gf_record_to_json(&gf_cluster_type, cluster);
+    return json_dumpf(answer, stdout, JSON_COMPACT) == 0 || gf_fail(error, "cannot write");
 }
 
-static gboolean load(GfCluster *cluster, const char *conf, guint timeout, GError **error)
+gboolean gf_verb_cluster(G_GNUC_UNUSED const GArray *jobs, GError **error)
 {
-    set_deadline(timeout);
-    slurm_init(conf);
+    g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
     if (!load_settings(cluster, error))
         return FALSE;
-    set_deadline(timeout * PATIENCE_ONCE_ALIVE);
-    return (!cluster->has_nodes || load_nodes(cluster, error)) && load_jobs(cluster, error);
+    gf_renew_deadline(PATIENCE_ONCE_ALIVE);
+    return (!cluster->has_nodes || load_nodes(cluster, error)) && load_jobs(cluster, error) &&
+           print_cluster(cluster, error);
 }
 
-int main(int argc, char **argv)
+gboolean gf_verb_jobs(const GArray *jobs, GError **error)
 {
-    gint64 timeout = argc == 2 || argc == 3 ? gf_text_number(argv[1]) : GF_UNKNOWN;
-    if (timeout < 1) {
-        g_printerr("usage: gpufence-slurm SECONDS [SLURM.CONF]; gpufence runs this for itself\n");
-        return EXIT_FAILURE;
-    }
-
-    g_autoptr(GError) error = NULL;
     g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
-    if (!load(cluster, argv[2], (guint)timeout, &error)) {
-        g_printerr("%s\n", error->message);
-        return EXIT_FAILURE;
+    g_autoptr(GfAccounts) accounts = gf_accounts_new("");
+    if (jobs->len == 0 && !load_jobs(cluster, error))
+        return FALSE;
+    for (guint i = 0; i < jobs->len; i++) {
+        g_autoptr(job_info_msg_t) message = NULL;
+        const slurm_job_info_t *job;
+        if (!gf_load_job(gf_numbers_at(jobs, i), &message, &job, error))
+            return FALSE;
+        if (job)
+            add_job(cluster, job, accounts);
     }
-    g_autoptr(json_t) answer = gf_record_to_json(&gf_cluster_type, cluster);
-    return json_dumpf(answer, stdout, JSON_COMPACT) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    cluster->has_jobs = TRUE;
+    return print_cluster(cluster, error);
 }

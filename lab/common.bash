@@ -1,0 +1,63 @@
+# What scripts/lab and scripts/vm share. Each sets $top and $state, and defines `run`.
+# shellcheck shell=bash disable=SC2154
+
+readonly inner_path=/run/lab/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin
+
+die() {
+    echo "lab: $*" >&2
+    exit 1
+}
+
+start_time_of() {
+    sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | cut -d ' ' -f 20
+}
+
+remember_process() {
+    echo "$1 $(start_time_of "$1")" >"$state/process"
+}
+
+# The process that is the lab, as this machine numbers it, if that very one is still there.
+remembered_process() {
+    local pid started
+    [[ -e $state/process ]] && read -r pid started <"$state/process" &&
+        [[ $(start_time_of "$pid") == "$started" ]] && echo "$pid"
+}
+
+# as_user ARRAY [--as USER] [COMMAND...]: sets the array to what runs the command inside a lab.
+# $GPUFENCE_PATIENCE limits it to that many seconds: srun would wait for ever.
+as_user() {
+    local -n words=$1
+    local user=root
+    shift
+    if [[ ${1-} == --as ]]; then
+        user=$2
+        shift 2
+    fi
+    local home=/home/$user
+    [[ $user != root ]] || home=/tmp
+    # shellcheck disable=SC2034 # it is the caller's array
+    words=(setpriv --reuid "$user" --regid "$user" --init-groups env -i --chdir="$home"
+        PATH="$inner_path" HOME="$home" USER="$user" TERM="${TERM:-dumb}"
+        ${GPUFENCE_PATIENCE:+timeout --kill-after 5 "$GPUFENCE_PATIENCE"} "${@:-bash}")
+}
+
+# Takes [--docker] [FOLDER], and puts Slurm's files in place.
+read_up_options() {
+    docker=false
+    if [[ ${1-} == --docker ]]; then
+        docker=true
+        shift
+    fi
+    cp "$top"/lab/etc/* "$state/etc"
+    [[ -z ${1-} ]] || cp "$1"/*.conf "$state/etc"
+}
+
+start_services() {
+    run services start-slurm
+    if $docker; then run services start-docker; fi
+}
+
+restart() {
+    run services stop-slurm
+    run services start-slurm
+}

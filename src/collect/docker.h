@@ -1,0 +1,9 @@
+/* Docker's containers, from the engine's files: asking over its socket could hang, or start it. */
+#pragma once
+
+#include <glib.h>
+
+/* The folder that has a folder for each container, named by its id. */
+char *gf_docker_containers_folder(const char *root);
+/* NULL if Docker has no such container. */
+char *gf_docker_container_name(const char *root, const char *id);

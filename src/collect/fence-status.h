@@ -1,0 +1,7 @@
+/* Finds what the fence covers on this machine, from the ledger. */
+#pragma once
+
+#include "model/snapshot.h"
+
+/* NULL if no mode has been set since the machine booted. Only root learns of every gap. */
+GfFenceStatus *gf_fence_status_read(const GfSnapshot *snapshot);

@@ -1,0 +1,7 @@
+/* Whether Slurm on this machine tells the fence of its jobs. */
+#pragma once
+
+#include "model/snapshot.h"
+
+/* Fails, with the cause and its cure, unless jobs get cgroups and slurmd runs the SPANK plugin. */
+gboolean gf_wiring_check(const GfSnapshot *snapshot, GError **error);

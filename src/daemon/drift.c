@@ -1,0 +1,116 @@
+#include "daemon/drift.h"
+
+#include "collect/controller.h"
+#include "fence/jobs.h"
+#include "fence/leftovers.h"
+#include "model/base.h"
+#include "model/numbers.h"
+
+#include <inttypes.h>
+
+/* An allocation may sit for days between steps, so the questions about it grow rare. */
+#define FIRST_PAUSE 2
+#define LONGEST_PAUSE 64
+
+typedef struct {
+    char *node;
+    gint64 job;
+    gint64 due, pause; /* seconds, on the monotonic clock */
+    gboolean suspect, over;
+} Watch;
+
+struct GfDrift {
+    GHashTable *watches; /* by run: node, job and start */
+};
+
+static void watch_free(gpointer data)
+{
+    Watch *watch = data;
+    g_free(watch->node);
+    g_free(watch);
+}
+
+static GHashTable *watches_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, watch_free);
+}
+
+GfDrift *gf_drift_new(void)
+{
+    GfDrift *drift = g_new(GfDrift, 1);
+    drift->watches = watches_new();
+    return drift;
+}
+
+void gf_drift_free(GfDrift *drift)
+{
+    if (drift)
+        g_hash_table_unref(drift->watches);
+    g_free(drift);
+}
+
+static void inspect(Watch *watch, GfKeeper *keeper, GfEntry *entry, gint64 now)
+{
+    if (now < watch->due && !watch->over)
+        return;
+    gboolean has_step = gf_entry_has_step(entry);
+    if (watch->over && !has_step) {
+        gf_ledger_notice(keeper->ledger,
+                         "job %" PRId64 " ended with no epilog; its grant is revoked", entry->job);
+        gf_job_end(keeper, entry);
+        return;
+    }
+    watch->over = FALSE;
+    watch->suspect = !has_step;
+    watch->pause = has_step ? FIRST_PAUSE : MIN(2 * watch->pause, LONGEST_PAUSE);
+    watch->due = now + watch->pause;
+}
+
+void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper)
+{
+    gint64 now = g_get_monotonic_time() / G_USEC_PER_SEC;
+    g_autoptr(GHashTable) former = drift->watches;
+    drift->watches = watches_new();
+    GF_FOREACH (GfEntry, entry, keeper->ledger->entries) {
+        if (gf_entry_has_ended(entry))
+            continue;
+        char *run =
+            g_strdup_printf("%s %" PRId64 " %" PRId64, entry->node, entry->job, entry->since);
+        const Watch *known = g_hash_table_lookup(former, run);
+        Watch *watch = g_new(Watch, 1);
+        *watch = known ? *known
+                       : (Watch){.job = entry->job, .due = now + FIRST_PAUSE, .pause = FIRST_PAUSE};
+        watch->node = g_strdup(entry->node);
+        g_hash_table_insert(drift->watches, run, watch);
+        inspect(watch, keeper, entry, now);
+    }
+}
+
+static gboolean is_over(const GfClusterIndex *index, const Watch *watch)
+{
+    const GfJob *job = gf_cluster_job(index, watch->job);
+    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(index, watch->node))
+        if (tenant->job == job)
+            return FALSE;
+    return !job || job->state != GF_JOB_COMPLETING;
+}
+
+void gf_drift_ask(GfDrift *drift)
+{
+    g_autoptr(GList) watches = g_hash_table_get_values(drift->watches);
+    g_autoptr(GArray) jobs = gf_numbers_new();
+    for (const GList *item = watches; item; item = item->next)
+        if (((const Watch *)item->data)->suspect)
+            gf_numbers_add(jobs, ((const Watch *)item->data)->job);
+    if (jobs->len == 0)
+        return;
+
+    /* With no answer, a job keeps its grant. */
+    g_autoptr(GfCluster) cluster = gf_controller_query_jobs(jobs, NULL);
+    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(cluster);
+    for (const GList *item = watches; item; item = item->next) {
+        Watch *watch = item->data;
+        watch->over = cluster && watch->suspect && is_over(index, watch);
+        watch->suspect = FALSE;
+    }
+}

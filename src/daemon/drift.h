@@ -1,0 +1,16 @@
+/* Finds jobs that ended with no epilog to say so, as when slurmd was down at that moment. */
+#pragma once
+
+#include "fence/keeper.h"
+
+typedef struct GfDrift GfDrift;
+
+GfDrift *gf_drift_new(void);
+void gf_drift_free(GfDrift *drift);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfDrift, gf_drift_free)
+
+/* Ends the jobs that were found to be over, and notes those with no step that are due a question.
+ */
+void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper);
+/* Asks the controller about those. As that may take seconds, no keeper may be open. */
+void gf_drift_ask(GfDrift *drift);

@@ -1,0 +1,206 @@
+/* gpufenced: sets the fence's mode at boot, passes its log on, and repairs what hooks missed. */
+#include "collect/docker.h"
+#include "daemon/drift.h"
+#include "daemon/journal.h"
+#include "model/base.h"
+#include "rules/rules.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <locale.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#define EXIT_TROUBLE 2
+#define TICK_MS 1000
+/* Docker writes a new container's name a moment after its folder, and starts it soon after. */
+#define QUICK_TICK_MS 20
+#define QUICK_TICKS 100
+
+typedef struct {
+    GMainLoop *loop;
+    GPtrArray *rules;
+    GfDrift *drift;
+    GfJournal journal;
+    char *complaint; /* the last, so that a lasting fault is reported once */
+    int containers;  /* an inotify descriptor */
+    guint quick_ticks;
+} Daemon;
+
+static void complain(Daemon *daemon, const GError *error)
+{
+    if (error && g_strcmp0(error->message, daemon->complaint) != 0)
+        gf_journal_say(LOG_ERR, error->message);
+    gf_replace(&daemon->complaint, error ? g_strdup(error->message) : NULL);
+}
+
+/* Commits and frees the keeper, and then does what may be slow. */
+static void finish(Daemon *daemon, GfKeeper *keeper)
+{
+    g_autoptr(GError) error = NULL;
+    GfLedger *ledger = keeper->ledger;
+    gf_keeper_commit(keeper, NULL);
+    g_autoptr(GPtrArray) events = gf_journal_take(&daemon->journal, ledger);
+    gf_ledger_save(ledger, &error);
+    if (ledger->state->settings->expected_containers->len > 0) {
+        g_autofree char *folder = gf_docker_containers_folder("");
+        inotify_add_watch(daemon->containers, folder, IN_CREATE);
+    }
+    if (gf_ledger_slurm_conf(ledger))
+        g_setenv("SLURM_CONF", gf_ledger_slurm_conf(ledger), TRUE);
+    gf_keeper_free(keeper);
+    complain(daemon, error);
+    gf_journal_print(events);
+}
+
+static GfKeeper *open_keeper(Daemon *daemon)
+{
+    g_autoptr(GError) error = NULL;
+    GfKeeper *keeper = gf_keeper_open(daemon->rules, &error);
+    if (!keeper)
+        complain(daemon, error);
+    return keeper;
+}
+
+static gboolean on_tick(gpointer data)
+{
+    Daemon *daemon = data;
+    GfKeeper *keeper = open_keeper(daemon);
+    if (keeper) {
+        gf_drift_inspect(daemon->drift, keeper);
+        finish(daemon, keeper);
+        gf_drift_ask(daemon->drift);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_quick_tick(gpointer data)
+{
+    Daemon *daemon = data;
+    on_tick(daemon);
+    return --daemon->quick_ticks > 0;
+}
+
+static gboolean on_new_container(int descriptor, G_GNUC_UNUSED GIOCondition condition,
+                                 gpointer data)
+{
+    Daemon *daemon = data;
+    char events[BUFSIZ];
+    if (read(descriptor, events, sizeof events) > 0 && daemon->quick_ticks == 0)
+        g_timeout_add(QUICK_TICK_MS, on_quick_tick, daemon);
+    daemon->quick_ticks = QUICK_TICKS;
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean configure(Daemon *daemon, GfKeeper *keeper)
+{
+    g_autoptr(GError) error = NULL;
+    if (!gf_keeper_configure(keeper, daemon->rules, &error))
+        gf_ledger_notice(keeper->ledger, "%s; the former settings stay", error->message);
+    return !error;
+}
+
+static gboolean on_reload(gpointer data)
+{
+    Daemon *daemon = data;
+    GfKeeper *keeper = open_keeper(daemon);
+    if (keeper) {
+        if (configure(daemon, keeper))
+            gf_ledger_notice(keeper->ledger, "gpufence.conf was read again");
+        finish(daemon, keeper);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_stop(gpointer data)
+{
+    on_tick(data);
+    g_main_loop_quit(((Daemon *)data)->loop);
+    return G_SOURCE_CONTINUE;
+}
+
+/* The descriptor stays open, and with it the lock, until the process ends. */
+static gboolean be_the_only_one(void)
+{
+    int lock = open(GF_LEDGER_FOLDER "/daemon.lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    return lock < 0 || flock(lock, LOCK_EX | LOCK_NB) == 0;
+}
+
+static gboolean start(Daemon *daemon)
+{
+    GfKeeper *keeper = open_keeper(daemon);
+    if (!keeper)
+        return FALSE;
+    if (!be_the_only_one()) {
+        gf_journal_say(LOG_ERR, "another gpufenced is running");
+        gf_keeper_commit(keeper, NULL);
+        gf_keeper_free(keeper);
+        return FALSE;
+    }
+    configure(daemon, keeper);
+    const GfState *state = keeper->ledger->state;
+    GfMode wanted = state->chosen ? state->wanted : GF_MODE_AUDIT;
+    if (!state->chosen)
+        gf_mode_parse(state->settings->boot_mode, &wanted);
+    gf_keeper_pursue(keeper, wanted);
+    g_autofree char *greeting = g_strconcat("version " GF_VERSION " has started; the mode is ",
+                                            gf_mode_names[state->mode], NULL);
+    finish(daemon, keeper);
+    gf_journal_say(LOG_INFO, greeting);
+    return TRUE;
+}
+
+static gboolean parse_options(char **arguments, gboolean *version, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"version", 0, 0, G_OPTION_ARG_NONE, version, "Print the version", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(
+        context, "Sets the fence's mode at boot, sends its log to standard error, and repairs its\n"
+                 "ledger. It stays in the foreground. SIGHUP makes it read gpufence.conf again.\n"
+                 "The fence stays as it is when this ends.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) rest = g_strdupv(arguments);
+    if (!g_option_context_parse_strv(context, &rest, error))
+        return FALSE;
+    if (g_strv_length(rest) > 1)
+        return gf_fail(error, "it takes no arguments; `gpufence fence MODE` sets the mode");
+    return *version || geteuid() == 0 || gf_fail(error, "it must run as root");
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    (void)setlocale(LC_CTYPE, "");
+    g_autoptr(GError) error = NULL;
+    gboolean version = FALSE;
+    if (!parse_options(argv, &version, &error)) {
+        gf_journal_say(LOG_ERR, error->message);
+        return EXIT_TROUBLE;
+    }
+    if (version)
+        return puts("gpufenced " GF_VERSION) < 0 ? EXIT_TROUBLE : EXIT_SUCCESS;
+
+    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
+    g_autoptr(GPtrArray) rules = gf_rule_names();
+    g_autoptr(GfDrift) drift = gf_drift_new();
+    Daemon daemon = {loop, rules, drift, .containers = inotify_init1(IN_CLOEXEC)};
+    (void)signal(SIGPIPE, SIG_IGN);
+    g_unix_signal_add(SIGHUP, on_reload, &daemon);
+    g_unix_signal_add(SIGINT, on_stop, &daemon);
+    g_unix_signal_add(SIGTERM, on_stop, &daemon);
+    if (!start(&daemon))
+        return EXIT_TROUBLE;
+    gf_journal_say_ready();
+    if (daemon.containers >= 0)
+        g_unix_fd_add(daemon.containers, G_IO_IN, on_new_container, &daemon);
+    g_timeout_add(TICK_MS, on_tick, &daemon);
+    g_main_loop_run(loop);
+    g_free(daemon.complaint);
+    return EXIT_SUCCESS;
+}

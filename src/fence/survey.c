@@ -1,0 +1,170 @@
+#include "fence/survey.h"
+
+#include "collect/collect.h"
+#include "collect/file.h"
+#include "collect/gpus.h"
+#include "fence/wire.h"
+#include "model/base.h"
+#include "model/gres.h"
+#include "model/node-view.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+/* Test clusters name /dev/null and its kin as GPUs. Nothing would work with those closed. */
+#define MEMORY_DEVICES_MAJOR 1
+
+guint32 gf_gate_number(const GfGate *gate)
+{
+    guint64 number = gf_device_number("", gate->path);
+    if (!number)
+        return gate->number == GF_UNKNOWN ? 0 : (guint32)gate->number;
+    return major(number) == MEMORY_DEVICES_MAJOR
+               ? 0
+               : major(number) << GF_DEVICE_MINOR_BITS | minor(number);
+}
+
+static void add_gate(GPtrArray *gates, const char *folder, const char *name, gboolean is_drm)
+{
+    if (!name)
+        return;
+    GfGate *gate = gf_record_append(gates, &gf_gate_type);
+    gate->path = g_strconcat(folder, name, NULL);
+    gate->number = gf_gate_number(gate);
+    gate->is_drm = is_drm;
+}
+
+static GfCard *add_card(GPtrArray *cards, const GfGpu *gpu)
+{
+    GfCard *card = gf_record_append(cards, &gf_card_type);
+    card->gpu = gf_record_copy(&gf_gpu_type, gpu);
+    add_gate(card->gates, "", gpu->device, FALSE);
+    add_gate(card->gates, "", gpu->instance_device, FALSE);
+    add_gate(card->gates, "", gpu->parent, FALSE);
+    if (gpu->parent || !gpu->pci)
+        return card;
+
+    /* An AMD or Intel GPU computes through its primary node as well as through its render node. */
+    gboolean is_nvidia = gpu->vendor == GF_VENDOR_NVIDIA;
+    g_autoptr(GPtrArray) names = gf_root_list("", "/sys/bus/pci/devices/%s/drm", gpu->pci);
+    GF_FOREACH (const char, name, names)
+        if (g_str_has_prefix(name, "card") || (is_nvidia && g_str_has_prefix(name, "renderD")))
+            add_gate(card->gates, "/dev/dri/", name, is_nvidia);
+    return card;
+}
+
+/* Cheap, where reading each GPU's information takes the driver's lock. */
+static char *read_driver_mark(void)
+{
+    g_autoptr(GPtrArray) names = gf_file_list("/proc/driver/nvidia/gpus");
+    g_ptr_array_extend_and_steal(names, gf_file_list("/sys/class/drm"));
+    g_ptr_array_extend_and_steal(names, gf_file_list("/dev/nvidia-caps"));
+    struct stat devices = {0};
+    (void)stat("/dev", &devices);
+    g_ptr_array_add(
+        names, g_strdup_printf("%ld.%ld", (long)devices.st_mtim.tv_sec, devices.st_mtim.tv_nsec));
+    g_autofree char *joined = gf_strings_join(names, " ");
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, joined, -1);
+}
+
+void gf_survey_machine(GfState *state)
+{
+    g_autofree char *mark = read_driver_mark();
+    if (g_strcmp0(mark, state->driver_mark) == 0)
+        return;
+    gf_replace(&state->driver_mark, g_steal_pointer(&mark));
+    state->changed = TRUE;
+
+    g_autoptr(GfMachine) machine = gf_record_new(&gf_machine_type);
+    gf_gpus_discover(machine, "");
+    g_ptr_array_set_size(state->cards, 0);
+    GF_FOREACH (const GfGpu, gpu, machine->gpus)
+        add_card(state->cards, gpu);
+
+    g_ptr_array_set_size(state->others, 0);
+    g_autoptr(GPtrArray) names = gf_file_list("/sys/class/drm");
+    GF_FOREACH (const char, name, names) {
+        g_autofree char *path = g_strconcat("/dev/dri/", name, NULL);
+        if (g_str_has_prefix(name, "renderD") && !gf_machine_gpu(machine, path))
+            add_gate(state->others, "", path, FALSE);
+    }
+}
+
+static const char *find_doubt(const GfNodeView *view)
+{
+    if (view->map_doubt)
+        return view->map_doubt;
+    if (!view->snapshot->config->files[GF_ROLE_SLURM].complete)
+        return "a part of slurm.conf cannot be read";
+    if (view->map->unfilled > 0)
+        return "some of its GPUs have no device file; see gpufence check";
+    GF_FOREACH (const GfGres, gres, view->declared)
+        if (gres->no_consume && g_str_equal(gres->name, "gpu"))
+            return "its GPUs are no_consume, so Slurm gives none to any job in particular";
+    GF_FOREACH (const GfGresRecord, record, view->records) {
+        if (!record->name || g_str_equal(record->name, "gpu") || gf_gres_is_shared(record->name))
+            continue;
+        GF_FOREACH (const char, file, record->files)
+            if (gf_machine_gpu(view->snapshot->machine, file))
+                return "gres.conf gives out a GPU under another name than gpu";
+    }
+    return NULL;
+}
+
+static gboolean has_several_types(const GfNodeView *view)
+{
+    g_autoptr(GPtrArray) types = gf_strings_new();
+    GF_FOREACH (const GfGres, gres, view->declared)
+        if (gres->type && g_str_equal(gres->name, "gpu"))
+            gf_strings_add_once(types, gres->type);
+    return types->len > 1;
+}
+
+static gint64 stamp_of(const char *path)
+{
+    g_autofree char *text = path ? gf_root_read("", "%s", path) : NULL;
+    return text ? (gint64)g_str_hash(text) : GF_UNKNOWN;
+}
+
+static void add_dynamic_node(GfSnapshot *snapshot, const char *gres)
+{
+    snapshot->cluster = gf_record_new(&gf_cluster_type);
+    GfNodeState *node = gf_record_append(snapshot->cluster->nodes, &gf_node_state_type);
+    node->name = g_strdup(snapshot->machine->node);
+    node->gres = g_strdup(gres);
+}
+
+GfRoster *gf_survey_roster(const char *conf, const char *node, const char *gres)
+{
+    g_autoptr(GfSnapshot) snapshot = gf_collect_files(conf);
+    gf_collect_hardware(snapshot, node);
+    if (gres)
+        add_dynamic_node(snapshot, gres);
+    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
+    g_autoptr(GfNodeView) view = gf_node_view_new(snapshot, index);
+
+    GfRoster *roster = gf_record_new(&gf_roster_type);
+    roster->node = g_strdup(view->name);
+    roster->doubt =
+        g_strdup(view->gpus->len > 0 || view->map->declared > 0 ? find_doubt(view) : NULL);
+    roster->has_shares = gf_gres_count_shared(view->declared) > 0;
+    roster->is_mixed = has_several_types(view);
+    GF_FOREACH (const GfGpuUse, use, view->gpus) {
+        GfCard *card = add_card(roster->cards, use->gpu);
+        card->idx = use->idx;
+        card->managed = use->managed;
+    }
+    if (snapshot->directory) {
+        const GfSource *source = snapshot->config->files[GF_ROLE_SLURM].source;
+        g_autofree char *folder = g_canonicalize_filename(snapshot->directory, NULL);
+        roster->conf = g_canonicalize_filename(source->path, folder);
+        roster->gres_conf = g_build_filename(folder, gf_role_names[GF_ROLE_GRES], NULL);
+        roster->gres_stamp = stamp_of(roster->gres_conf);
+    }
+    return roster;
+}
+
+gboolean gf_roster_is_outdated(const GfRoster *roster)
+{
+    return stamp_of(roster->gres_conf) != roster->gres_stamp;
+}

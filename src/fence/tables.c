@@ -1,0 +1,259 @@
+#include "fence/tables.h"
+
+#include "collect/cgroup-tree.h"
+#include "collect/docker.h"
+#include "collect/file.h"
+#include "fence/survey.h"
+#include "model/base.h"
+#include "model/expected.h"
+#include "model/text.h"
+
+#include <sys/stat.h>
+
+#define NVIDIA_LAST_GPU 247 /* the control and modeset devices come after */
+#define FIRST_MIG_CAPABILITY 3
+#define LAST_MIG_CAPABILITY 4322 /* IMEX's comes after */
+#define DRM_MAJOR 226
+#define FIRST_RENDER_NODE 128
+#define LAST_RENDER_NODE 191
+
+G_STATIC_ASSERT(GF_LISTED_CGROUP_DEPTH == GF_PLACE_DEPTH);
+G_STATIC_ASSERT((int)GF_MODE_AUDIT == GF_WIRE_AUDIT && (int)GF_MODE_ENFORCE == GF_WIRE_ENFORCE);
+
+static const __u32 present = 1;
+
+static GHashTable *table_new(void)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                 (GDestroyNotify)g_bytes_unref);
+}
+
+#define PUT(table, key, value)                                                                     \
+    g_hash_table_insert(table, g_bytes_new(&(key), sizeof(key)),                                   \
+                        g_bytes_new(&(value), sizeof(value)))
+
+struct gf_place gf_place_of(const char *path)
+{
+    struct gf_place place = {0};
+    g_autoptr(GPtrArray) names = gf_text_words(path, "/");
+    for (guint i = 0; i < names->len && i < GF_PLACE_DEPTH; i++)
+        g_strlcpy(place.names[i], names->pdata[i], GF_NAME_SIZE);
+    return place;
+}
+
+static void put_gates(GHashTable *table, const GfLedger *ledger, const GPtrArray *gates, __u32 kind)
+{
+    GF_FOREACH (const GfGate, gate, gates) {
+        __u32 number = gf_gate_number(gate);
+        __u32 value = gate->is_drm && !ledger->state->settings->nvidia_drm ? GF_DEVICE_OPEN : kind;
+        if (number)
+            PUT(table, number, value);
+    }
+}
+
+static gboolean is_set_aside(const GfLedger *ledger, const GfCard *card)
+{
+    const GfSettings *settings = ledger->state->settings;
+    GF_FOREACH (const GfRoster, roster, ledger->rosters)
+        if (gf_settings_sets_gpu_aside(settings, roster->node, card->gpu))
+            return TRUE;
+    /* A display starts before slurmd has said what the node is called. */
+    g_autofree char *host = g_strndup(g_get_host_name(), strcspn(g_get_host_name(), "."));
+    return ledger->rosters->len == 0 && gf_settings_sets_gpu_aside(settings, host, card->gpu);
+}
+
+GHashTable *gf_table_of_devices(const GfLedger *ledger)
+{
+    GHashTable *table = table_new();
+    g_autoptr(GPtrArray) cards = g_ptr_array_new();
+    g_ptr_array_extend(cards, ledger->state->cards, NULL, NULL);
+    gboolean is_known = ledger->rosters->len > 0;
+    GF_FOREACH (const GfRoster, roster, ledger->rosters) {
+        g_ptr_array_extend(cards, roster->cards, NULL, NULL);
+        is_known &= !roster->doubt;
+    }
+
+    /* Cards share files, and each pass overrides the one before. */
+    put_gates(table, ledger, ledger->state->others, GF_DEVICE_OPEN);
+    GF_FOREACH (const GfCard, card, cards)
+        if (!card->managed)
+            put_gates(table, ledger, card->gates,
+                      is_known ? GF_DEVICE_UNMANAGED : GF_DEVICE_MANAGED);
+    for (guint i = 0; i < cards->len && ledger->state->settings->set_aside->len > 0; i++)
+        if (is_set_aside(ledger, cards->pdata[i]))
+            put_gates(table, ledger, ((const GfCard *)cards->pdata[i])->gates, GF_DEVICE_SET_ASIDE);
+    GF_FOREACH (const GfCard, card, cards)
+        if (card->managed)
+            put_gates(table, ledger, card->gates, GF_DEVICE_MANAGED);
+    return table;
+}
+
+/* FALSE if the job has more device files than a grant holds. */
+static gboolean fill_grant(struct gf_grant *grant, const GfEntry *entry)
+{
+    static const __u32 standings[] = {0, GF_GRANT_FENCED, GF_GRANT_UNFENCED};
+    *grant = (struct gf_grant){.job = (__u32)entry->job, .uid = (__u32)entry->uid};
+    g_strlcpy(grant->node, entry->node, sizeof grant->node);
+    if (gf_entry_has_ended(entry)) {
+        grant->flags = GF_GRANT_ENDED;
+        return TRUE;
+    }
+    grant->flags = standings[entry->standing] | (entry->confined ? GF_GRANT_CONFINED : 0);
+    GF_FOREACH (const GfCard, card, entry->cards) {
+        GF_FOREACH (const GfGate, gate, card->gates) {
+            if (grant->count == GF_MAX_GRANT_DEVICES)
+                return FALSE;
+            grant->devices[grant->count++] = gf_gate_number(gate);
+        }
+    }
+    return TRUE;
+}
+
+GHashTable *gf_table_of_grants(const GfLedger *ledger)
+{
+    GHashTable *table = table_new();
+    GF_FOREACH (const GfEntry, entry, ledger->entries) {
+        struct gf_place place = gf_place_of(entry->cgroup);
+        struct gf_grant grant;
+        if (entry->cgroup && fill_grant(&grant, entry))
+            PUT(table, place, grant);
+    }
+    return table;
+}
+
+/* From the prolog on, as the site's own prolog may start an MPS server before the first step. */
+GHashTable *gf_table_of_owners(const GfLedger *ledger)
+{
+    GHashTable *table = table_new();
+    GF_FOREACH (const GfEntry, entry, ledger->entries) {
+        struct gf_grant grant;
+        fill_grant(&grant, entry);
+        for (__u32 i = 0; i < grant.count; i++) {
+            struct gf_owner of_it = {grant.uid, grant.devices[i]}, of_any = {grant.uid, 0};
+            PUT(table, of_it, present);
+            PUT(table, of_any, present);
+        }
+    }
+    return table;
+}
+
+GHashTable *gf_table_of_programs(G_GNUC_UNUSED const GfLedger *ledger)
+{
+    GHashTable *table = table_new();
+    for (const GfProgram *program = gf_programs; program->name; program++) {
+        struct gf_command command = {0};
+        g_strlcpy(command.name, program->name, sizeof command.name);
+        __u32 flags = (program->where & GF_IN_CONTAINER ? GF_PROGRAM_IN_CONTAINER : 0) |
+                      (program->where & GF_IN_JOB_AS_ROOT ? GF_PROGRAM_IN_JOB_AS_ROOT : 0) |
+                      (program->where & GF_FORKS_HELPERS ? GF_PROGRAM_FORKS_HELPERS : 0) |
+                      (program->where & GF_COMPUTES_FOR_JOBS ? GF_PROGRAM_FORKS_SERVERS : 0);
+        PUT(table, command, flags);
+    }
+    return table;
+}
+
+GHashTable *gf_table_of_users(const GfLedger *ledger)
+{
+    GHashTable *table = table_new();
+    GF_FOREACH (const char, text, ledger->state->uids) {
+        __u32 uid = (__u32)gf_text_number(text);
+        PUT(table, uid, present);
+    }
+    return table;
+}
+
+static G_GNUC_PRINTF(2, 3) void put_place(GHashTable *table, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct gf_place place = gf_place_of(path);
+    PUT(table, place, present);
+}
+
+/* An instance of a template is in a slice named after it, with its dashes escaped. */
+static void put_unit(GHashTable *table, const char *unit)
+{
+    put_place(table, "system.slice/%s", unit);
+    g_autoptr(GString) template = g_string_new_len(unit, (gssize)strcspn(unit, "@"));
+    g_string_replace(template, "-", "\\x2d", 0);
+    if (strchr(unit, '@'))
+        put_place(table, "system.slice/system-%s.slice/%s", template->str, unit);
+}
+
+static void put_containers(GHashTable *table, const GPtrArray *names)
+{
+    g_autofree char *folder = gf_docker_containers_folder("");
+    g_autoptr(GPtrArray) ids = gf_file_list(folder);
+    GF_FOREACH (const char, id, ids) {
+        g_autofree char *name = gf_docker_container_name("", id);
+        if (gf_strings_contain(names, name)) {
+            put_place(table, "docker/%s", id);
+            put_place(table, "system.slice/docker-%s.scope", id);
+        }
+    }
+}
+
+GHashTable *gf_table_of_places(const GfLedger *ledger)
+{
+    const GfSettings *settings = ledger->state->settings;
+    GHashTable *table = table_new();
+    GF_FOREACH (const char, cgroup, settings->expected_cgroups)
+        put_place(table, "%s", cgroup);
+    GF_FOREACH (const char, unit, settings->expected_units)
+        put_unit(table, unit);
+    if (settings->expected_containers->len > 0)
+        put_containers(table, settings->expected_containers);
+    return table;
+}
+
+static __u64 inode_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* 0 if the driver is not loaded. */
+static __u32 find_capabilities_major(void)
+{
+    g_autofree char *text = gf_root_read("", "/proc/devices");
+    g_autoptr(GPtrArray) lines = gf_text_words(text, "\n");
+    GF_FOREACH (char, line, lines) {
+        gint64 major = gf_text_number_between(g_strchug(line), "", " nvidia-caps");
+        if (major != GF_UNKNOWN && major < GF_MAX_MAJORS)
+            return (__u32)major;
+    }
+    return 0;
+}
+
+static void close_range_of(struct gf_config *config, int range, __u32 major, __u32 first,
+                           __u32 last)
+{
+    config->closed[range].first = major << GF_DEVICE_MINOR_BITS | first;
+    config->closed[range].last = major << GF_DEVICE_MINOR_BITS | last;
+    config->majors[major] = major != 0;
+}
+
+struct gf_config gf_config_of(const GfLedger *ledger, GHashTable *devices, GfMode mode)
+{
+    struct gf_config config = {
+        .unified_root = inode_of(gf_cgroups_unified_mount()),
+        .freezer_root = gf_cgroups_are_legacy() ? inode_of(gf_cgroups_job_mount()) : 0,
+        .mode = mode,
+        .pid_namespace = (__u32)inode_of("/proc/self/ns/pid"),
+        .own_gpus = (__u32)ledger->state->settings->own_gpus,
+    };
+    close_range_of(&config, 0, GF_NVIDIA_MAJOR, 0, NVIDIA_LAST_GPU);
+    close_range_of(&config, 1, DRM_MAJOR, FIRST_RENDER_NODE, LAST_RENDER_NODE);
+    close_range_of(&config, 2, find_capabilities_major(), FIRST_MIG_CAPABILITY,
+                   LAST_MIG_CAPABILITY);
+
+    g_autoptr(GList) numbers = g_hash_table_get_keys(devices);
+    for (const GList *item = numbers; item; item = item->next) {
+        __u32 major = *(const __u32 *)g_bytes_get_data(item->data, NULL) >> GF_DEVICE_MINOR_BITS;
+        if (major < GF_MAX_MAJORS)
+            config.majors[major] = TRUE;
+    }
+    return config;
+}

@@ -1,0 +1,244 @@
+#include "ledger/ledger.h"
+
+#include "model/base.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STATE "state.json"
+#define LOG "log.json"
+#define ENDED_KEPT 1000
+
+static const GfEventLimits log_limits = {GF_LOG_WINDOW, .per_user = 100, .total = 1000};
+
+// clang-format off
+GF_DEFINE_RECORD(GfState, gf_state, NULL,
+    GF_FIELD_AMONG(GfState, mode, gf_mode_names),
+    GF_FIELD_AMONG(GfState, wanted, gf_mode_names),
+    GF_FIELD(GfState, chosen, BOOL, PUBLIC),
+    GF_FIELD(GfState, hindrance, TEXT, PRIVATE_PROSE),
+    GF_FIELD_OF(GfState, settings, RECORD, gf_settings_type),
+    GF_FIELD(GfState, uids, NAMES, PRIVATE_USER),
+    GF_FIELD(GfState, driver_mark, TEXT, PUBLIC),
+    GF_FIELD_OF(GfState, cards, RECORDS, gf_card_type),
+    GF_FIELD_OF(GfState, others, RECORDS, gf_gate_type));
+
+GF_DEFINE_RECORD(GfLog, gf_log, NULL,
+    GF_FIELD_OF(GfLog, events, RECORDS, gf_event_type));
+// clang-format on
+
+static char *roster_name(const char *node)
+{
+    g_autofree char *escaped = g_uri_escape_string(node, NULL, FALSE);
+    return g_strdup_printf("rosters/%s.json", escaped);
+}
+
+static char *entry_name(const char *node, gint64 job)
+{
+    g_autofree char *escaped = g_uri_escape_string(node, NULL, FALSE);
+    return g_strdup_printf("jobs/@%" PRId64 "@%s.json", job, escaped);
+}
+
+GfEntry *gf_entry_read(const char *node, gint64 job)
+{
+    g_autofree char *name = entry_name(node, job);
+    return gf_store_read(&gf_entry_type, name, NULL);
+}
+
+GfRoster *gf_roster_read(const char *node)
+{
+    g_autofree char *name = roster_name(node);
+    return gf_store_read(&gf_roster_type, name, NULL);
+}
+
+GPtrArray *gf_entries_of_job(gint64 job, GError **error)
+{
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(gf_entry_free);
+    g_autofree char *mark = g_strdup_printf("@%" PRId64 "@", job);
+    g_autoptr(GPtrArray) names = gf_store_list("ended");
+    g_ptr_array_extend_and_steal(names, gf_store_list("jobs"));
+    GF_FOREACH (const char, name, names) {
+        if (!strstr(name, mark))
+            continue;
+        GfEntry *entry = gf_store_read(&gf_entry_type, name, error);
+        if (!entry)
+            return NULL;
+        g_ptr_array_add(entries, entry);
+    }
+    return g_steal_pointer(&entries);
+}
+
+/* NULL for a file that is absent, hidden or damaged. Only a newer format is an error. */
+static gpointer read_record(GfLedger *ledger, const GfRecordType *type, const char *name,
+                            GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    gpointer record = gf_store_read(type, name, &failure);
+    if (failure && failure->domain == GF_STORE_TOO_NEW) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+    } else if (failure && failure->domain == GF_ERROR && ledger->lock >= 0) {
+        gf_store_remove(name);
+        gf_ledger_notice(ledger, "%s; it was removed", failure->message);
+    }
+    return record;
+}
+
+static void read_folder(GfLedger *ledger, const GfRecordType *type, const char *folder,
+                        GPtrArray *records, GError **error)
+{
+    g_autoptr(GPtrArray) names = gf_store_list(folder);
+    for (guint i = 0; i < names->len && !*error; i++) {
+        gpointer record = read_record(ledger, type, names->pdata[i], error);
+        if (record)
+            g_ptr_array_add(records, record);
+    }
+}
+
+static GfLedger *load(int lock, GError **error)
+{
+    g_autoptr(GfLedger) ledger = g_new0(GfLedger, 1);
+    ledger->lock = lock;
+    ledger->rosters = g_ptr_array_new_with_free_func(gf_roster_free);
+    ledger->entries = g_ptr_array_new_with_free_func(gf_entry_free);
+    ledger->notices = gf_strings_new();
+
+    GError *failure = NULL;
+    if (!(ledger->state = read_record(ledger, &gf_state_type, STATE, &failure)))
+        ledger->state = gf_record_new(&gf_state_type);
+    read_folder(ledger, &gf_roster_type, "rosters", ledger->rosters, &failure);
+    read_folder(ledger, &gf_entry_type, "jobs", ledger->entries, &failure);
+    if (!failure)
+        return g_steal_pointer(&ledger);
+    g_propagate_error(error, failure);
+    return NULL;
+}
+
+GfLedger *gf_ledger_open(GError **error)
+{
+    int lock = gf_store_lock(error);
+    return lock < 0 ? NULL : load(lock, error);
+}
+
+GfLedger *gf_ledger_read(GError **error)
+{
+    return load(-1, error);
+}
+
+void gf_ledger_free(GfLedger *ledger)
+{
+    if (!ledger)
+        return;
+    if (ledger->lock >= 0)
+        close(ledger->lock);
+    gf_state_free(ledger->state);
+    g_ptr_array_unref(ledger->rosters);
+    g_ptr_array_unref(ledger->entries);
+    gf_log_free(ledger->log);
+    g_ptr_array_unref(ledger->notices);
+    g_free(ledger);
+}
+
+gboolean gf_ledger_save(GfLedger *ledger, GError **error)
+{
+    GF_FOREACH (GfEntry, entry, ledger->entries)
+        if (entry->changed)
+            gf_ledger_write_entry(entry, NULL);
+    if (ledger->log_changed)
+        ledger->log_changed =
+            !gf_store_write(&gf_log_type, ledger->log, LOG, GF_READERS_NONE, NULL);
+    if (ledger->state->changed)
+        ledger->state->changed =
+            !gf_store_write(&gf_state_type, ledger->state, STATE, GF_READERS_ALL, error);
+    /* The kernel has the mode too, and an outdated file must not overrule it. */
+    if (ledger->state->changed)
+        gf_store_remove(STATE);
+    return !ledger->state->changed;
+}
+
+GfEntry *gf_ledger_find(const GfLedger *ledger, const char *node, gint64 job)
+{
+    GF_FOREACH (GfEntry, entry, ledger->entries)
+        if (entry->job == job && g_str_equal(entry->node, node))
+            return entry;
+    return NULL;
+}
+
+const GfRoster *gf_ledger_roster(const GfLedger *ledger, const char *node)
+{
+    GF_FOREACH (const GfRoster, roster, ledger->rosters)
+        if (g_str_equal(roster->node, node))
+            return roster;
+    return NULL;
+}
+
+const char *gf_ledger_slurm_conf(const GfLedger *ledger)
+{
+    return ledger->rosters->len > 0 ? ((const GfRoster *)ledger->rosters->pdata[0])->conf : NULL;
+}
+
+void gf_ledger_put_roster(GfLedger *ledger, GfRoster *roster)
+{
+    g_ptr_array_remove(ledger->rosters, (gpointer)gf_ledger_roster(ledger, roster->node));
+    g_ptr_array_add(ledger->rosters, roster);
+    g_autofree char *name = roster_name(roster->node);
+    if (!gf_store_write(&gf_roster_type, roster, name, GF_READERS_ALL, NULL))
+        gf_store_remove(name);
+}
+
+gboolean gf_ledger_write_entry(GfEntry *entry, GError **error)
+{
+    g_autofree char *name = entry_name(entry->node, entry->job);
+    entry->changed = !gf_store_write(&gf_entry_type, entry, name, entry->uid, error);
+    return !entry->changed;
+}
+
+void gf_ledger_drop(GfLedger *ledger, GfEntry *entry)
+{
+    g_autofree char *name = entry_name(entry->node, entry->job);
+    gf_store_remove(name);
+    g_ptr_array_remove(ledger->entries, entry);
+}
+
+void gf_ledger_retire(GfLedger *ledger, GfEntry *entry)
+{
+    if (entry->cards->len > 0) {
+        g_autofree char *name =
+            g_strdup_printf("ended/%" PRId64 "@%" PRId64 "@.json", g_get_real_time(), entry->job);
+        gf_store_write(&gf_entry_type, entry, name, entry->uid, NULL);
+        gf_store_prune("ended", ENDED_KEPT);
+    }
+    gf_ledger_drop(ledger, entry);
+}
+
+GPtrArray *gf_ledger_events(GfLedger *ledger)
+{
+    if (!ledger->log && !(ledger->log = gf_store_read(&gf_log_type, LOG, NULL)))
+        ledger->log = gf_record_new(&gf_log_type);
+    return ledger->log->events;
+}
+
+gint64 gf_ledger_log_stamp(void)
+{
+    struct stat status;
+    if (stat(GF_LEDGER_FOLDER "/" LOG, &status) != 0)
+        return 0;
+    return (gint64)status.st_ino ^ status.st_mtim.tv_nsec;
+}
+
+void gf_ledger_log(GfLedger *ledger, const GfEvent *event)
+{
+    gf_events_add(gf_ledger_events(ledger), event, log_limits);
+    ledger->log_changed = TRUE;
+}
+
+void gf_ledger_notice(GfLedger *ledger, const char *format, ...)
+{
+    g_autoptr(GfEvent) event = gf_event_new(GF_OUTCOME_NOTICE);
+    va_list arguments;
+    va_start(arguments, format);
+    event->text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    gf_strings_add_once(ledger->notices, event->text);
+    gf_ledger_log(ledger, event);
+}

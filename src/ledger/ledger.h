@@ -1,0 +1,83 @@
+/* Which job has which GPUs on this machine, and had them; and the fence's mode and log. */
+#pragma once
+
+#include "ledger/store.h"
+#include "model/entry.h"
+#include "model/fence-status.h"
+#include "model/settings.h"
+
+#define GF_PIN_FOLDER "/sys/fs/bpf/gpufence"
+/* The fence is up for as long as this file exists. */
+#define GF_PINNED_LINK GF_PIN_FOLDER "/link"
+/* For this many seconds, the log counts repeats of an event in its first line. */
+#define GF_LOG_WINDOW 60
+
+/* What is kept from one start of the daemon, or one hook, to the next. */
+typedef struct {
+    GfMode mode;
+    GfMode wanted;
+    gboolean chosen; /* a mode has been set since the machine booted */
+    char *hindrance; /* what keeps `mode` below `wanted` */
+
+    GfSettings *settings; /* gpufence.conf, when it was last read whole */
+    GPtrArray *uids;      /* of its listed users */
+
+    char *driver_mark; /* changes when a GPU or a driver comes or goes */
+    GPtrArray *cards;  /* GfCard: all of the machine's, without IDX */
+    GPtrArray *others; /* GfGate: render nodes of devices that are no GPU of ours */
+
+    gboolean changed; /* never stored */
+} GfState;
+GF_DECLARE_RECORD(GfState, gf_state);
+
+typedef struct {
+    GPtrArray *events;
+} GfLog;
+GF_DECLARE_RECORD(GfLog, gf_log);
+
+typedef struct {
+    int lock; /* -1 if it was only read */
+    GfState *state;
+    GPtrArray *rosters; /* one for each slurmd */
+    GPtrArray *entries;
+    GfLog *log; /* NULL until it is needed, as it may be long */
+    gboolean log_changed;
+    GPtrArray *notices; /* the text of each that was added since the ledger was opened */
+} GfLedger;
+
+/* Locks the ledger and reads it. A damaged file is removed, with a notice. Needs root. */
+GfLedger *gf_ledger_open(GError **error);
+/* Reads, without the lock, as much as the caller may. */
+GfLedger *gf_ledger_read(GError **error);
+void gf_ledger_free(GfLedger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLedger, gf_ledger_free)
+
+/* Writes what has changed, as far as the disk allows. FALSE if the state could not be written. */
+gboolean gf_ledger_save(GfLedger *ledger, GError **error);
+
+GfEntry *gf_ledger_find(const GfLedger *ledger, const char *node, gint64 job);
+const GfRoster *gf_ledger_roster(const GfLedger *ledger, const char *node);
+/* The slurm.conf that slurmd reads, or NULL if none has said. */
+const char *gf_ledger_slurm_conf(const GfLedger *ledger);
+/* Takes the roster, in place of that node's former one. */
+void gf_ledger_put_roster(GfLedger *ledger, GfRoster *roster);
+
+/* Writes an entry at once, for a change that must not be lost. */
+gboolean gf_ledger_write_entry(GfEntry *entry, GError **error);
+/* Removes and frees an entry. */
+void gf_ledger_drop(GfLedger *ledger, GfEntry *entry);
+/* The same, but a job that had GPUs is remembered among the latest that have ended. */
+void gf_ledger_retire(GfLedger *ledger, GfEntry *entry);
+
+/* The log's events, oldest first. */
+GPtrArray *gf_ledger_events(GfLedger *ledger);
+/* Changes whenever the log is written. */
+gint64 gf_ledger_log_stamp(void);
+void gf_ledger_log(GfLedger *ledger, const GfEvent *event);
+void gf_ledger_notice(GfLedger *ledger, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* These need no lock. The first two give NULL if there is none. */
+GfEntry *gf_entry_read(const char *node, gint64 job);
+GfRoster *gf_roster_read(const char *node);
+/* Each run of a job on this machine, oldest first. Fails if one is not the caller's to read. */
+GPtrArray *gf_entries_of_job(gint64 job, GError **error);

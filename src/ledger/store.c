@@ -1,0 +1,164 @@
+#include "ledger/store.h"
+
+#include "model/base.h"
+#include "model/text.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+
+#define DRAFT GF_LEDGER_FOLDER "/draft"
+#define LOCK_PATIENCE (5 * G_TIME_SPAN_SECOND)
+#define LOCK_PAUSE 500
+
+G_DEFINE_QUARK(gpufence_store_too_new, gf_store_too_new)
+
+static char *path_of(const char *name)
+{
+    return g_build_filename(GF_LEDGER_FOLDER, name, NULL);
+}
+
+static gboolean fail_on(const char *verb, const char *path, GError **error)
+{
+    g_set_error(error, G_FILE_ERROR, (gint)g_file_error_from_errno(errno), "cannot %s %s: %s", verb,
+                path, g_strerror(errno));
+    return FALSE;
+}
+
+gpointer gf_store_read(const GfRecordType *type, const char *name, GError **error)
+{
+    g_autofree char *path = path_of(name), *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+    g_autoptr(json_t) object = json_loads(text, 0, NULL);
+    json_int_t format = json_integer_value(json_object_get(object, "format"));
+    if (format > GF_LEDGER_FORMAT) {
+        g_set_error(error, GF_STORE_TOO_NEW, 0,
+                    "%s has format %lld, and this gpufence reads up to %d; use a newer one", path,
+                    format, GF_LEDGER_FORMAT);
+        return NULL;
+    }
+    gpointer record = gf_record_from_json(type, format < 1 ? NULL : object, error);
+    if (!record)
+        g_prefix_error(error, "%s is damaged: ", path);
+    return record;
+}
+
+/* An access list, not ownership: an owner could rewrite the file. Without one it stays root's. */
+static void let_read(int file, guint32 uid)
+{
+    const guint32 none = htole32((guint32)ACL_UNDEFINED_ID);
+    const struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[5];
+    } list = {{htole32(POSIX_ACL_XATTR_VERSION)},
+              {{htole16(ACL_USER_OBJ), htole16(ACL_READ | ACL_WRITE), none},
+               {htole16(ACL_USER), htole16(ACL_READ), htole32(uid)},
+               {htole16(ACL_GROUP_OBJ), 0, none},
+               {htole16(ACL_MASK), htole16(ACL_READ), none},
+               {htole16(ACL_OTHER), 0, none}}};
+    (void)fsetxattr(file, "system.posix_acl_access", &list, sizeof list, 0);
+}
+
+gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
+                        gint64 readers, GError **error)
+{
+    g_autoptr(json_t) object = json_pack("{s:i}", "format", GF_LEDGER_FORMAT);
+    json_object_update_new(object, gf_record_to_json(type, record));
+    g_autofree char *path = path_of(name);
+
+    /* The lock makes one draft enough. Nothing is synced: /run does not outlive the kernel. */
+    (void)unlink(DRAFT);
+    FILE *draft = fopen(DRAFT, "wxe");
+    if (!draft)
+        return fail_on("write", path, error);
+    if (readers == GF_READERS_ALL)
+        (void)fchmod(fileno(draft), 0644);
+    else if (readers != GF_READERS_NONE)
+        let_read(fileno(draft), (guint32)readers);
+    gboolean written = json_dumpf(object, draft, JSON_COMPACT) == 0;
+    if (fclose(draft) != 0 || !written || rename(DRAFT, path) != 0)
+        return fail_on("write", path, error);
+    return TRUE;
+}
+
+void gf_store_remove(const char *name)
+{
+    g_autofree char *path = path_of(name);
+    (void)unlink(path);
+}
+
+static GPtrArray *list_unsorted(const char *folder)
+{
+    GPtrArray *names = gf_strings_new();
+    g_autofree char *path = path_of(folder);
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    const char *name;
+    while (listing && (name = g_dir_read_name(listing)))
+        if (g_str_has_suffix(name, ".json"))
+            g_ptr_array_add(names, g_strconcat(folder, "/", name, NULL));
+    return names;
+}
+
+GPtrArray *gf_store_list(const char *folder)
+{
+    GPtrArray *names = list_unsorted(folder);
+    g_ptr_array_sort(names, gf_text_compare_naturally);
+    return names;
+}
+
+void gf_store_prune(const char *folder, guint keep)
+{
+    g_autoptr(GPtrArray) names = list_unsorted(folder);
+    if (names->len <= keep + keep / 10)
+        return;
+    g_ptr_array_sort(names, gf_text_compare_naturally);
+    for (guint i = 0; i < names->len - keep; i++)
+        gf_store_remove(names->pdata[i]);
+}
+
+static gboolean make_folders(GError **error)
+{
+    static const char *const folders[] = {"", "rosters", "jobs", "ended"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = path_of(folders[i]);
+        if (mkdir(path, 0700) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)
+            return fail_on("make", path, error);
+    }
+    struct stat status;
+    if (lstat(GF_LEDGER_FOLDER, &status) != 0 || status.st_uid != 0 || (status.st_mode & 0022))
+        return gf_fail(error, GF_LEDGER_FOLDER " must be a folder that only root can write to");
+    return TRUE;
+}
+
+int gf_store_lock(GError **error)
+{
+    /* No file is open to others for even a moment; and whoever could open the lock could hold it.
+     */
+    umask(0077);
+    if (!make_folders(error))
+        return -1;
+    int lock = open(GF_LEDGER_FOLDER "/lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (lock < 0) {
+        fail_on("open", GF_LEDGER_FOLDER "/lock", error);
+        return -1;
+    }
+    gint64 deadline = g_get_monotonic_time() + LOCK_PATIENCE;
+    while (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+        if (g_get_monotonic_time() > deadline) {
+            gf_fail(error, "another process keeps " GF_LEDGER_FOLDER "/lock");
+            close(lock);
+            return -1;
+        }
+        g_usleep(LOCK_PAUSE);
+    }
+    return lock;
+}

@@ -1,0 +1,33 @@
+/* The ledger's files: one record each, as versioned JSON, replaced whole or not at all. */
+#pragma once
+
+#include "model/record.h"
+
+#define GF_LEDGER_FOLDER "/run/gpufence"
+/* Rises only with a change that an older release would misread. */
+#define GF_LEDGER_FORMAT 1
+
+/* Besides root. Any other value is the uid of the one user who may read the file. */
+enum {
+    GF_READERS_NONE = -1,
+    GF_READERS_ALL = -2,
+};
+
+/*
+ * `name` is below the ledger's folder. Fails in G_FILE_ERROR if the file is absent or not ours to
+ * read, in GF_STORE_TOO_NEW if a later release wrote it, and else in GF_ERROR.
+ */
+gpointer gf_store_read(const GfRecordType *type, const char *name, GError **error);
+gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
+                        gint64 readers, GError **error);
+void gf_store_remove(const char *name);
+/* "FOLDER/FILE" for each record in a folder, in natural order. */
+GPtrArray *gf_store_list(const char *folder);
+/* Removes the first records of that list, once there are well over `keep`. */
+void gf_store_prune(const char *folder, guint keep);
+
+/* Makes the folders, and waits a few seconds at most for the one lock. Returns its descriptor. */
+int gf_store_lock(GError **error);
+
+#define GF_STORE_TOO_NEW gf_store_too_new_quark()
+GQuark gf_store_too_new_quark(void);

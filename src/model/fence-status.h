@@ -1,0 +1,26 @@
+/* What the fence covers on a machine. */
+#pragma once
+
+#include "model/record.h"
+
+typedef enum {
+    GF_MODE_OFF,
+    GF_MODE_AUDIT,
+    GF_MODE_ENFORCE,
+} GfMode;
+extern const char *const gf_mode_names[];
+
+/* In any letter case. FALSE for NULL or any other word. */
+gboolean gf_mode_parse(const char *name, GfMode *mode);
+
+typedef struct {
+    GfMode mode;
+    GfMode wanted;     /* higher than `mode` while something keeps the fence from it */
+    gboolean wired;    /* the plugin gives each new job a grant */
+    gboolean own_gpus; /* users' processes outside their jobs may open those jobs' GPUs */
+    GPtrArray *gaps;   /* where it does less than its mode says, a sentence each */
+} GfFenceStatus;
+GF_DECLARE_RECORD(GfFenceStatus, gf_fence_status);
+
+/* Whether a job that starts now can open only its own GPUs. `status` may be NULL. */
+gboolean gf_fence_covers_jobs(const GfFenceStatus *status);

@@ -1,0 +1,10 @@
+/* What slurmd tells a hook: in the prolog's environment, and on its own command line. */
+#pragma once
+
+#include "model/roster.h"
+
+/* The GfCard of each GPU that a job has on the roster's node. For the prolog alone. */
+GPtrArray *gf_allocation_read(const GfRoster *roster, gint64 job, GError **error);
+
+/* The roster of the slurmd with this pid, which is starting. */
+GfRoster *gf_allocation_survey_slurmd(gint64 pid);

@@ -1,0 +1,14 @@
+/*
+ * Between spank_gpufence.so and gpufence-hook. The plugin runs `gpufence-hook VERB [JOB [PID]]`,
+ * and reads lines that start with one of these. If there are none, it does nothing.
+ */
+#pragma once
+
+#define GF_HOOK_PROGRAM "gpufence-hook"
+
+#define GF_SAY_LOG "log "       /* for slurmd's log */
+#define GF_SAY_TELL "tell "     /* for the job's standard error */
+#define GF_SAY_REFUSE "refuse " /* likewise, and no task may run */
+#define GF_SAY_GPU "gpu "       /* IDX FILE: the job's GPUs, in the order in which CUDA counts */
+
+#define GF_ANSWER_SIZE 32768

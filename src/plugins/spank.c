@@ -1,0 +1,167 @@
+/*
+ * spank_gpufence.so: tells gpufence-hook of each job's life, and acts on its answers.
+ *
+ * It is a guest in slurmd, slurmstepd and srun, so it uses libc alone. No hook ever fails: Slurm
+ * would drain the node.
+ */
+#include "plugins/protocol.h"
+#include "plugins/renumber.h"
+#include "plugins/spawn.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <slurm/slurm.h>
+#include <slurm/spank.h>
+
+SPANK_PLUGIN(gpufence, 1)
+
+#define LIST_SIZE 1024
+#define NUMBER_SIZE sizeof "-4294967295"
+
+static const char *const gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                            "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
+
+/* The answer for this step. Its tasks are forked before it is asked for, so the page is shared. */
+static char *step_answer;
+static bool step_asked;
+static uint32_t tasks_ended;
+
+/* The rest of the first line from `*at` on that starts with `word`. Moves `*at` past that line. */
+static const char *next_line(const char **at, const char *word, int *length)
+{
+    while (*at && **at) {
+        const char *line = *at, *end = strchr(line, '\n');
+        *at = end + 1;
+        if (strncmp(line, word, strlen(word)) == 0) {
+            *length = (int)((size_t)(end - line) - strlen(word));
+            return line + strlen(word);
+        }
+    }
+    return NULL;
+}
+
+static void ask(spank_t spank, const char *verb, pid_t task, char *answer)
+{
+    uint32_t job = 0;
+    char job_text[NUMBER_SIZE], task_text[NUMBER_SIZE];
+    if (spank_context() != S_CTX_SLURMD)
+        spank_get_item(spank, S_JOB_ID, &job);
+    (void)snprintf(job_text, sizeof job_text, "%u", job);
+    (void)snprintf(task_text, sizeof task_text, "%d", task);
+
+    const char *failure =
+        gf_spawn_hook((const char *[]){verb, job_text, task_text, NULL}, answer, GF_ANSWER_SIZE);
+    if (failure)
+        slurm_info("gpufence: " GF_HOOK_PROGRAM " %s (%s, job %u)", failure, verb, job);
+    int length;
+    const char *text;
+    for (const char *at = answer; (text = next_line(&at, GF_SAY_LOG, &length));)
+        slurm_info("gpufence: %.*s", length, text);
+    for (const char *at = answer; (text = next_line(&at, GF_SAY_TELL, &length));)
+        slurm_spank_log("gpufence: %.*s", length, text);
+}
+
+static int notify(spank_t spank, const char *verb)
+{
+    char *answer = malloc(GF_ANSWER_SIZE);
+    if (answer)
+        ask(spank, verb, 0, answer);
+    free(answer);
+    return ESPANK_SUCCESS;
+}
+
+static void renumber(spank_t spank)
+{
+    struct gf_visible visible = {0};
+    int length;
+    const char *text;
+    for (const char *at = step_answer;
+         visible.count < GF_MAX_JOB_GPUS && (text = next_line(&at, GF_SAY_GPU, &length));) {
+        char *file, path[PATH_MAX];
+        unsigned long idx = strtoul(text, &file, 10);
+        (void)snprintf(path, sizeof path, "%.*s", length - (int)(file + 1 - text), file + 1);
+        /* Slurm's own filter may narrow a step or a task further. */
+        if (access(path, R_OK) == 0 || errno != EPERM)
+            visible.indexes[visible.count++] = idx;
+    }
+    for (size_t i = 0; i < sizeof gpu_variables / sizeof *gpu_variables; i++) {
+        char before[LIST_SIZE], after[LIST_SIZE];
+        if (spank_getenv(spank, gpu_variables[i], before, sizeof before) == ESPANK_SUCCESS &&
+            gf_renumber(&visible, before, after, sizeof after))
+            spank_setenv(spank, gpu_variables[i], after, 1);
+    }
+}
+
+// NOLINTBEGIN(misc-unused-parameters): Slurm fixes these signatures.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+int slurm_spank_init(spank_t spank, int count, char **arguments)
+{
+    if (spank_context() == S_CTX_SLURMD)
+        return notify(spank, "slurmd-start");
+    if (spank_context() == S_CTX_REMOTE) {
+        void *page =
+            mmap(NULL, GF_ANSWER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        step_answer = page == MAP_FAILED ? NULL : page;
+    }
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
+{
+    return notify(spank, "prolog");
+}
+
+/* The tasks are in their cgroups, and wait for this to return. An extern step may have none. */
+int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
+{
+    pid_t task = 0;
+    if (!step_answer || step_asked)
+        return ESPANK_SUCCESS;
+    step_asked = true;
+    if (spank_get_item(spank, S_TASK_PID, &task) != ESPANK_SUCCESS)
+        task = 0;
+    ask(spank, "step", task, step_answer);
+    return ESPANK_SUCCESS;
+}
+
+/* In the task, as the user, after Slurm has set its variables and before any code of the user's. */
+int slurm_spank_task_init(spank_t spank, int count, char **arguments)
+{
+    int length;
+    const char *at = step_answer, *refusal = next_line(&at, GF_SAY_REFUSE, &length);
+    if (refusal) {
+        dprintf(STDERR_FILENO, "gpufence: %.*s\n", length, refusal);
+        _exit(EXIT_FAILURE);
+    }
+    renumber(spank);
+    return ESPANK_SUCCESS;
+}
+
+/* The last moment at which the step's standard error is still connected. */
+int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
+{
+    uint32_t tasks = 0;
+    spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
+    return ++tasks_ended == tasks ? notify(spank, "step-end") : ESPANK_SUCCESS;
+}
+
+int slurm_spank_exit(spank_t spank, int count, char **arguments)
+{
+    int length;
+    const char *at = step_answer;
+    return next_line(&at, GF_SAY_REFUSE, &length) ? notify(spank, "refused") : ESPANK_SUCCESS;
+}
+
+int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)
+{
+    return notify(spank, "epilog");
+}
+// NOLINTEND(misc-unused-parameters)

@@ -1,0 +1,10 @@
+/* Runs gpufence-hook from inside one of Slurm's daemons, with libc alone. */
+#pragma once
+
+#include <stddef.h>
+
+/*
+ * `arguments` follow the program's name, and end with NULL. Fills `answer` with the whole lines
+ * that the program printed in time. Returns NULL, or what went wrong.
+ */
+const char *gf_spawn_hook(const char *const *arguments, char *answer, size_t size);
