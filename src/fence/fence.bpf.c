@@ -25,7 +25,7 @@ static __always_inline const struct gf_config *settings_for(__u32 device)
 {
     __u32 only = 0, major = device >> GF_DEVICE_MINOR_BITS;
     const struct gf_config *settings = bpf_map_lookup_elem(&config, &only);
-    return settings && major < GF_MAX_MAJORS && settings->majors[major] ? settings : NULL;
+    return settings && settings->majors[major % GF_MAX_MAJORS] ? settings : NULL;
 }
 
 static __always_inline __u32 kind_of(const struct gf_config *settings, __u32 device)
@@ -91,7 +91,7 @@ static __always_inline enum verdict judge_in_job(struct question *question,
 }
 
 /* NVIDIA's container hook asks NVML from a child that is nobody. MPS servers run as the user. */
-static __always_inline bool is_forked_for_job(const struct question *question)
+static __noinline bool is_forked_for_job(const struct question *question)
 {
     struct task_struct *task = question->task;
     struct task_struct *parent = BPF_CORE_READ(task, real_parent);

@@ -114,6 +114,15 @@ static gboolean check_machine(GError **error)
     return TRUE;
 }
 
+/* G_MESSAGES_DEBUG=all shows why the kernel refuses a program. */
+static G_GNUC_PRINTF(2, 0) int print_as_debug(enum libbpf_print_level level, const char *format,
+                                              va_list arguments)
+{
+    if (level == LIBBPF_WARN)
+        g_logv(G_LOG_DOMAIN, G_LOG_LEVEL_DEBUG, format, arguments);
+    return 0;
+}
+
 static gboolean load(GfKernel *kernel, const GfKernel *former)
 {
     struct bpf_map *maps[GF_MAP_COUNT];
@@ -140,7 +149,7 @@ GfKernel *gf_kernel_load(const GfKernel *former, GError **error)
 {
     if (!check_machine(error))
         return NULL;
-    libbpf_set_print(NULL);
+    libbpf_set_print(print_as_debug);
     struct fence_bpf *skeleton = fence_bpf__open();
     g_autoptr(GfKernel) kernel = skeleton ? g_new0(GfKernel, 1) : NULL;
     if (kernel)

@@ -252,8 +252,7 @@ struct gf_config gf_config_of(const GfLedger *ledger, GHashTable *devices, GfMod
     g_autoptr(GList) numbers = g_hash_table_get_keys(devices);
     for (const GList *item = numbers; item; item = item->next) {
         __u32 major = *(const __u32 *)g_bytes_get_data(item->data, NULL) >> GF_DEVICE_MINOR_BITS;
-        if (major < GF_MAX_MAJORS)
-            config.majors[major] = TRUE;
+        config.majors[major % GF_MAX_MAJORS] = TRUE;
     }
     return config;
 }

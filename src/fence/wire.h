@@ -18,7 +18,7 @@
 #define GF_MAX_SIGHTINGS 4096
 #define GF_CLOSED_RANGES 3
 #define GF_COMMAND_SIZE 16
-#define GF_NAME_SIZE 96
+#define GF_NAME_SIZE 80 /* docker-ID.scope fits, and three fit the BPF stack */
 /* Under cgroup v1 and v2 alike, a job's cgroup is this far below the root. */
 #define GF_PLACE_DEPTH 3
 

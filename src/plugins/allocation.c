@@ -50,11 +50,11 @@ static GArray *ask_controller(const char *node, gint64 job, GError **error)
     return NULL;
 }
 
-static GArray *read_indexes(const GfRoster *roster, gint64 job, GError **error)
+static GArray *read_indexes(const GfRoster *roster, gint64 job, gboolean in_prolog, GError **error)
 {
     const char *list = g_getenv("SLURM_JOB_GPUS");
     /* Of a job that has GPUs of two types, the variable lists only the last type's. */
-    if (may_be_for_another_node() || (list && roster->is_mixed))
+    if (!in_prolog || may_be_for_another_node() || (list && roster->is_mixed))
         return ask_controller(roster->node, job, error);
     GArray *indexes = list && *list ? gf_numbers_parse(list) : gf_numbers_new();
     if (!indexes)
@@ -62,14 +62,15 @@ static GArray *read_indexes(const GfRoster *roster, gint64 job, GError **error)
     return indexes;
 }
 
-GPtrArray *gf_allocation_read(const GfRoster *roster, gint64 job, GError **error)
+GPtrArray *gf_allocation_read(const GfRoster *roster, gint64 job, gboolean in_prolog,
+                              GError **error)
 {
     if (roster->doubt) {
         gf_fail(error, "%s", roster->doubt);
         return NULL;
     }
     g_autoptr(GArray) indexes = roster->cards->len > 0 || g_getenv("SLURM_JOB_GPUS")
-                                    ? read_indexes(roster, job, error)
+                                    ? read_indexes(roster, job, in_prolog, error)
                                     : gf_numbers_new();
     GPtrArray *cards = indexes ? gf_roster_pick(roster, indexes) : NULL;
     if (indexes && !cards)

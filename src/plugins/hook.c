@@ -1,4 +1,4 @@
-/* gpufence-hook VERB JOB TASK: the work of spank_gpufence.so, in a process of its own. */
+/* gpufence-hook VERB JOB UID TASK: the work of spank_gpufence.so, in a process of its own. */
 #include "collect/cgroup-tree.h"
 #include "collect/cgroup.h"
 #include "collect/controller.h"
@@ -30,6 +30,7 @@
 typedef struct {
     const char *node;
     gint64 job;
+    gint64 uid;
     gint64 task; /* the pid of a step's first, or 0 */
 } Call;
 
@@ -71,14 +72,14 @@ static void on_slurmd_start(G_GNUC_UNUSED const Call *call)
 }
 
 /* Returns what is left to find out from the controller, if anything. */
-static GfBooking *begin_job(const Call *call)
+static GfBooking *begin_job(const Call *call, gboolean in_prolog)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GfRoster) roster = gf_roster_read(call->node);
     gboolean was_stored = roster != NULL;
     if (!roster)
         roster = gf_survey_roster(NULL, call->node, NULL);
-    g_autoptr(GPtrArray) cards = gf_allocation_read(roster, call->job, &error);
+    g_autoptr(GPtrArray) cards = gf_allocation_read(roster, call->job, in_prolog, &error);
 
     g_autoptr(GfKeeper) keeper = open_keeper();
     if (!keeper)
@@ -89,13 +90,14 @@ static GfBooking *begin_job(const Call *call)
         gf_ledger_notice(keeper->ledger, "gres.conf has changed since slurmd started; jobs get "
                                          "GPUs by the former list until slurmd restarts");
 
+    gf_job_forget_epilog(keeper, call->node, call->job);
+
     /* A slurmd that has lost its state runs the prolog again at a job's next step. */
     const GfEntry *entry = gf_ledger_find(keeper->ledger, call->node, call->job);
     gboolean is_running = entry && !gf_entry_has_ended(entry) && gf_entry_has_step(entry);
     entry = NULL;
     if (!is_running && cards)
-        entry = gf_job_begin(keeper, call->node, call->job,
-                             gf_text_number(g_getenv("SLURM_JOB_UID")), g_steal_pointer(&cards));
+        entry = gf_job_begin(keeper, call->node, call->job, call->uid, g_steal_pointer(&cards));
     else if (!is_running)
         gf_job_leave_to_slurm(keeper, call->node, call->job, error->message);
     GfBooking *booking = entry ? gf_booking_new(keeper, entry, SLURM_RELEASE) : NULL;
@@ -103,9 +105,9 @@ static GfBooking *begin_job(const Call *call)
     return booking;
 }
 
-static void on_prolog(const Call *call)
+static void admit_job(const Call *call, gboolean in_prolog)
 {
-    g_autoptr(GfBooking) booking = begin_job(call);
+    g_autoptr(GfBooking) booking = begin_job(call, in_prolog);
     if (!booking)
         return;
     gf_booking_resolve(booking);
@@ -114,6 +116,11 @@ static void on_prolog(const Call *call)
         return;
     gf_booking_record(booking, keeper);
     commit(keeper);
+}
+
+static void on_prolog(const Call *call)
+{
+    admit_job(call, TRUE);
 }
 
 static void answer_step(const GfEntry *entry)
@@ -154,6 +161,12 @@ static void on_step(const Call *call)
         return;
     }
     g_autoptr(GfKeeper) keeper = text ? open_keeper() : NULL;
+    if (keeper && gf_job_forget_epilog(keeper, call->node, call->job)) {
+        commit(keeper);
+        g_clear_pointer(&keeper, gf_keeper_free);
+        admit_job(call, FALSE);
+        keeper = open_keeper();
+    }
     if (!keeper)
         return;
     bind_job(keeper, call, cgroup);
@@ -196,6 +209,7 @@ static void on_epilog(const Call *call)
     g_autoptr(GPtrArray) waiters = entry ? g_ptr_array_ref(entry->waiters) : gf_strings_new();
     if (entry)
         gf_job_end(keeper, entry);
+    gf_job_note_epilog(keeper, call->node, call->job);
     commit(keeper);
     g_clear_pointer(&keeper, gf_keeper_free);
     gf_booking_release(call->job, waiters);
@@ -213,16 +227,18 @@ int main(int argc, char **argv)
     /* Slurm's daemons leave descriptors open, and a job's output ends only when all are closed. */
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
 
-    for (size_t i = 0; argc == 4 && geteuid() == 0 && i < G_N_ELEMENTS(verbs); i++) {
+    for (size_t i = 0; argc == 5 && geteuid() == 0 && i < G_N_ELEMENTS(verbs); i++) {
         if (!g_str_equal(argv[1], verbs[i].name))
             continue;
-        Call call = {g_getenv("SLURMD_NODENAME"), gf_text_number(argv[2]), gf_text_number(argv[3])};
+        Call call = {g_getenv("SLURMD_NODENAME"), gf_text_number(argv[2]), gf_text_number(argv[3]),
+                     gf_text_number(argv[4])};
         if (call.node || verbs[i].run == on_slurmd_start)
             verbs[i].run(&call);
         else
             say(GF_SAY_LOG, "Slurm did not say which node this is");
         return EXIT_SUCCESS;
     }
-    g_printerr("usage: " GF_HOOK_PROGRAM " VERB JOB TASK; spank_gpufence.so runs this, as root\n");
+    g_printerr("usage: " GF_HOOK_PROGRAM
+               " VERB JOB UID TASK; spank_gpufence.so runs this, as root\n");
     return EXIT_FAILURE;
 }

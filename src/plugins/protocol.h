@@ -1,5 +1,5 @@
 /*
- * Between spank_gpufence.so and gpufence-hook. The plugin runs `gpufence-hook VERB [JOB [PID]]`,
+ * Between spank_gpufence.so and gpufence-hook. The plugin runs `gpufence-hook VERB JOB UID TASK`,
  * and reads lines that start with one of these. If there are none, it does nothing.
  */
 #pragma once

@@ -50,14 +50,18 @@ static const char *next_line(const char **at, const char *word, int *length)
 static void ask(spank_t spank, const char *verb, pid_t task, char *answer)
 {
     uint32_t job = 0;
-    char job_text[NUMBER_SIZE], task_text[NUMBER_SIZE];
-    if (spank_context() != S_CTX_SLURMD)
+    uid_t uid = 0;
+    char job_text[NUMBER_SIZE], uid_text[NUMBER_SIZE], task_text[NUMBER_SIZE];
+    if (spank_context() != S_CTX_SLURMD) {
         spank_get_item(spank, S_JOB_ID, &job);
+        spank_get_item(spank, S_JOB_UID, &uid);
+    }
+    (void)snprintf(uid_text, sizeof uid_text, "%u", uid);
     (void)snprintf(job_text, sizeof job_text, "%u", job);
     (void)snprintf(task_text, sizeof task_text, "%d", task);
 
-    const char *failure =
-        gf_spawn_hook((const char *[]){verb, job_text, task_text, NULL}, answer, GF_ANSWER_SIZE);
+    const char *failure = gf_spawn_hook((const char *[]){verb, job_text, uid_text, task_text, NULL},
+                                        answer, GF_ANSWER_SIZE);
     if (failure)
         slurm_info("gpufence: " GF_HOOK_PROGRAM " %s (%s, job %u)", failure, verb, job);
     int length;

@@ -23,8 +23,8 @@
 
 /* All that the hook may see of the daemon's environment. slurmd sets these; no user can. */
 static const char *const passed[] = {
-    "LD_LIBRARY_PATH=", "SLURM_CONF=",          "SLURMD_NODENAME=",    "SLURM_JOB_UID=",
-    "SLURM_JOB_GPUS=",  "SLURM_JOB_NUM_NODES=", "SLURM_JOB_NODELIST=", "SLURM_NODELIST=",
+    "LD_LIBRARY_PATH=",     "SLURM_CONF=",         "SLURMD_NODENAME=", "SLURM_JOB_GPUS=",
+    "SLURM_JOB_NUM_NODES=", "SLURM_JOB_NODELIST=", "SLURM_NODELIST=",
 };
 
 /* Installed under any prefix, or beside the plugin in a build folder, or where it was built for. */

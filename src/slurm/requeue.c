@@ -79,6 +79,18 @@ static char *wait_for_rivals(const GArray *jobs)
     return g_string_free(dependency, FALSE);
 }
 
+/* slurmd may skip the prolog of a job that comes back early. Ours is made up for; a site's is not.
+ */
+static gboolean may_come_back_early(void)
+{
+    slurm_conf_t *settings;
+    if (slurm_load_ctl_conf(0, &settings) != SLURM_SUCCESS)
+        return FALSE;
+    gboolean has_prolog = settings->prolog != NULL;
+    slurm_free_ctl_conf(settings);
+    return !has_prolog;
+}
+
 gboolean gf_verb_requeue(const GArray *jobs, GError **error)
 {
     g_autoptr(job_info_msg_t) message = NULL;
@@ -100,7 +112,8 @@ gboolean gf_verb_requeue(const GArray *jobs, GError **error)
     change = change_of(name);
     change.requeue = job->requeue;
     change.dependency = dependency;
-    change.begin_time = time(NULL) + PAUSE_SECONDS;
+    if (may_come_back_early())
+        change.begin_time = time(NULL) + PAUSE_SECONDS;
     insist(update, &change, NULL);
     return TRUE;
 }

@@ -83,8 +83,8 @@ new_job_is_left_to_slurm() {
     equal "$(inside "$running" 'standin cuda')" 1
     fence audit
     fence enforce
-    lab run services start-controller
-    equal "$(as alice srun --jobid 3 --overlap standin probe)" 2
+    lab restart
+    equal "$(as alice srun --jobid 3 standin probe)" 2
     is_not_drained
 }
 

@@ -93,6 +93,22 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     equal "$(inside "$first" 'standin probe; standin cuda')" $'1\n1'
 }
 
+@test "a requeued job that comes back so soon that slurmd skips its prolog is fenced too" {
+    fenced_lab
+    occupy 1
+    start alice 'standin probe >>seen; sleep 600' --gres=gpu:1
+    local runs
+    for runs in 1 2 3; do
+        eventually root_shell "test \$(wc -l </home/alice/seen) = $runs"
+        lab run scontrol requeue "$job"
+        eventually is_in_state "$job" PENDING
+        lab run scontrol update JobId="$job" StartTime=now+1
+        # slurmd forgets the former run only if it has looked at no other job for two seconds.
+        until is_in_state "$job" RUNNING 2>/dev/null; do lab run srun true; done
+    done
+    equal "$(as alice sort --unique seen)" 1
+}
+
 @test "a job on two nodes has each node's own, even if a step starts on the second alone" {
     with_second_node
     fenced_lab
