@@ -7,3 +7,7 @@ executable(
   override_options: ['b_sanitize=none'],
   build_by_default: false,
 )
+
+if slurm.found()
+  shared_module('empty-hooks', 'empty-hooks.c', name_prefix: '', build_by_default: false)
+endif

@@ -2,11 +2,13 @@ unit = executable(
   'unit-tests',
   'unit/cgroup.c',
   'unit/config.c',
+  'unit/fence.c',
   'unit/gres.c',
   'unit/hostlist.c',
   'unit/main.c',
   'unit/stranding.c',
   'unit/text.c',
+  renumber_source,
   dependencies: gpufence_library,
   build_by_default: false,
 )

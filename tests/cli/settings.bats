@@ -39,7 +39,7 @@ refuses() {
     add_process 100 2002 watch /system.slice/telemetry.service /dev/nvidia0
     audit_node
     fires gpu-trespass error
-    for line in 'units = other.service; telemetry.service' 'users = bob'; do
+    for line in 'units = other.service; telemetry.service' 'users = bob' 'cgroups = system.slice/'; do
         settings '[holders]' "$line"
         audit_node
         passes gpu-trespass
@@ -69,6 +69,11 @@ refuses() {
 }
 
 @test "mistakes are refused with the cause" {
+    refuses 'yes or no' '[fence]' 'own_gpus = maybe'
+    refuses 'one of report,kill' '[fence]' 'leftovers = yes'
+    refuses 'as in /proc/PID/cgroup' '[holders]' 'cgroups = /sys/fs/cgroup'
+    refuses 'at most three names' '[holders]' 'cgroups = /a/b/c/d'
+    refuses 'at most three names' '[holders]' 'cgroups = /'
     refuses 'nearest known one is [share] cpus_per_gpu' '[share]' 'cpu_per_gpu = 2'
     refuses '[silence] gpu-unmanaged' '[silence]' 'gpu-unmanged = ALL'
     refuses 'a size such as 4G' '[share]' 'memory_per_gpu = lots'

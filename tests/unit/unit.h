@@ -9,6 +9,7 @@
 
 void add_cgroup_tests(void);
 void add_config_tests(void);
+void add_fence_tests(void);
 void add_gres_tests(void);
 void add_hostlist_tests(void);
 void add_stranding_tests(void);
