@@ -46,7 +46,6 @@ settings() {
 
 # agent USER [OPTION...]: starts a batch job that runs what `inside` sends it. Sets $job.
 agent() {
-    # shellcheck disable=SC2016 # the job expands them
     start "$1" 'j=$SLURM_JOB_ID; rm -f in.$j out.$j; mkfifo out.$j in.$j
         while true; do c=$(cat in.$j); bash -c "$c" >out.$j; done' "${@:2}"
     eventually root_shell "test -p /home/*/in.$job"
