@@ -146,7 +146,7 @@ static void run_round(gpointer data, gpointer options)
 
 GPtrArray *gf_trials_run(const GPtrArray *nodes, const GfTrialOptions *options)
 {
-    g_autofree Round *rounds = g_new(Round, nodes->len);
+    g_autofree Round *rounds = g_new0(Round, nodes->len);
     GThreadPool *pool = g_thread_pool_new(run_round, (gpointer)options, NODES_AT_ONCE, FALSE, NULL);
     GF_FOREACH (const GfNodeState, node, nodes) {
         rounds[node_index] = (Round){node, g_ptr_array_new()};

@@ -14,22 +14,22 @@ typedef enum {
 typedef struct {
     GfRelease first, fixed;
     guint traits; /* all of them */
+    gboolean fence_helps;
     const char *effect;
     const char *fixed_name;
-    gboolean fence_helps;
 } Defect;
 
 static const Defect defects[] = {
-    {GF_RELEASE(22, 5, 0), GF_RELEASE_SHARDS_FIXED, HAS_SHARDS,
-     "give a GPU out whole while its shards are in use", "23.11.5", TRUE},
-    {GF_RELEASE(21, 8, 0), GF_RELEASE(22, 5, 6), HAS_MIG,
-     "confine a job to another GPU's MIG instance", "22.05.6", FALSE},
-    {GF_RELEASE(22, 5, 0), GF_RELEASE(23, 2, 7), HAS_MIG | HAS_SHARDS,
-     "confine a shard job to the wrong MIG instance", "23.02.7", FALSE},
-    {GF_RELEASE(22, 5, 0), GF_RELEASE(23, 2, 4), HAS_GPUS | CONFINES_ON_V2,
-     "fail to load its device filter, and run the job unconfined", "23.02.4", TRUE},
-    {GF_RELEASE(25, 5, 0), GF_RELEASE(25, 5, 1), HAS_GPUS, "give one GPU to several jobs",
-     "25.05.1", FALSE},
+    {GF_RELEASE(22, 5, 0), GF_RELEASE_SHARDS_FIXED, HAS_SHARDS, TRUE,
+     "give a GPU out whole while its shards are in use", "23.11.5"},
+    {GF_RELEASE(21, 8, 0), GF_RELEASE(22, 5, 6), HAS_MIG, FALSE,
+     "confine a job to another GPU's MIG instance", "22.05.6"},
+    {GF_RELEASE(22, 5, 0), GF_RELEASE(23, 2, 7), HAS_MIG | HAS_SHARDS, FALSE,
+     "confine a shard job to the wrong MIG instance", "23.02.7"},
+    {GF_RELEASE(22, 5, 0), GF_RELEASE(23, 2, 4), HAS_GPUS | CONFINES_ON_V2, TRUE,
+     "fail to load its device filter, and run the job unconfined", "23.02.4"},
+    {GF_RELEASE(25, 5, 0), GF_RELEASE(25, 5, 1), HAS_GPUS, FALSE, "give one GPU to several jobs",
+     "25.05.1"},
 };
 
 static guint find_traits(const GPtrArray *gres)

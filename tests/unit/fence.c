@@ -113,7 +113,7 @@ static void test_a_flood_is_bounded_and_counted(void)
         total += event->count;
     }
     g_assert_cmpint(total, ==, ROUNDS);
-    g_assert_cmpuint(events->len, ==, 2 * 3 * (limits.per_user + 1));
+    g_assert_cmpuint(events->len, ==, (guint64)(limits.per_user + 1) * 2 * 3);
 }
 
 /* Running nodes have these pinned. If this fails, the change needs a new GF_MAPS_FORMAT. */
