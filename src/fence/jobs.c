@@ -11,8 +11,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define EPILOGS_NOTED 256
-
 void gf_job_leave_to_slurm(GfKeeper *keeper, const char *node, gint64 job, const char *cause)
 {
     gf_ledger_notice(keeper->ledger, "job %" PRId64 " is left to Slurm: %s", job, cause);
@@ -121,26 +119,4 @@ void gf_job_end(GfKeeper *keeper, GfEntry *entry)
     entry->changed = TRUE;
     if (keeper->kernel && entry->cards->len > 0)
         gf_leftovers_find_escaped(keeper->kernel, keeper->ledger, entry);
-}
-
-gboolean gf_job_forget_epilog(GfKeeper *keeper, const char *node, gint64 job)
-{
-    GfState *state = keeper->ledger->state;
-    g_autofree char *note = g_strdup_printf("%" PRId64 "@%s", job, node);
-    guint at;
-    if (!g_ptr_array_find_with_equal_func(state->just_ended, note, g_str_equal, &at))
-        return FALSE;
-    g_ptr_array_remove_index(state->just_ended, at);
-    state->changed = TRUE;
-    return TRUE;
-}
-
-void gf_job_note_epilog(GfKeeper *keeper, const char *node, gint64 job)
-{
-    GfState *state = keeper->ledger->state;
-    gf_job_forget_epilog(keeper, node, job);
-    g_ptr_array_add(state->just_ended, g_strdup_printf("%" PRId64 "@%s", job, node));
-    if (state->just_ended->len > EPILOGS_NOTED)
-        g_ptr_array_remove_index(state->just_ended, 0);
-    state->changed = TRUE;
 }

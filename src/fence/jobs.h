@@ -18,11 +18,3 @@ void gf_job_end(GfKeeper *keeper, GfEntry *entry);
 
 /* Drops the job's entry if it has one, with a notice. */
 void gf_job_leave_to_slurm(GfKeeper *keeper, const char *node, gint64 job, const char *cause);
-
-/*
- * slurmd may skip the prolog of a requeued job that comes back within two minutes. A step of a job
- * whose epilog was noted, and that has had no prolog since, is of such a run.
- */
-void gf_job_note_epilog(GfKeeper *keeper, const char *node, gint64 job);
-/* Returns whether there was a note. */
-gboolean gf_job_forget_epilog(GfKeeper *keeper, const char *node, gint64 job);

@@ -40,6 +40,16 @@ gboolean gf_entry_has_step(const GfEntry *entry)
     return has_stepd(processes);
 }
 
+/* A task is still a slurmstepd while it waits for its step's hook. */
+gboolean gf_cgroup_has_task(const char *cgroup)
+{
+    g_autoptr(GPtrArray) processes = read_processes(cgroup);
+    GF_FOREACH (const GfProcess, process, processes)
+        if (!g_str_equal(process->command, "slurmstepd"))
+            return TRUE;
+    return FALSE;
+}
+
 /* Through a descriptor, so that the signal cannot reach a later process with the same pid. */
 static gboolean kill_process(const GfProcess *process)
 {

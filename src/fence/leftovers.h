@@ -13,3 +13,5 @@ void gf_leftovers_find_escaped(const GfKernel *kernel, GfLedger *ledger, const G
 
 /* Whether one of a job's steps is running. */
 gboolean gf_entry_has_step(const GfEntry *entry);
+/* Whether a program has been started in a job's cgroup, and is still there. */
+gboolean gf_cgroup_has_task(const char *cgroup);

@@ -20,7 +20,6 @@ GF_DEFINE_RECORD(GfState, gf_state, NULL,
     GF_FIELD(GfState, hindrance, TEXT, PRIVATE_PROSE),
     GF_FIELD_OF(GfState, settings, RECORD, gf_settings_type),
     GF_FIELD(GfState, uids, NAMES, PRIVATE_USER),
-    GF_FIELD(GfState, just_ended, NAMES, PRIVATE_PROSE),
     GF_FIELD(GfState, driver_mark, TEXT, PUBLIC),
     GF_FIELD_OF(GfState, cards, RECORDS, gf_card_type),
     GF_FIELD_OF(GfState, others, RECORDS, gf_gate_type));

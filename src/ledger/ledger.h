@@ -22,8 +22,6 @@ typedef struct {
     GfSettings *settings; /* gpufence.conf, when it was last read whole */
     GPtrArray *uids;      /* of its listed users */
 
-    GPtrArray *just_ended; /* "JOB@NODE", for the latest epilogs with no prolog since */
-
     char *driver_mark; /* changes when a GPU or a driver comes or goes */
     GPtrArray *cards;  /* GfCard: all of the machine's, without IDX */
     GPtrArray *others; /* GfGate: render nodes of devices that are no GPU of ours */

@@ -90,8 +90,6 @@ static GfBooking *begin_job(const Call *call, gboolean in_prolog)
         gf_ledger_notice(keeper->ledger, "gres.conf has changed since slurmd started; jobs get "
                                          "GPUs by the former list until slurmd restarts");
 
-    gf_job_forget_epilog(keeper, call->node, call->job);
-
     /* A slurmd that has lost its state runs the prolog again at a job's next step. */
     const GfEntry *entry = gf_ledger_find(keeper->ledger, call->node, call->job);
     gboolean is_running = entry && !gf_entry_has_ended(entry) && gf_entry_has_step(entry);
@@ -160,13 +158,13 @@ static void on_step(const Call *call)
         answer_step(stored);
         return;
     }
-    g_autoptr(GfKeeper) keeper = text ? open_keeper() : NULL;
-    if (keeper && gf_job_forget_epilog(keeper, call->node, call->job)) {
-        commit(keeper);
-        g_clear_pointer(&keeper, gf_keeper_free);
+    /*
+     * slurmd may skip the prolog of a requeued job that comes back within two minutes. Any job can
+     * be taken in late, as long as nothing of it has counted its GPUs without the fence.
+     */
+    if (cgroup && (stored ? gf_entry_has_ended(stored) : !gf_cgroup_has_task(cgroup)))
         admit_job(call, FALSE);
-        keeper = open_keeper();
-    }
+    g_autoptr(GfKeeper) keeper = text ? open_keeper() : NULL;
     if (!keeper)
         return;
     bind_job(keeper, call, cgroup);
@@ -209,7 +207,6 @@ static void on_epilog(const Call *call)
     g_autoptr(GPtrArray) waiters = entry ? g_ptr_array_ref(entry->waiters) : gf_strings_new();
     if (entry)
         gf_job_end(keeper, entry);
-    gf_job_note_epilog(keeper, call->node, call->job);
     commit(keeper);
     g_clear_pointer(&keeper, gf_keeper_free);
     gf_booking_release(call->job, waiters);

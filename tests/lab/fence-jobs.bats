@@ -102,6 +102,8 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
         eventually root_shell "test \$(wc -l </home/alice/seen) = $runs"
         lab run scontrol requeue "$job"
         eventually is_in_state "$job" PENDING
+        # It must not depend on what is stored of the former run, which a full disk loses.
+        lab run rm /run/gpufence/state.json
         lab run scontrol update JobId="$job" StartTime=now+1
         # slurmd forgets the former run only if it has looked at no other job for two seconds.
         until is_in_state "$job" RUNNING 2>/dev/null; do lab run srun true; done
