@@ -40,12 +40,13 @@ gboolean gf_entry_has_step(const GfEntry *entry)
     return has_stepd(processes);
 }
 
-/* A task is still a slurmstepd while it waits for its step's hook. */
+/* A task is still a slurmstepd while it waits for its step's hook, which runs there too. */
 gboolean gf_cgroup_has_task(const char *cgroup)
 {
     g_autoptr(GPtrArray) processes = read_processes(cgroup);
     GF_FOREACH (const GfProcess, process, processes)
-        if (!g_str_equal(process->command, "slurmstepd"))
+        if (!g_str_equal(process->command, "slurmstepd") &&
+            !g_str_has_prefix(process->command, "gpufence-"))
             return TRUE;
     return FALSE;
 }

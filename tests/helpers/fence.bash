@@ -63,7 +63,7 @@ occupy() {
 
 # Leaves a process running in the lab, outside every job, and waits until it holds its GPU.
 hold_as() {
-    as "$1" setsid --fork standin hold "/dev/nvidia$2" </dev/null &>/dev/null
+    as "$1" bash -c "setsid --fork standin hold /dev/nvidia$2 </dev/null &>/dev/null"
     eventually root_shell "ls -l /proc/\$(pgrep --newest --uid $1 --exact standin)/fd | grep nvidia$2"
 }
 
