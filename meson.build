@@ -12,7 +12,8 @@ cc = meson.get_compiler('c')
 # The programs find each other relative to themselves, so an installed tree can be moved.
 libexecdir = get_option('libexecdir') / 'gpufence'
 plugindir = get_option('libdir') / 'gpufence'
-foreach name, folder : {'BIN': get_option('bindir'), 'PLUGIN': plugindir}
+folders = {'BIN': get_option('bindir'), 'SBIN': get_option('sbindir'), 'PLUGIN': plugindir}
+foreach name, folder : folders
   relative = run_command(
     'realpath', '--no-symlinks', '--canonicalize-missing',
     '--relative-to', get_option('prefix') / folder,
@@ -63,8 +64,37 @@ if have_bpf and run_command(bpftool, 'version', check: false).returncode() != 0
   have_bpf = false
 endif
 
+# Debian 12 has no llhttp library, but packages its sources.
+fs = import('fs')
+llhttp = dependency('libllhttp', version: '>=8.1', include_type: 'system', required: false)
+if not llhttp.found() and fs.exists('/usr/share/llhttp/llhttp.c')
+  llhttp_headers = include_directories('/usr/share/include/llhttp', is_system: true)
+  llhttp = declare_dependency(
+    include_directories: llhttp_headers,
+    link_with: static_library(
+      'llhttp',
+      '/usr/share/llhttp/api.c',
+      '/usr/share/llhttp/http.c',
+      '/usr/share/llhttp/llhttp.c',
+      include_directories: llhttp_headers,
+      c_args: '-w',
+    ),
+  )
+endif
+have_guard = get_option('docker').require(
+  llhttp.found() and cc.links('int main(void) { return 0; }', args: '-static', name: 'static libc'),
+  error_message: 'the guard needs llhttp and a static C library',
+).allowed()
+
 subdir('src')
 subdir('lab')
 subdir('tests')
 
-summary({'Controller and SPANK plugin': slurm.found(), 'Fence and BPF holder scan': have_bpf}, bool_yn: true)
+summary(
+  {
+    'Controller and SPANK plugin': slurm.found(),
+    'Fence and BPF holder scan': have_bpf,
+    'Docker guard': have_guard,
+  },
+  bool_yn: true,
+)

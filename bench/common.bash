@@ -19,6 +19,11 @@ median() {
     jq ".results[$2].median * 1000" "$1"
 }
 
+# The median of the numbers in a file of $scratch.
+middle() {
+    jq --slurp 'sort | .[length / 2 | floor]' "$scratch/$1"
+}
+
 # ratio WHAT TIME BASE UNIT [TARGET]
 ratio() {
     awk -v what="$1" -v time="$2" -v base="$3" -v unit="$4" -v target="${5-}" 'BEGIN {

@@ -13,6 +13,7 @@ library_sources = files(
   'model/gres.c',
   'model/hostlist.c',
   'model/idx-map.c',
+  'model/lease.c',
   'model/machine.c',
   'model/node-view.c',
   'model/numbers.c',
@@ -25,6 +26,7 @@ library_sources = files(
   'model/source.c',
   'model/text.c',
   'model/trial.c',
+  'ledger/leases.c',
   'ledger/ledger.c',
   'ledger/store.c',
   'collect/accounts.c',
@@ -53,6 +55,7 @@ library_sources = files(
   'collect/pam.c',
   'collect/paths.c',
   'collect/process.c',
+  'collect/programs.c',
   'collect/recognize.c',
   'collect/saved-job.c',
   'collect/saved-node.c',
@@ -62,9 +65,11 @@ library_sources = files(
   'collect/trials.c',
   'collect/wiring.c',
   'fence/booking.c',
+  'fence/containers.c',
   'fence/jobs.c',
   'fence/keeper.c',
   'fence/leftovers.c',
+  'fence/occupants.c',
   'fence/sightings.c',
   'fence/survey.c',
   'fence/sync.c',
@@ -162,6 +167,7 @@ executable(
 executable(
   'gpufenced',
   'daemon/drift.c',
+  'daemon/guard.c',
   'daemon/journal.c',
   'daemon/main.c',
   dependencies: gpufence_library,
@@ -180,6 +186,7 @@ renumber_source = files('plugins/renumber.c')
 if slurm.found()
   shared_module(
     'spank_gpufence',
+    'plugins/news.c',
     'plugins/spank.c',
     'plugins/spawn.c',
     renumber_source,
@@ -194,11 +201,25 @@ if slurm.found()
     install: true,
     install_dir: plugindir,
   )
+  # It runs three times for each job, and loading its libraries would be a quarter of its time.
+  hook_libraries = []
+  foreach name : ['glib-2.0', 'jansson', 'libbpf']
+    hook_libraries += dependency(name, static: true, required: get_option('static_hook'))
+  endforeach
+  if not cc.links(
+    'char g_spawn_sync(void), g_regex_new(void), bpf_object__open(void);' +
+    'int main(void) { return g_spawn_sync() + g_regex_new() + bpf_object__open(); }',
+    args: ['-fPIE', '-pie'],
+    dependencies: hook_libraries,
+    name: 'static libraries for the hook',
+  )
+    hook_libraries = []
+  endif
   executable(
     'gpufence-hook',
     'plugins/allocation.c',
     'plugins/hook.c',
-    dependencies: gpufence_library,
+    dependencies: [hook_libraries, gpufence_library],
     install: true,
     install_dir: libexecdir,
   )
@@ -211,4 +232,67 @@ if slurm.found()
     install: true,
     install_dir: libexecdir,
   )
+endif
+
+if have_guard
+  guard_library = declare_dependency(
+    link_with: static_library(
+      'guard',
+      'docker/applicant.c',
+      'docker/call.c',
+      'docker/caller.c',
+      'docker/channel.c',
+      'docker/clerk.c',
+      'docker/copier.c',
+      'docker/create-devices.c',
+      'docker/create-mounts.c',
+      'docker/create.c',
+      'docker/devices.c',
+      'docker/engine.c',
+      'docker/fields.c',
+      'docker/http.c',
+      'docker/listener.c',
+      'docker/own.c',
+      'docker/reach.c',
+      'docker/reply.c',
+      'docker/routes.c',
+      'docker/schema.c',
+      'docker/serve-containers.c',
+      'docker/serve-copy-as-user.c',
+      'docker/serve-copy.c',
+      'docker/serve-engine.c',
+      'docker/serve-networks.c',
+      'docker/serve-volumes.c',
+      'docker/session.c',
+      'docker/sweep.c',
+      'docker/tunnel.c',
+      'runtime/filter.c',
+      'runtime/groups.c',
+      'runtime/mounts.c',
+      'runtime/runtime.c',
+      'runtime/spec-file.c',
+      'runtime/spec.c',
+      dependencies: [gpufence_library, llhttp, cc.find_library('rt')],
+    ),
+    dependencies: gpufence_library,
+  )
+  foreach name : ['guard', 'runtime']
+    executable(
+      'gpufence-' + name,
+      name / 'main.c',
+      dependencies: guard_library,
+      install: true,
+      install_dir: libexecdir,
+    )
+  endforeach
+  executable(
+    'gpufence-enter',
+    'runtime/enter.c',
+    link_args: '-static',
+    pie: false,
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: libexecdir,
+  )
+  install_data('guard/gpufence.sh', install_dir: get_option('sysconfdir') / 'profile.d')
 endif

@@ -8,8 +8,10 @@ unit = executable(
   'unit/main.c',
   'unit/stranding.c',
   'unit/text.c',
+  have_guard ? 'unit/guard.c' : [],
   renumber_source,
-  dependencies: gpufence_library,
+  c_args: have_guard ? '-DGF_HAVE_GUARD' : [],
+  dependencies: have_guard ? guard_library : gpufence_library,
   build_by_default: false,
 )
 test('unit', unit, protocol: 'tap')

@@ -25,6 +25,27 @@ const char *gf_cgroups_job_mount(void)
     return gf_cgroups_are_legacy() ? TOP "/freezer" : TOP;
 }
 
+char *gf_cgroups_legacy_mount(const char *controller)
+{
+    return g_build_filename(TOP, controller, NULL);
+}
+
+GPtrArray *gf_cgroups_list_mounts(void)
+{
+    GPtrArray *mounts = gf_strings_new();
+    if (!gf_cgroups_are_legacy()) {
+        g_ptr_array_add(mounts, g_strdup(TOP));
+        return mounts;
+    }
+    g_autoptr(GPtrArray) names = gf_file_list(TOP);
+    GF_FOREACH (const char, name, names) {
+        g_autofree char *mount = gf_cgroups_legacy_mount(name);
+        if (!g_file_test(mount, G_FILE_TEST_IS_SYMLINK) && gf_root_exists(mount, "/cgroup.procs"))
+            g_ptr_array_add(mounts, g_steal_pointer(&mount));
+    }
+    return mounts;
+}
+
 GPtrArray *gf_cgroups_list_jobs(void)
 {
     GPtrArray *paths = gf_strings_new();

@@ -9,6 +9,10 @@ gboolean gf_cgroups_are_legacy(void);
 const char *gf_cgroups_unified_mount(void);
 /* The hierarchy in which each job has a cgroup: that one, or v1's freezer. */
 const char *gf_cgroups_job_mount(void);
+/* Where one of v1's controllers is mounted. */
+char *gf_cgroups_legacy_mount(const char *controller);
+/* Where each hierarchy is. */
+GPtrArray *gf_cgroups_list_mounts(void);
 
 /* The path of each job's cgroup in that hierarchy. */
 GPtrArray *gf_cgroups_list_jobs(void);

@@ -100,19 +100,25 @@ static void add_listable(const char *controllers, const char *path, GfProcess *p
     }
 }
 
-char *gf_cgroup_find_job(const char *text, gboolean legacy)
+char *gf_cgroup_find(const char *text, const char *controller)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-        if (g_strv_length(fields) < 3 ||
-            !(legacy ? gf_text_list_has(fields[1], "freezer") : !*fields[1]))
-            continue;
-        g_auto(GStrv) names = g_strsplit(fields[2], "/", -1);
-        if (g_strv_length(names) > JOB_DEPTH && is_job(names, JOB_DEPTH))
-            return g_strjoin("/", "", names[1], names[2], names[3], NULL);
+        if (g_strv_length(fields) == 3 &&
+            (controller ? gf_text_list_has(fields[1], controller) : !*fields[1]))
+            return g_strdup(fields[2]);
     }
     return NULL;
+}
+
+char *gf_cgroup_find_job(const char *text, gboolean legacy)
+{
+    g_autofree char *path = gf_cgroup_find(text, legacy ? "freezer" : NULL);
+    g_auto(GStrv) names = g_strsplit(path ? path : "", "/", -1);
+    if (g_strv_length(names) <= JOB_DEPTH || !is_job(names, JOB_DEPTH))
+        return NULL;
+    return g_strjoin("/", "", names[1], names[2], names[3], NULL);
 }
 
 char *gf_cgroup_classify(const char *text, const char *outer, GfProcess *process)

@@ -11,6 +11,10 @@
  */
 char *gf_cgroup_classify(const char *text, const char *outer, GfProcess *process);
 
+/* From the same text, the path under one of v1's controllers; for NULL, the unified one. Or NULL.
+ */
+char *gf_cgroup_find(const char *text, const char *controller);
+
 /*
  * From the same text, the path of the job's cgroup: in v1's freezer if `legacy`, else in the
  * unified hierarchy. NULL unless it is where the fence looks for it, three names below the root.

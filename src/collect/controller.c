@@ -1,5 +1,6 @@
 #include "collect/controller.h"
 
+#include "collect/programs.h"
 #include "model/numbers.h"
 #include "model/text.h"
 
@@ -11,20 +12,6 @@
 #define HELPER "gpufence-slurm"
 /* Short, as a job's start may wait for it. */
 #define JOB_TIMEOUT 3
-
-/* Installed under any prefix, or beside this program in a build folder. */
-static char *find_helper(void)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self ? self : "/");
-    const char *const places[] = {GF_LIBEXEC_FROM_BIN, "."};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_build_filename(folder, places[i], HELPER, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
-            return g_steal_pointer(&path);
-    }
-    return NULL;
-}
 
 static gboolean check_exit(int status, guint timeout, const char *advice, char *complaints,
                            GError **error)
@@ -43,7 +30,7 @@ static char *run_helper(const char *conf, guint timeout, const char *verb, const
                         GError **error)
 {
     g_autoptr(GPtrArray) words = gf_strings_new();
-    g_ptr_array_add(words, find_helper());
+    g_ptr_array_add(words, gf_program_find(HELPER));
     if (!words->pdata[0]) {
         gf_fail(error, "the controller was not asked, as " HELPER " is not installed; it is "
                        "built where Slurm's headers are present");

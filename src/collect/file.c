@@ -3,8 +3,10 @@
 #include "model/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MAX_SYSTEM_FILE (16 << 20)
 
@@ -131,4 +133,10 @@ char *gf_file_field(const char *text, const char *key)
         line = end + (*end == '\n');
     }
     return NULL;
+}
+
+gboolean gf_file_tell_kernel(const char *path, const char *text)
+{
+    GF_AUTOCLOSE int file = open(path, O_WRONLY | O_CLOEXEC);
+    return file >= 0 && write(file, text, strlen(text)) >= 0;
 }

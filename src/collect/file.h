@@ -29,5 +29,8 @@ char *gf_root_link_name(const char *root, const char *format, ...) G_GNUC_PRINTF
 GPtrArray *gf_root_list(const char *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
 gboolean gf_root_exists(const char *root, const char *path);
 
+/* Writes a word to a file of the kernel's, such as a cgroup's. If that fails, errno says why. */
+gboolean gf_file_tell_kernel(const char *path, const char *text);
+
 /* In lines of "Key: value", the value of the first with that key. NULL for NULL or none. */
 char *gf_file_field(const char *text, const char *key);

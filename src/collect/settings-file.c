@@ -1,9 +1,11 @@
 #include "collect/settings-file.h"
 
 #include "collect/file.h"
+#include "ledger/store.h"
 #include "model/config.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "model/lease.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -56,11 +58,6 @@ static gboolean read_choice(const Entry *entry, GError **error)
 {
     return gf_text_list_has(entry->choices, entry->value) ||
            gf_fail(error, "expected one of %s", entry->choices);
-}
-
-static gboolean read_path(const Entry *entry, GError **error)
-{
-    return g_path_is_absolute(entry->value) || gf_fail(error, "expected an absolute path");
 }
 
 static gboolean read_nodes(const char *list, char **nodes, GError **error)
@@ -130,12 +127,56 @@ static gboolean read_boot_mode(const Entry *entry, GError **error)
     return read_choice(entry, error);
 }
 
-static gboolean read_switch(const Entry *entry, GError **error)
+static gboolean read_answer(const Entry *entry, gboolean *setting, GError **error)
 {
     GfAnswer answer = gf_config_parse_boolean(entry->value);
-    *(g_str_equal(entry->key, "own_gpus") ? &entry->settings->own_gpus
-                                          : &entry->settings->nvidia_drm) = answer == GF_YES;
+    *setting = answer == GF_YES;
     return answer != GF_UNSURE || gf_fail(error, "expected yes or no");
+}
+
+static gboolean read_fence_switch(const Entry *entry, GError **error)
+{
+    GfSettings *settings = entry->settings;
+    return read_answer(
+        entry, g_str_equal(entry->key, "own_gpus") ? &settings->own_gpus : &settings->nvidia_drm,
+        error);
+}
+
+static GfGuardSettings *guard_of(const Entry *entry)
+{
+    if (!entry->settings->guard)
+        entry->settings->guard = gf_record_new(&gf_guard_settings_type);
+    return entry->settings->guard;
+}
+
+static gboolean read_guard_switch(const Entry *entry, GError **error)
+{
+    GfGuardSettings *guard = guard_of(entry);
+    return read_answer(
+        entry, g_str_equal(entry->key, "infiniband") ? &guard->infiniband : &guard->host_network,
+        error);
+}
+
+static gboolean read_engine(const Entry *entry, GError **error)
+{
+    if (!g_path_is_absolute(entry->value) || strpbrk(entry->value, "#;\"'"))
+        return gf_fail(error, "expected an absolute path, such as /run/docker.sock");
+    gf_replace(&guard_of(entry)->engine, g_canonicalize_filename(entry->value, NULL));
+    return !gf_path_is_within(guard_of(entry)->engine, GF_LEDGER_FOLDER) ||
+           gf_fail(error, "expected the engine's socket, not the guard's");
+}
+
+static gboolean read_guard_word(const Entry *entry, GError **error)
+{
+    GfGuardSettings *guard = guard_of(entry);
+    gboolean is_user = g_str_equal(entry->key, "user");
+    gf_replace(is_user ? &guard->user : &guard->runtime, g_strdup(entry->value));
+    if (!g_regex_match_simple(is_user ? "^\\w[-\\w.@]*$" : "^(\\w[-\\w.]*|/[-\\w.+/]+)$",
+                              entry->value, G_REGEX_RAW, 0))
+        return gf_fail(error, "expected %s",
+                       is_user ? "an account's name" : "a program, such as crun");
+    return is_user || !g_str_has_suffix(entry->value, "gpufence-runtime") ||
+           gf_fail(error, "expected the runtime to which gpufence-runtime hands over");
 }
 
 static gboolean read_leftovers(const Entry *entry, GError **error)
@@ -165,13 +206,17 @@ static const Key keys[] = {
     {"holders", "containers", read_expected, NULL},
     {"holders", "cgroups", read_cgroups, NULL},
     {"fence", "mode", read_boot_mode, "off,audit,enforce"},
-    {"fence", "own_gpus", read_switch, NULL},
-    {"fence", "nvidia_drm", read_switch, NULL},
+    {"fence", "own_gpus", read_fence_switch, NULL},
+    {"fence", "nvidia_drm", read_fence_switch, NULL},
     {"fence", "leftovers", read_leftovers, "report,kill"},
     {"fence", "tell_jobs", read_telling, "all,without_gpus,none"},
     {"submit", "no_gpu", read_choice, "allow,warn,reject"},
     {"submit", "stranding", read_choice, "allow,warn,reject,reserve"},
-    {"docker", "engine", read_path, NULL},
+    {"docker", "engine", read_engine, NULL},
+    {"docker", "user", read_guard_word, NULL},
+    {"docker", "runtime", read_guard_word, NULL},
+    {"docker", "host_network", read_guard_switch, NULL},
+    {"docker", "infiniband", read_guard_switch, NULL},
 };
 
 /* Finds the key, or else lists in `known` each that there is. A NULL key stands for any rule. */

@@ -2,7 +2,7 @@
 
 #include "collect/controller.h"
 #include "fence/jobs.h"
-#include "fence/leftovers.h"
+#include "fence/occupants.h"
 #include "model/base.h"
 #include "model/numbers.h"
 

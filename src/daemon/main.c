@@ -1,6 +1,7 @@
 /* gpufenced: sets the fence's mode at boot, passes its log on, and repairs what hooks missed. */
 #include "collect/docker.h"
 #include "daemon/drift.h"
+#include "daemon/guard.h"
 #include "daemon/journal.h"
 #include "model/base.h"
 #include "rules/rules.h"
@@ -25,6 +26,7 @@ typedef struct {
     GMainLoop *loop;
     GPtrArray *rules;
     GfDrift *drift;
+    GfGuard *guard;
     GfJournal journal;
     char *complaint; /* the last, so that a lasting fault is reported once */
     int containers;  /* an inotify descriptor */
@@ -52,8 +54,10 @@ static void finish(Daemon *daemon, GfKeeper *keeper)
     }
     if (gf_ledger_slurm_conf(ledger))
         g_setenv("SLURM_CONF", gf_ledger_slurm_conf(ledger), TRUE);
+    g_autoptr(GfGuardSettings) guard = g_steal_pointer(&ledger->state->settings->guard);
     gf_keeper_free(keeper);
     complain(daemon, error);
+    gf_guard_tend(daemon->guard, guard);
     gf_journal_print(events);
 }
 
@@ -162,9 +166,10 @@ static gboolean parse_options(char **arguments, gboolean *version, GError **erro
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(
-        context, "Sets the fence's mode at boot, sends its log to standard error, and repairs its\n"
-                 "ledger. It stays in the foreground. SIGHUP makes it read gpufence.conf again.\n"
-                 "The fence stays as it is when this ends.");
+        context,
+        "Sets the fence's mode at boot, sends its log to standard error, repairs its ledger,\n"
+        "and runs the Docker guard. It stays in the foreground. SIGHUP makes it read\n"
+        "gpufence.conf again. The fence and containers stay as they are when this ends.");
     g_option_context_add_main_entries(context, entries, NULL);
     g_auto(GStrv) rest = g_strdupv(arguments);
     if (!g_option_context_parse_strv(context, &rest, error))
@@ -189,7 +194,8 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autoptr(GfDrift) drift = gf_drift_new();
-    Daemon daemon = {loop, rules, drift, .containers = inotify_init1(IN_CLOEXEC)};
+    g_autoptr(GfGuard) guard = gf_guard_new();
+    Daemon daemon = {loop, rules, drift, guard, .containers = inotify_init1(IN_CLOEXEC)};
     (void)signal(SIGPIPE, SIG_IGN);
     g_unix_signal_add(SIGHUP, on_reload, &daemon);
     g_unix_signal_add(SIGINT, on_stop, &daemon);

@@ -4,10 +4,10 @@
 #include "collect/file.h"
 #include "fence/leftovers.h"
 #include "fence/visitors.h"
+#include "ledger/leases.h"
 #include "model/base.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -33,6 +33,7 @@ GfEntry *gf_job_begin(GfKeeper *keeper, const char *node, gint64 job, gint64 uid
     GfEntry *former = gf_ledger_find(ledger, node, job);
     if (former) {
         /* It was requeued, and has come back. */
+        g_ptr_array_unref(gf_leases_revoke(node, job));
         former->until = gf_entry_has_ended(former) ? former->until : gf_now();
         gf_ledger_retire(ledger, former);
     }
@@ -53,11 +54,7 @@ GfEntry *gf_job_begin(GfKeeper *keeper, const char *node, gint64 job, gint64 uid
 static void join_legacy_filter(const char *cgroup)
 {
     g_autofree char *path = g_strconcat("/sys/fs/cgroup/devices", cgroup, "/tasks", NULL);
-    int tasks = open(path, O_WRONLY | O_CLOEXEC);
-    if (tasks < 0)
-        return;
-    G_GNUC_UNUSED ssize_t written = write(tasks, "0", 1);
-    close(tasks);
+    gf_file_tell_kernel(path, "0");
 }
 
 /* access() goes through the device filters without waking the driver. The fence lets us pass. */
@@ -115,6 +112,7 @@ void gf_job_end(GfKeeper *keeper, GfEntry *entry)
 {
     if (gf_entry_has_ended(entry))
         return;
+    g_ptr_array_unref(gf_leases_revoke(entry->node, entry->job));
     entry->until = gf_now();
     entry->changed = TRUE;
     if (keeper->kernel && entry->cards->len > 0)

@@ -13,7 +13,7 @@ GfEntry *gf_job_begin(GfKeeper *keeper, const char *node, gint64 job, gint64 uid
  */
 void gf_job_bind(GfKeeper *keeper, GfEntry *entry, const char *cgroup);
 
-/* Revokes the grant at the next commit, which may also free the entry. */
+/* Revokes its leases; and its grant at the next commit, which may also free the entry. */
 void gf_job_end(GfKeeper *keeper, GfEntry *entry);
 
 /* Drops the job's entry if it has one, with a notice. */

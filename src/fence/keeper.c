@@ -81,7 +81,13 @@ static void raise_again(GfKeeper *keeper)
 
 GfKeeper *gf_keeper_open(const GPtrArray *rules, GError **error)
 {
-    GfLedger *ledger = gf_ledger_open(error);
+    int lock = gf_store_lock(error);
+    return lock < 0 ? NULL : gf_keeper_open_locked(lock, rules, error);
+}
+
+GfKeeper *gf_keeper_open_locked(int lock, const GPtrArray *rules, GError **error)
+{
+    GfLedger *ledger = gf_ledger_load(lock, error);
     if (!ledger)
         return NULL;
     GfKeeper *keeper = g_new(GfKeeper, 1);

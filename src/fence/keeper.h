@@ -15,6 +15,8 @@ typedef struct {
 
 /* `rules` is for reading gpufence.conf, in case the ledger has no settings yet. */
 GfKeeper *gf_keeper_open(const GPtrArray *rules, GError **error);
+/* The same, with the descriptor from gf_store_lock(), which it takes. */
+GfKeeper *gf_keeper_open_locked(int lock, const GPtrArray *rules, GError **error);
 /* Fails only if the mode and settings could not be stored. They are in force all the same. */
 gboolean gf_keeper_commit(GfKeeper *keeper, GError **error);
 void gf_keeper_free(GfKeeper *keeper);

@@ -1,72 +1,15 @@
 #include "fence/leftovers.h"
 
-#include "collect/cgroup-tree.h"
 #include "collect/process.h"
+#include "fence/occupants.h"
 #include "fence/sightings.h"
 #include "model/base.h"
 #include "model/expected.h"
-#include "model/numbers.h"
-
-#include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-static GPtrArray *read_processes(const char *cgroup)
-{
-    GPtrArray *processes = g_ptr_array_new_with_free_func(gf_process_free);
-    g_autoptr(GArray) pids = cgroup ? gf_cgroups_list_pids(cgroup) : gf_numbers_new();
-    for (guint i = 0; i < pids->len; i++) {
-        GfProcess *process = gf_process_read(&gf_process_reader_bare, gf_numbers_at(pids, i));
-        /* The pid may have passed to a process elsewhere. */
-        if (process && process->place == GF_PLACE_JOB)
-            g_ptr_array_add(processes, process);
-        else
-            gf_process_free(process);
-    }
-    return processes;
-}
-
-static gboolean has_stepd(const GPtrArray *processes)
-{
-    GF_FOREACH (const GfProcess, process, processes)
-        if (process->uid == 0 && !process->container && g_str_equal(process->command, "slurmstepd"))
-            return TRUE;
-    return FALSE;
-}
-
-gboolean gf_entry_has_step(const GfEntry *entry)
-{
-    g_autoptr(GPtrArray) processes = read_processes(entry->cgroup);
-    return has_stepd(processes);
-}
-
-/* A task is still a slurmstepd while it waits for its step's hook, which runs there too. */
-gboolean gf_cgroup_has_task(const char *cgroup)
-{
-    g_autoptr(GPtrArray) processes = read_processes(cgroup);
-    GF_FOREACH (const GfProcess, process, processes)
-        if (!g_str_equal(process->command, "slurmstepd") &&
-            !g_str_has_prefix(process->command, "gpufence-"))
-            return TRUE;
-    return FALSE;
-}
-
-/* Through a descriptor, so that the signal cannot reach a later process with the same pid. */
-static gboolean kill_process(const GfProcess *process)
-{
-    int handle = (int)syscall(SYS_pidfd_open, (pid_t)process->pid, 0);
-    if (handle < 0)
-        return FALSE;
-    gboolean killed = gf_process_is_alive("", process) &&
-                      syscall(SYS_pidfd_send_signal, handle, SIGKILL, NULL, 0) == 0;
-    close(handle);
-    return killed;
-}
 
 static void deal_with(GfLedger *ledger, const GfEntry *entry, const GfProcess *process,
                       const char *gpu)
 {
-    gboolean killed = ledger->state->settings->kill_leftovers && kill_process(process);
+    gboolean killed = ledger->state->settings->kill_leftovers && gf_occupant_kill(process);
     if (entry->leftovers_reported)
         return;
     g_autoptr(GfEvent) event = gf_event_new(killed ? GF_OUTCOME_KILLED : GF_OUTCOME_LEFTOVER);
@@ -82,8 +25,8 @@ static void deal_with(GfLedger *ledger, const GfEntry *entry, const GfProcess *p
 /* Returns whether there are any. */
 static gboolean deal_with_cgroup(GfLedger *ledger, GfEntry *entry)
 {
-    g_autoptr(GPtrArray) processes = read_processes(entry->cgroup);
-    gboolean is_finishing = has_stepd(processes), found = FALSE;
+    g_autoptr(GPtrArray) processes = gf_occupants_read(entry->cgroup);
+    gboolean is_finishing = gf_occupants_have_stepd(processes), found = FALSE;
     GF_FOREACH (const GfProcess, process, processes) {
         /* Under PrologFlags=RunInJob, the epilog itself runs here. */
         if (is_finishing && process->uid == 0 && !process->container)

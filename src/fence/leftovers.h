@@ -10,8 +10,3 @@ void gf_leftovers_settle(GfLedger *ledger);
 /* Those of a job's user, outside every job, that still hold the GPUs of a job that has just ended.
  */
 void gf_leftovers_find_escaped(const GfKernel *kernel, GfLedger *ledger, const GfEntry *ended);
-
-/* Whether one of a job's steps is running. */
-gboolean gf_entry_has_step(const GfEntry *entry);
-/* Whether a program has been started in a job's cgroup, and is still there. */
-gboolean gf_cgroup_has_task(const char *cgroup);

@@ -40,10 +40,22 @@ static char *entry_name(const char *node, gint64 job)
     return g_strdup_printf("jobs/@%" PRId64 "@%s.json", job, escaped);
 }
 
+char *gf_entry_path(const GfEntry *entry)
+{
+    g_autofree char *name = entry_name(entry->node, entry->job);
+    return g_build_filename(GF_LEDGER_FOLDER, name, NULL);
+}
+
 GfEntry *gf_entry_read(const char *node, gint64 job)
 {
     g_autofree char *name = entry_name(node, job);
     return gf_store_read(&gf_entry_type, name, NULL);
+}
+
+GfGuardSettings *gf_guard_settings_read(void)
+{
+    g_autoptr(GfState) state = gf_store_read(&gf_state_type, STATE, NULL);
+    return state && state->settings ? g_steal_pointer(&state->settings->guard) : NULL;
 }
 
 GfRoster *gf_roster_read(const char *node)
@@ -95,7 +107,7 @@ static void read_folder(GfLedger *ledger, const GfRecordType *type, const char *
     }
 }
 
-static GfLedger *load(int lock, GError **error)
+GfLedger *gf_ledger_load(int lock, GError **error)
 {
     g_autoptr(GfLedger) ledger = g_new0(GfLedger, 1);
     ledger->lock = lock;
@@ -114,15 +126,9 @@ static GfLedger *load(int lock, GError **error)
     return NULL;
 }
 
-GfLedger *gf_ledger_open(GError **error)
-{
-    int lock = gf_store_lock(error);
-    return lock < 0 ? NULL : load(lock, error);
-}
-
 GfLedger *gf_ledger_read(GError **error)
 {
-    return load(-1, error);
+    return gf_ledger_load(-1, error);
 }
 
 void gf_ledger_free(GfLedger *ledger)

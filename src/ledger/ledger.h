@@ -45,8 +45,9 @@ typedef struct {
     GPtrArray *notices; /* the text of each that was added since the ledger was opened */
 } GfLedger;
 
-/* Locks the ledger and reads it. A damaged file is removed, with a notice. Needs root. */
-GfLedger *gf_ledger_open(GError **error);
+/* Takes the descriptor from gf_store_lock(), and reads. A damaged file is removed, with a notice.
+ */
+GfLedger *gf_ledger_load(int lock, GError **error);
 /* Reads, without the lock, as much as the caller may. */
 GfLedger *gf_ledger_read(GError **error);
 void gf_ledger_free(GfLedger *ledger);
@@ -62,6 +63,7 @@ const char *gf_ledger_slurm_conf(const GfLedger *ledger);
 /* Takes the roster, in place of that node's former one. */
 void gf_ledger_put_roster(GfLedger *ledger, GfRoster *roster);
 
+char *gf_entry_path(const GfEntry *entry);
 /* Writes an entry at once, for a change that must not be lost. */
 gboolean gf_ledger_write_entry(GfEntry *entry, GError **error);
 /* Removes and frees an entry. */
@@ -76,7 +78,8 @@ gint64 gf_ledger_log_stamp(void);
 void gf_ledger_log(GfLedger *ledger, const GfEvent *event);
 void gf_ledger_notice(GfLedger *ledger, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* These need no lock. The first two give NULL if there is none. */
+/* These need no lock. The first three give NULL if there is none. */
+GfGuardSettings *gf_guard_settings_read(void);
 GfEntry *gf_entry_read(const char *node, gint64 job);
 GfRoster *gf_roster_read(const char *node);
 /* Each run of a job on this machine, oldest first. Fails if one is not the caller's to read. */

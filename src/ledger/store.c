@@ -96,6 +96,12 @@ void gf_store_remove(const char *name)
     (void)unlink(path);
 }
 
+void gf_store_move(const char *name, const char *new_name)
+{
+    g_autofree char *path = path_of(name), *new_path = path_of(new_name);
+    (void)rename(path, new_path);
+}
+
 static GPtrArray *list_unsorted(const char *folder)
 {
     GPtrArray *names = gf_strings_new();
@@ -127,7 +133,7 @@ void gf_store_prune(const char *folder, guint keep)
 
 static gboolean make_folders(GError **error)
 {
-    static const char *const folders[] = {"", "rosters", "jobs", "ended"};
+    static const char *const folders[] = {"", "rosters", "jobs", "ended", "leases", "revoked"};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *path = path_of(folders[i]);
         if (mkdir(path, 0700) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)

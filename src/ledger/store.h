@@ -21,6 +21,7 @@ gpointer gf_store_read(const GfRecordType *type, const char *name, GError **erro
 gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
                         gint64 readers, GError **error);
 void gf_store_remove(const char *name);
+void gf_store_move(const char *name, const char *new_name);
 /* "FOLDER/FILE" for each record in a folder, in natural order. */
 GPtrArray *gf_store_list(const char *folder);
 /* Removes the first records of that list, once there are well over `keep`. */

@@ -1,5 +1,8 @@
 #include "model/base.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 G_DEFINE_QUARK(gpufence_error, gf_error)
 
 gboolean gf_fail(GError **error, const char *format, ...)
@@ -9,6 +12,31 @@ gboolean gf_fail(GError **error, const char *format, ...)
     g_propagate_error(error, g_error_new_valist(GF_ERROR, 0, format, arguments));
     va_end(arguments);
     return FALSE;
+}
+
+gboolean gf_fail_errno(GError **error, const char *format, ...)
+{
+    int cause = errno;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return gf_fail(error, "%s: %s", text, g_strerror(cause));
+}
+
+void gf_close(int *descriptor)
+{
+    int cause = errno;
+    if (*descriptor >= 0)
+        close(gf_steal_descriptor(descriptor));
+    errno = cause;
+}
+
+int gf_steal_descriptor(int *descriptor)
+{
+    int taken = *descriptor;
+    *descriptor = -1;
+    return taken;
 }
 
 void gf_replace(char **string, char *value)

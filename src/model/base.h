@@ -12,6 +12,8 @@ GQuark gf_error_quark(void);
 
 /* Sets `error` and returns FALSE. */
 gboolean gf_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same, with errno's text after the message. */
+gboolean gf_fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /*
  * Runs the next statement with `item`, a `Type *`, at each element of a GPtrArray without NULLs.
@@ -23,6 +25,13 @@ gboolean gf_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
         for (Type *item = NULL;                                                                    \
              item##_index < (array)->len && (item = (array)->pdata[item##_index]); item##_index++)
 // NOLINTEND(bugprone-macro-parentheses)
+
+/* Closes a descriptor unless it is -1, and sets it to that. errno stays as it is. */
+void gf_close(int *descriptor);
+/* Marks an int whose descriptor is closed with its scope. */
+#define GF_AUTOCLOSE __attribute__((cleanup(gf_close)))
+/* Takes a descriptor from such an int. */
+int gf_steal_descriptor(int *descriptor);
 
 /* Frees `*string`, and puts `value` in its place. */
 void gf_replace(char **string, char *value);

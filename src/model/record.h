@@ -92,3 +92,9 @@ gpointer gf_record_from_json(const GfRecordType *type, const json_t *object, GEr
 json_t *gf_json_text(const char *text);
 json_t *gf_json_number(gint64 number);
 json_t *gf_json_texts(const GPtrArray *texts);
+
+/* The value at a path of keys with / between them, or NULL. The second also unless it is a text. */
+json_t *gf_json_at(const json_t *object, const char *path);
+const char *gf_json_text_at(const json_t *object, const char *path);
+/* The object under a key. It is made if there is none. */
+json_t *gf_json_part(json_t *object, const char *key);

@@ -21,6 +21,13 @@ GF_DEFINE_RECORD(GfSetAside, gf_set_aside, NULL,
     GF_FIELD(GfSetAside, gpu, NAME, PRIVATE_GPU),
     GF_FIELD(GfSetAside, nodes, TEXT, PRIVATE_NODES));
 
+GF_DEFINE_RECORD(GfGuardSettings, gf_guard_settings, NULL,
+    GF_FIELD(GfGuardSettings, engine, TEXT, PRIVATE_PATH),
+    GF_FIELD(GfGuardSettings, user, TEXT, PRIVATE_USER),
+    GF_FIELD(GfGuardSettings, runtime, TEXT, PRIVATE_PATH),
+    GF_FIELD(GfGuardSettings, host_network, BOOL, PUBLIC),
+    GF_FIELD(GfGuardSettings, infiniband, BOOL, PUBLIC));
+
 GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD_OF(GfSettings, shares, RECORDS, gf_share_type),
     GF_FIELD_OF(GfSettings, silences, RECORDS, gf_silence_type),
@@ -33,7 +40,8 @@ GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD(GfSettings, own_gpus, BOOL, PUBLIC),
     GF_FIELD(GfSettings, nvidia_drm, BOOL, PUBLIC),
     GF_FIELD(GfSettings, kill_leftovers, BOOL, PUBLIC),
-    GF_FIELD_AMONG(GfSettings, tell_jobs, gf_telling_names));
+    GF_FIELD_AMONG(GfSettings, tell_jobs, gf_telling_names),
+    GF_FIELD_OF(GfSettings, guard, RECORD, gf_guard_settings_type));
 // clang-format on
 
 static GfShare override_share(const GfSettings *settings, const char *partition, GfShare share)

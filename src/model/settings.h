@@ -32,6 +32,15 @@ typedef enum {
 } GfTelling;
 extern const char *const gf_telling_names[];
 
+/* The [docker] group. */
+typedef struct {
+    char *engine;  /* its socket. NULL: the guard is off */
+    char *user;    /* as whom the guard reads requests; NULL for the default */
+    char *runtime; /* to which ours hands over; likewise */
+    gboolean host_network, infiniband;
+} GfGuardSettings;
+GF_DECLARE_RECORD(GfGuardSettings, gf_guard_settings);
+
 /* A listed cgroup is at most this far below the root. */
 #define GF_LISTED_CGROUP_DEPTH 3
 
@@ -44,6 +53,8 @@ typedef struct {
     char *boot_mode; /* of the fence; NULL for the default */
     gboolean own_gpus, nvidia_drm, kill_leftovers;
     GfTelling tell_jobs;
+
+    GfGuardSettings *guard; /* or NULL */
 } GfSettings;
 GF_DECLARE_RECORD(GfSettings, gf_settings);
 

@@ -3,11 +3,15 @@
 #include "collect/cgroup.h"
 #include "collect/controller.h"
 #include "collect/file.h"
+#include "collect/programs.h"
+#include "docker/sweep.h"
 #include "fence/booking.h"
+#include "fence/containers.h"
 #include "fence/jobs.h"
-#include "fence/leftovers.h"
+#include "fence/occupants.h"
 #include "fence/sightings.h"
 #include "fence/survey.h"
+#include "ledger/leases.h"
 #include "model/base.h"
 #include "model/numbers.h"
 #include "model/text.h"
@@ -16,6 +20,7 @@
 #include "rules/rules.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <slurm/slurm_version.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -26,6 +31,8 @@
     GF_RELEASE(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),                                          \
                SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER),                                          \
                SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER))
+
+#define SWEEP_PATIENCE_MS 8000
 
 typedef struct {
     const char *node;
@@ -40,14 +47,37 @@ static void say(const char *word, const char *text)
     printf("%s%s\n", word, printable);
 }
 
-static GfKeeper *open_keeper(void)
+/*
+ * Lets Slurm go on while this finishes. It must have the ledger's lock, for which the next hook
+ * waits. Not under PrologFlags=RunInJob, where the job's end would kill it.
+ */
+static void release_slurm(void)
+{
+    g_autofree char *cgroups = gf_root_read("", "/proc/self/cgroup");
+    g_autofree char *job = cgroups ? gf_cgroup_find_job(cgroups, gf_cgroups_are_legacy()) : NULL;
+    if (job || setsid() < 0)
+        return;
+    say(GF_SAY_DONE, "");
+    if (freopen("/dev/null", "w", stdout))
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
+static GfKeeper *take_keeper(gboolean releases_slurm)
 {
     g_autoptr(GError) error = NULL;
+    int lock = gf_store_lock(&error);
+    if (lock >= 0 && releases_slurm)
+        release_slurm();
     g_autoptr(GPtrArray) rules = gf_rule_names();
-    GfKeeper *keeper = gf_keeper_open(rules, &error);
+    GfKeeper *keeper = lock < 0 ? NULL : gf_keeper_open_locked(lock, rules, &error);
     if (!keeper)
         say(GF_SAY_LOG, error->message);
     return keeper;
+}
+
+static GfKeeper *open_keeper(void)
+{
+    return take_keeper(FALSE);
 }
 
 /* Notices go to slurmd's log too, which is there even when the ledger's disk is full. */
@@ -81,7 +111,10 @@ static GfBooking *begin_job(const Call *call, gboolean in_prolog)
         roster = gf_survey_roster(NULL, call->node, NULL);
     g_autoptr(GPtrArray) cards = gf_allocation_read(roster, call->job, in_prolog, &error);
 
-    g_autoptr(GfKeeper) keeper = open_keeper();
+    /* With shares, a job may have to be refused; and the site's prolog may start an MPS server. */
+    g_autoptr(GfEntry) former = gf_entry_read(call->node, call->job);
+    gboolean is_plain = in_prolog && cards && !former && !roster->has_shares;
+    g_autoptr(GfKeeper) keeper = take_keeper(is_plain);
     if (!keeper)
         return NULL;
     if (!was_stored)
@@ -123,6 +156,8 @@ static void on_prolog(const Call *call)
 
 static void answer_step(const GfEntry *entry)
 {
+    g_autofree char *file = gf_entry_path(entry);
+    say(GF_SAY_ENTRY, file);
     if (entry->refusal)
         say(GF_SAY_REFUSE, entry->refusal);
     if (entry->standing != GF_STANDING_FENCED)
@@ -146,6 +181,15 @@ static void bind_job(GfKeeper *keeper, const Call *call, const char *cgroup)
         gf_job_bind(keeper, entry, cgroup);
 }
 
+/* Its prolog may still be at work. */
+static GfEntry *await_entry(const Call *call)
+{
+    int lock = gf_store_lock(NULL);
+    GfEntry *entry = gf_entry_read(call->node, call->job);
+    gf_close(&lock);
+    return entry;
+}
+
 static void on_step(const Call *call)
 {
     g_autofree char *text =
@@ -158,6 +202,8 @@ static void on_step(const Call *call)
         answer_step(stored);
         return;
     }
+    if (!stored)
+        stored = await_entry(call);
     /*
      * slurmd may skip the prolog of a requeued job that comes back within two minutes. Any job can
      * be taken in late, as long as nothing of it has counted its GPUs without the fence.
@@ -198,9 +244,9 @@ static void on_refused(const Call *call)
         g_free(gf_controller_command("cancel", jobs, NULL));
 }
 
-static void on_epilog(const Call *call)
+static void end_job(const Call *call, gboolean releases_slurm)
 {
-    g_autoptr(GfKeeper) keeper = open_keeper();
+    g_autoptr(GfKeeper) keeper = take_keeper(releases_slurm);
     if (!keeper)
         return;
     GfEntry *entry = gf_ledger_find(keeper->ledger, call->node, call->job);
@@ -210,6 +256,37 @@ static void on_epilog(const Call *call)
     commit(keeper);
     g_clear_pointer(&keeper, gf_keeper_free);
     gf_booking_release(call->job, waiters);
+}
+
+/* Slurm kills the epilog's process group. */
+static void leave_process_group(G_GNUC_UNUSED gpointer unused)
+{
+    setsid();
+}
+
+/* The next job may want the same names, so this waits a while. A slow sweep goes on alone. */
+static void sweep_engine(void)
+{
+    g_autofree char *guard = gf_program_find(GF_GUARD_PROGRAM);
+    const char *words[] = {guard, "sweep", NULL};
+    GF_AUTOCLOSE int complaints = -1;
+    char text[BUFSIZ] = {0};
+    if (guard &&
+        g_spawn_async_with_pipes("/", (char **)words, NULL, G_SPAWN_STDOUT_TO_DEV_NULL,
+                                 leave_process_group, NULL, NULL, NULL, NULL, &complaints, NULL) &&
+        poll(&(struct pollfd){.fd = complaints, .events = POLLIN}, 1, SWEEP_PATIENCE_MS) > 0 &&
+        read(complaints, text, sizeof text - 1) > 0)
+        say(GF_SAY_LOG, g_strchomp(text));
+}
+
+static void on_epilog(const Call *call)
+{
+    /* First, or the ledger would take their processes for leftovers. */
+    g_autoptr(GPtrArray) leases = gf_leases_revoke(call->node, call->job);
+    gf_containers_end(leases);
+    end_job(call, leases->len == 0);
+    if (leases->len > 0)
+        sweep_engine();
 }
 
 int main(int argc, char **argv)

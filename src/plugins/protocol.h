@@ -10,5 +10,14 @@
 #define GF_SAY_TELL "tell "     /* for the job's standard error */
 #define GF_SAY_REFUSE "refuse " /* likewise, and no task may run */
 #define GF_SAY_GPU "gpu "       /* IDX FILE: the job's GPUs, in the order in which CUDA counts */
+#define GF_SAY_DONE "done "     /* the last: it goes on alone, and is not to be waited for */
+#define GF_SAY_ENTRY "entry "   /* the file that has the job's denials, once they are collected */
 
 #define GF_ANSWER_SIZE 32768
+
+/* For plugins/news.c, which cannot include the ledger's headers. */
+#define GF_LEDGER_LOCK "/run/gpufence/lock"
+#define GF_PINNED_SIGHTINGS "/sys/fs/bpf/gpufence/maps-1/sightings"
+
+/* gpufenced makes this socket where the site has turned the Docker guard on. */
+#define GF_GUARD_SOCKET "/run/gpufence/docker.sock"

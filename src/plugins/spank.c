@@ -4,6 +4,7 @@
  * It is a guest in slurmd, slurmstepd and srun, so it uses libc alone. No hook ever fails: Slurm
  * would drain the node.
  */
+#include "plugins/news.h"
 #include "plugins/protocol.h"
 #include "plugins/renumber.h"
 #include "plugins/spawn.h"
@@ -32,6 +33,8 @@ static const char *const gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBL
 static char *step_answer;
 static bool step_asked;
 static uint32_t tasks_ended;
+static char entry_file[PATH_MAX];
+static struct stat entry_before;
 
 /* The rest of the first line from `*at` on that starts with `word`. Moves `*at` past that line. */
 static const char *next_line(const char **at, const char *word, int *length)
@@ -133,6 +136,11 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
     if (spank_get_item(spank, S_TASK_PID, &task) != ESPANK_SUCCESS)
         task = 0;
     ask(spank, "step", task, step_answer);
+
+    int length;
+    const char *at = step_answer, *file = next_line(&at, GF_SAY_ENTRY, &length);
+    if (file && snprintf(entry_file, sizeof entry_file, "%.*s", length, file) > 0)
+        stat(entry_file, &entry_before);
     return ESPANK_SUCCESS;
 }
 
@@ -146,6 +154,8 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments)
         _exit(EXIT_FAILURE);
     }
     renumber(spank);
+    if (access(GF_GUARD_SOCKET, F_OK) == 0)
+        spank_setenv(spank, "DOCKER_HOST", "unix://" GF_GUARD_SOCKET, 1);
     return ESPANK_SUCCESS;
 }
 
@@ -154,7 +164,9 @@ int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
 {
     uint32_t tasks = 0;
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
-    return ++tasks_ended == tasks ? notify(spank, "step-end") : ESPANK_SUCCESS;
+    if (++tasks_ended == tasks && gf_may_have_news(entry_file, &entry_before))
+        notify(spank, "step-end");
+    return ESPANK_SUCCESS;
 }
 
 int slurm_spank_exit(spank_t spank, int count, char **arguments)

@@ -121,8 +121,10 @@ const char *gf_spawn_hook(const char *const *arguments, char *answer, size_t siz
     /* One that is stuck in a driver does not die, and must not hold up the job. */
     if (!finished)
         kill(child, SIGKILL);
+    bool is_ending =
+        finished && strcmp(answer, GF_SAY_DONE "\n") != 0 && !strstr(answer, "\n" GF_SAY_DONE);
     int status = 0;
-    while (waitpid(child, &status, finished ? 0 : WNOHANG) < 0 && errno == EINTR)
+    while (waitpid(child, &status, is_ending ? 0 : WNOHANG) < 0 && errno == EINTR)
         continue;
     if (!finished)
         return "did not finish in time";

@@ -20,7 +20,9 @@ void gf_rule_docker_group(GfCheck *check)
                                             "users of the docker group on " GF_NODES
                                             " can start containers with every GPU, as root");
     gf_finding_fact(finding, "members", "%s", users);
-    gf_finding_step(finding, "take job users out of the group, and offer them Apptainer or enroot");
+    gf_finding_step(finding,
+                    "take job users out of the group, and offer them gpufence's Docker guard, "
+                    "Apptainer or enroot");
 }
 
 void gf_rule_container_daemon_shared(GfCheck *check)

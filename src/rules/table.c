@@ -72,9 +72,9 @@ const GfRule gf_rules[] = {
                  "outside the job's cgroup, reaches any GPU, core and amount of memory, and lives "
                  "on after scancel. Rootless Podman does the same under a systemd user manager. "
                  "The rule goes by the holder's cgroup, and names the jobs whose GPUs it holds.",
-        .fix = "Stop the container. Offer Apptainer or enroot, whose containers stay inside the "
-               "job, or allow Docker only in jobs that have a whole node. List monitors under "
-               "[holders] in gpufence.conf.",
+        .fix = "Stop the container. Turn on the Docker guard ([docker] engine in gpufence.conf), "
+               "or offer Apptainer or enroot: with each, containers stay inside the job. List "
+               "monitors under [holders].",
     },
     {
         .name = "gpu-trespass",
@@ -331,7 +331,9 @@ const GfRule gf_rules[] = {
         .story = "A member of the docker group can start a container with every GPU and the host's "
                  "files, as root and outside any job. The rule does not say that anyone has: "
                  "container-escaped does.",
-        .fix = "Keep job users out of the group, and offer them Apptainer or enroot.",
+        .fix =
+            "Keep job users out of the group, and offer them the Docker guard ([docker] engine in "
+            "gpufence.conf), Apptainer or enroot.",
     },
     {
         .name = "container-daemon-shared",

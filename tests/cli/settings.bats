@@ -80,6 +80,11 @@ refuses() {
     refuses 'a comment needs a line of its own' '[share]' 'cpus_per_gpu = 2 # two'
     refuses 'a host list' '[silence]' 'gpu-missing = ALL.'
     refuses limit '[silence]' 'gpu-missing = n[1-99999999999]'
+    refuses 'an absolute path, such as' '[docker]' 'engine = unix:///run/docker.sock'
+    refuses 'a comment needs a line of its own' '[docker]' 'engine = /run/docker.sock # the engine'
+    refuses "not the guard's" '[docker]' 'engine = /run/gpufence/docker.sock'
+    refuses 'hands over' '[docker]' 'runtime = /usr/libexec/gpufence/gpufence-runtime'
+    refuses "an account's name" '[docker]' 'user = "nobody"'
     refuses 'format 1 only' '[gpufence]' 'format = 2'
     exits 2 gpufence check site --config absent.conf
     says 'absent.conf: No such file'

@@ -45,7 +45,8 @@ eventually() {
     local deadline=$((SECONDS + GPUFENCE_PATIENCE))
     until "$@" &>/dev/null; do
         ((SECONDS < deadline)) || "$@" || fail "gave up waiting for: $*" || return
-        sleep 0.1
+        # Under emulation, asking is itself a load.
+        if in_vm; then sleep 1; else sleep 0.1; fi
     done
 }
 

@@ -21,7 +21,6 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     equal "$(as alice standin try /dev/null /dev/ptmx)" 'null ptmx'
 }
 
-# bats test_tags=vm
 @test "a GPU that Slurm does not manage is closed to every job" {
     with_seven_gpus
     with_plugin
@@ -37,7 +36,6 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     lacks "$printed" '6 7'
 }
 
-# bats test_tags=vm
 @test "a container outside every job gets no GPU, even as root, unless the site lists it" {
     open_lab --docker
     equal "$(in_container standin /standin probe)" "$all_gpus"

@@ -18,7 +18,7 @@ bare_lab() {
     in_vm && skip 'it mounts over /proc and /sys'
     open_lab
     lab run services stop-slurm
-    lab run rm -r /run/slurm/state
+    lab run rm -r /run/lab-slurm/state
 }
 
 # drm_card PCI VENDOR NUMBER

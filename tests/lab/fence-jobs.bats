@@ -50,7 +50,6 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     eventually has_no_entry
 }
 
-# bats test_tags=vm
 @test "the extern step has the job's GPUs, as an adopted login would" {
     append "$conf/slurm.conf" PrologFlags=Alloc,Contain
     fenced_lab
@@ -151,7 +150,7 @@ shares_one_gpu() {
     eventually root_shell 'test -e /run/gpufence/rosters/d1.json'
     report=$(lab run cat /run/gpufence/rosters/d1.json)
     reports '[.doubt, ([.cards[].idx] | sort)]' '[null,[0,1,2,3,4,5,6,7]]'
-    lab run pkill --full 'slurmd -D -Z'
+    lab run pkill --full '^slurmd -D -Z'
 }
 
 @test "the plugin needs libc alone, and exports only what Slurm looks for" {

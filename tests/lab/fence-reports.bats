@@ -98,7 +98,7 @@ plant_stray() {
     eventually logs 'denied /dev/nvidia7 user=alice job=1'
     logs 'its job has ended'
     equal "$(as alice cat late)" ''
-    eventually lab run pkill --uid alice --full 'standin hold'
+    eventually lab run pkill --uid alice --full '^standin hold'
     eventually has_no_entry
 }
 
@@ -143,7 +143,7 @@ plant_stray() {
 
     with_seven_gpus
     lab run services stop-slurm
-    lab run rm -r /run/slurm/state
+    lab run rm -r /run/lab-slurm/state
     lab run services start-slurm
     exits 1 gpufence prove --nodes n1
     says '/dev/nvidia7  '

@@ -25,7 +25,7 @@ source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
 @test "a dead controller is a skipped section, and the rest is audited" {
     with_seven_gpus
     lab_up
-    lab run sh -c 'xargs kill -STOP </run/daemons/slurmctld'
+    lab run pkill --signal STOP --oldest --exact slurmctld
     audit --timeout 1
     skips gpu-double-booked 'did not answer within 1 s'
     fires gpu-unmanaged error
@@ -66,7 +66,7 @@ source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
     lab_up
     start alice "standin point /dev/nvidia3 & $(holding 0 7)" --gres=gpu:1
     eventually has_holders 2
-    lab run pgrep --full 'standin point'
+    lab run pgrep --full '^standin point'
     reports .scan bpf
     local by_bpf=$report
     list_gpus --no-bpf
@@ -131,12 +131,13 @@ source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
 
 @test "gpufence and Slurm agree on which lines are valid" {
     lab_up
-    local line by_slurm
+    local line by_slurm release
+    release=$(lab run slurmd -V | cut -d ' ' -f 2)
     cp "$conf/slurm.conf" "$conf/healthy"
     while IFS= read -r line; do
         { cat "$conf/healthy" && printf '%b\n' "$line"; } >"$conf/slurm.conf"
         by_slurm=$(lab run scontrol ping &>/dev/null && echo true || echo false)
-        audit /etc/slurm --slurm-version "$(slurmd -V | cut -d ' ' -f 2)"
+        audit /etc/slurm --slurm-version "$release"
         reports 'all(.findings[]; .rule != "config-invalid")' "$by_slurm" || fail "on: $line"
     done <<'END'
 minjobage = 300\r
@@ -160,6 +161,7 @@ END
 }
 
 @test "the lab leaves nothing behind" {
+    ! in_vm || skip 'it is about namespaces'
     lab_up --docker
     start alice 'sleep 600'
     lab run scontrol suspend "$job"

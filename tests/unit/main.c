@@ -16,6 +16,9 @@ int main(int argc, char **argv)
     add_config_tests();
     add_fence_tests();
     add_gres_tests();
+#ifdef GF_HAVE_GUARD
+    add_guard_tests();
+#endif
     add_hostlist_tests();
     add_stranding_tests();
     add_text_tests();

@@ -11,6 +11,7 @@ void add_cgroup_tests(void);
 void add_config_tests(void);
 void add_fence_tests(void);
 void add_gres_tests(void);
+void add_guard_tests(void);
 void add_hostlist_tests(void);
 void add_stranding_tests(void);
 void add_text_tests(void);

@@ -1,0 +1,5 @@
+/* gpufence's helper programs. */
+#pragma once
+
+/* Installed under any prefix, or beside this program in a build folder. NULL if it is not there. */
+char *gf_program_find(const char *name);

@@ -1,0 +1,15 @@
+/*
+ * Root's side of one connection to the guard. It reads no HTTP. The first
+ * question brings the client's socket, and all that it does afterwards is for that caller alone.
+ *
+ *   greet    the caller, their job's entry and the site's settings
+ *   engine   a connection to the engine
+ *   reach    whether the caller may mount a GfBind
+ *   lease    stores a GfLease
+ *   lock     a container's lock
+ *   stat, pack, unpack   the functions of docker/copier.h
+ */
+#pragma once
+
+/* Starts a clerk for each channel that arrives on this one, until it closes. */
+void gf_clerks_serve(int channel);

@@ -1,0 +1,46 @@
+/* Rebuilds a client's JSON from a table of the fields that we know, so the engine sees only those.
+ */
+#pragma once
+
+#include "docker/http.h"
+#include "model/record.h"
+
+typedef enum {
+    GF_SHAPE_SWITCH,
+    GF_SHAPE_NUMBER,
+    GF_SHAPE_TEXT,
+    GF_SHAPE_OBJECT,
+    GF_SHAPE_ANY,     /* for our own reading; whoever reads it takes it out */
+    GF_SHAPE_DROPPED, /* harmless, and of no use to the engine */
+    GF_SHAPE_REFUSED, /* unless it is empty */
+    GF_SHAPE_ABSENT,  /* unless it is null, as an empty list means something */
+} GfShape;
+
+typedef enum {
+    GF_ONE,
+    GF_LIST, /* the engine takes a lone text for a list of one, too */
+    GF_MAP,  /* under keys of the client's choice */
+    GF_MAP_OF_LISTS,
+} GfMultitude;
+
+typedef struct GfSchema GfSchema;
+
+/* One field. A table of them ends with a NULL name. */
+struct GfSchema {
+    const char *name;
+    GfShape shape;
+    GfMultitude multitude;
+    const GfSchema *fields; /* of an object */
+    const char *pattern;    /* that all of a text or number must match; NULL for any */
+    const char *option;     /* by which users know it */
+    const char *advice;     /* for one who is refused */
+};
+
+/*
+ * Names match in any letter case, as they do in the engine, and come out as the table spells them.
+ * One that is not in the table is refused, unless its value is empty: clients send many such.
+ */
+json_t *gf_schema_rebuild(const GfSchema *fields, const json_t *object, GError **error);
+
+/* Whether all of a text, which may be NULL, matches a regular expression. */
+gboolean gf_matches(const char *pattern, const char *text);

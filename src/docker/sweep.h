@@ -1,0 +1,10 @@
+/* Removes from the engine what ended jobs have left there. */
+#pragma once
+
+#include "model/base.h"
+
+/* `gpufence-guard sweep` runs this; the epilog and gpufenced link no HTTP. */
+#define GF_GUARD_PROGRAM "gpufence-guard"
+
+/* Their containers and networks. Named volumes are the users' data, and stay. Needs root. */
+gboolean gf_sweep(GError **error);

@@ -1,0 +1,33 @@
+/* Rewrites the engine's OCI spec from a lease and the ledger. Of the spec, it trusts the root only.
+ */
+#pragma once
+
+#include "model/entry.h"
+#include "model/lease.h"
+#include "model/settings.h"
+
+/* gpufence-enter, in each container. */
+#define GF_ENTER "/dev/gpufence-enter"
+
+/* What a container is to have. */
+typedef struct {
+    const GfLease *lease;
+    GPtrArray *cards;   /* those of the lease's GPUs that the job has */
+    char *toolkit_gpus; /* NVIDIA_VISIBLE_DEVICES */
+} GfGrant;
+
+/* `roster` may be NULL. */
+void gf_grant_init(GfGrant *grant, const GfLease *lease, const GfEntry *entry,
+                   const GfRoster *roster);
+void gf_grant_clear(GfGrant *grant);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfGrant, gf_grant_clear)
+
+/* Fails if the container would share a namespace with the node, unless the site allows that one. */
+gboolean gf_spec_check(const json_t *spec, const GfGuardSettings *settings, GError **error);
+/* A spec's "process", or that of an exec: its user, powers, limits, GPUs and way in. */
+void gf_spec_confine_process(json_t *process, const GfGrant *grant);
+/* The rest: its cgroup, and no device but those that the runtime gives to all. */
+void gf_spec_confine(json_t *spec, const GfGrant *grant);
+
+void gf_spec_add_bind(json_t *spec, const char *source, const char *target, const char *option);
+void gf_spec_add_prestart_hook(json_t *spec, const char *program);

@@ -1,0 +1,234 @@
+#include "docker/create.h"
+#include "docker/fields.h"
+#include "runtime/spec-file.h"
+#include "runtime/spec.h"
+#include "unit.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Alice, in a job with a whole GPU and a MIG instance. */
+static GfApplicant *applicant_new(void)
+{
+    g_autoptr(json_t) greeting = json_loads(
+        "{\"caller\": {\"node\": \"n1\", \"job\": 7, \"uid\": 2001, \"gid\": 2001, \"cgroup\": "
+        "\"/a/b/c\"},"
+        "\"settings\": {}, \"entry\": {\"node\": \"n1\", \"job\": 7, \"cards\": ["
+        "{\"gpu\": {\"vendor\": \"nvidia\", \"device\": \"/dev/nvidia4\", \"uuid\": \"GPU-4\"}},"
+        "{\"gpu\": {\"vendor\": \"nvidia\", \"device\": \"/dev/nvidia-caps/nvidia-cap9\","
+        "\"parent\": \"/dev/nvidia4\", \"gpu_instance\": 2, \"compute_instance\": 1}}]}}",
+        0, NULL);
+    g_autoptr(GError) error = NULL;
+    GfApplicant *who = gf_record_from_json(&gf_applicant_type, greeting, &error);
+    g_assert_no_error(error);
+    return who;
+}
+
+static char *respell(const char *name)
+{
+    char *spelt = g_strdup(name);
+    for (char *at = spelt; *at; at++)
+        if (g_test_rand_int_range(0, 8) == 0)
+            *at = g_ascii_isupper(*at) ? g_ascii_tolower(*at) : g_ascii_toupper(*at);
+    return spelt;
+}
+
+static json_t *random_object(const GfSchema *fields);
+
+static json_t *random_value(const GfSchema *field)
+{
+    static const char *const texts[] = {"",     "host", "/etc:/x", "/etc",  "/dev/x", "data:/x:ro",
+                                        "bind", "0",    "2001",    "../..", "volume", "/x"};
+    switch (g_test_rand_int_range(0, 12) == 0 ? g_test_rand_int_range(0, 4) : (int)field->shape) {
+    case GF_SHAPE_SWITCH:
+        return json_boolean(g_test_rand_bit());
+    case GF_SHAPE_NUMBER:
+        return json_integer(g_test_rand_int_range(-2, 4));
+    case GF_SHAPE_TEXT:
+        return json_string(PICK(texts));
+    case GF_SHAPE_OBJECT:
+        return field->fields ? random_object(field->fields) : json_object();
+    default:
+        return json_boolean(g_test_rand_int_range(0, 4) == 0);
+    }
+}
+
+static json_t *random_object(const GfSchema *fields)
+{
+    json_t *object = json_object();
+    gint32 count = 0;
+    while (fields[count].name)
+        count++;
+    for (const GfSchema *field = fields; field->name; field++) {
+        gboolean matters =
+            strstr("HostConfig Binds Mounts Type Source Target", field->name) != NULL;
+        if (g_test_rand_int_range(0, matters ? 3 : count) >= (matters ? 2 : 1))
+            continue;
+        g_autofree char *key = respell(field->name);
+        json_t *value = random_value(field);
+        value = field->multitude == GF_LIST || field->multitude == GF_MAP_OF_LISTS
+                    ? json_pack("[o]", value)
+                    : value;
+        json_object_set_new(object, key,
+                            field->multitude >= GF_MAP ? json_pack("{s:o}", "/x", value) : value);
+    }
+    return object;
+}
+
+static void assert_is_harmless(const json_t *request)
+{
+    static const char *const powers[] = {"Privileged",   "CapAdd",  "PidMode",        "Binds",
+                                         "CgroupParent", "Devices", "DeviceRequests", "GroupAdd"};
+    const char *key;
+    const json_t *value;
+    json_object_foreach (json_object_get(request, "HostConfig"), key, value)
+        for (size_t i = 0; i < G_N_ELEMENTS(powers); i++)
+            g_assert_cmpint(g_ascii_strcasecmp(key, powers[i]), !=, 0);
+    size_t at;
+    json_array_foreach (gf_json_at(request, "HostConfig/Mounts"), at, value) {
+        const char *source = gf_json_text_at(value, "Source");
+        g_assert_true(!source || !strchr(source, '/'));
+        g_assert_cmpstr(gf_json_text_at(value, "Type"), !=, "bind");
+    }
+    g_assert_cmpstr(gf_json_text_at(request, "User"), ==, "2001:2001");
+    g_assert_cmpstr(gf_json_text_at(request, "HostConfig/Runtime"), ==, "gpufence");
+    g_assert_cmpstr(gf_json_text_at(request, "HostConfig/IpcMode"), !=, "host");
+}
+
+static void test_what_passes_is_harmless(void)
+{
+    g_autoptr(GfApplicant) who = applicant_new();
+    int passed = 0, with_binds = 0, rounds = 10 * ROUNDS;
+    for (int round = 0; round < rounds; round++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(json_t) asked = random_object(gf_fields_container), warnings = json_array();
+        g_autoptr(json_t) request = gf_schema_rebuild(gf_fields_container, asked, &error);
+        g_autoptr(GfLease) lease =
+            request ? gf_create_confine(who, request, warnings, &error) : NULL;
+        g_assert_true(!lease != !error);
+        if (!lease)
+            continue;
+        assert_is_harmless(request);
+        passed++;
+        with_binds += lease->binds->len > 0;
+    }
+    g_assert_cmpint(with_binds, >, 0);
+    g_assert_cmpint(passed, <, rounds);
+}
+
+static void test_ports_below_1024_are_refused(void)
+{
+    for (int port = 0; port <= G_MAXUINT16; port += port < 2100 ? 1 : 97) {
+        g_autoptr(json_t) asked = json_pack("{s:{s:{s:[{s:o}]}}}", "HostConfig", "PortBindings",
+                                            "80/tcp", "HostPort", json_sprintf("%d", port));
+        g_autoptr(json_t) request = gf_schema_rebuild(gf_fields_container, asked, NULL);
+        g_assert_cmpint(request != NULL, ==, port == 0 || port >= 1024);
+    }
+}
+
+/* Each packet is one read. */
+static GfHttp *deliver_in_pieces(const char *text)
+{
+    int ends[2];
+    g_assert_cmpint(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), ==, 0);
+    for (gsize length; *text; text += length) {
+        length = (gsize)g_test_rand_int_range(1, (gint32)MIN(strlen(text), 40) + 1);
+        g_assert_true(gf_http_send(ends[1], text, length));
+    }
+    close(ends[1]);
+    return gf_http_from_client(ends[0]);
+}
+
+static void test_messages_may_arrive_in_any_pieces(void)
+{
+    static const char *const bodies[] = {"", "abcde", "fg", ""};
+    for (int round = 0; round < ROUNDS; round++) {
+        g_autoptr(GfHttp) http = deliver_in_pieces(
+            "GET /0 HTTP/1.1\r\nEmpty:\r\nName: value\r\n\r\n"
+            "PUT /1 HTTP/1.1\r\nname: value\r\nTransfer-Encoding: chunked\r\n\r\n"
+            "2\r\nab\r\n3\r\ncde\r\n0\r\nName: late\r\n\r\n"
+            "POST /2 HTTP/1.1\r\nNAME: value\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
+            "Content-Length: 2\r\n\r\nfg"
+            "POST /3 HTTP/1.1\r\nName: value\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n");
+        for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++) {
+            g_assert_true(gf_http_await(http) && gf_http_read_head(http, NULL));
+            g_autoptr(GString) body = gf_http_read_body(http, 5, NULL);
+            g_assert_cmpstr(body ? body->str : NULL, ==, bodies[i]);
+            g_assert_cmpint(gf_http_target(http)[1], ==, '0' + (int)i);
+            g_assert_cmpstr(gf_http_header(http, "Name"), ==, "value");
+            g_assert_true(gf_http_can_go_on(http));
+        }
+        g_assert_false(gf_http_await(http));
+    }
+}
+
+static void test_mig_instances_reach_the_toolkit(void)
+{
+    g_autoptr(GfApplicant) who = applicant_new();
+    g_autoptr(GfLease) lease = gf_record_new(&gf_lease_type);
+    g_ptr_array_add(lease->gpus, g_strdup("/dev/nvidia-caps/nvidia-cap9"));
+    g_ptr_array_add(lease->gpus, g_strdup("/dev/nvidia0"));
+    g_auto(GfGrant) grant;
+    gf_grant_init(&grant, lease, who->entry, &(GfRoster){.cards = who->entry->cards});
+    g_assert_cmpstr(grant.toolkit_gpus, ==, "MIG-GPU-4/2/1");
+    g_assert_cmpuint(grant.cards->len, ==, 1);
+}
+
+static void test_runtime_refuses_shared_namespaces(void)
+{
+    static const char *const types[] = {"pid", "ipc", "uts", "mount", "network"};
+    for (size_t shared = 0; shared <= G_N_ELEMENTS(types); shared++) {
+        json_t *namespaces = json_array();
+        for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+            if (i != shared)
+                json_array_append_new(namespaces, json_pack("{s:s}", "type", types[i]));
+        g_autoptr(json_t) spec = json_pack("{s:{s:o}}", "linux", "namespaces", namespaces);
+        g_assert_cmpint(gf_spec_check(spec, &(GfGuardSettings){0}, NULL), ==,
+                        shared == G_N_ELEMENTS(types));
+    }
+}
+
+static void test_spec_keeps_limits_of_none(void)
+{
+    const char *text = "{\"env\":[\"A={\\\"soft\\\":-1,\\\"hard\\\":18446744073709551615}\"],"
+                       "\"rlimits\":[{\"hard\":18446744073709551615,\"soft\":1024}]}";
+    g_autofree char *path = NULL, *written = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    g_file_set_contents(path, text, -1, NULL);
+    g_autoptr(json_t) spec = gf_spec_file_read(path, NULL);
+    g_assert_true(spec && gf_spec_file_write(path, spec, NULL));
+    g_file_get_contents(path, &written, NULL, NULL);
+    g_assert_cmpstr(written, ==, text);
+    g_unlink(path);
+}
+
+/* Running nodes have these in their ledgers. */
+static void test_lease_of_format_1_opens_whole(void)
+{
+    g_autoptr(json_t) stored =
+        json_loads("{\"container\": \"ab\", \"caller\": {\"node\": \"n1\", \"job\": 7, \"uid\": "
+                   "2001, \"gid\": 2001,"
+                   "\"groups\": [\"3000\"], \"cgroup\": \"/a/b/c\", \"controllers\": [\"memory\"],"
+                   "\"limits\": [\"unlimited\"]}, \"gpus\": [\"/dev/nvidia4\"], "
+                   "\"driver_capabilities\": \"video\","
+                   "\"binds\": [{\"source\": \"/s\", \"target\": \"/t\", \"read_only\": true, "
+                   "\"make_source\": true}],"
+                   "\"infiniband\": true, \"runtime\": \"crun\"}",
+                   0, NULL);
+    g_autoptr(GfLease) lease = gf_record_from_json(&gf_lease_type, stored, NULL);
+    g_autoptr(json_t) again = gf_record_to_json(&gf_lease_type, lease);
+    g_assert_true(json_equal(stored, again));
+}
+
+void add_guard_tests(void)
+{
+    g_test_add_func("/guard/what-passes-is-harmless", test_what_passes_is_harmless);
+    g_test_add_func("/guard/low-ports", test_ports_below_1024_are_refused);
+    g_test_add_func("/guard/messages-in-pieces", test_messages_may_arrive_in_any_pieces);
+    g_test_add_func("/guard/mig-for-the-toolkit", test_mig_instances_reach_the_toolkit);
+    g_test_add_func("/guard/shared-namespaces", test_runtime_refuses_shared_namespaces);
+    g_test_add_func("/guard/lease-format-1", test_lease_of_format_1_opens_whole);
+    g_test_add_func("/guard/limits-of-none", test_spec_keeps_limits_of_none);
+}
