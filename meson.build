@@ -89,6 +89,8 @@ have_guard = get_option('docker').require(
 subdir('src')
 subdir('lab')
 subdir('tests')
+subdir('wip-c-top')
+subdir('wip-d-top')
 
 summary(
   {

@@ -106,6 +106,10 @@ library_sources = files(
   'report/trials.c',
   'report/who.c',
 )
+cli_sources = []
+subdir('wip-a')
+subdir('wip-b')
+subdir('wip-c')
 library_arguments = []
 library_dependencies = [glib, jansson, smartcols, dl]
 
@@ -160,6 +164,7 @@ executable(
   'cli/prove.c',
   'cli/snapshot.c',
   'cli/who.c',
+  cli_sources,
   dependencies: gpufence_library,
   install: true,
 )

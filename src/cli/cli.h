@@ -16,6 +16,10 @@ int gf_command_explain(char **arguments, GError **error);
 int gf_command_snapshot(char **arguments, GError **error);
 int gf_command_fence(char **arguments, GError **error);
 int gf_command_prove(char **arguments, GError **error);
+int gf_command_stranded(char **arguments, GError **error);
+int gf_command_report(char **arguments, GError **error);
+int gf_command_health(char **arguments, GError **error);
+int gf_command_setup(char **arguments, GError **error);
 
 /* Parses options into `entries`, and `more` unless it is NULL. `summary` heads the --help. */
 gboolean gf_parse_arguments(char **arguments, const char *summary, const GOptionEntry *entries,

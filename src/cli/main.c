@@ -19,6 +19,10 @@ static const Command commands[] = {
     {"fence", gf_command_fence, "keep each GPU to its job: enforce, audit, off, status or log"},
     {"prove", gf_command_prove,
      "run small jobs, and compare the GPUs they get with those they reach"},
+    {"stranded", gf_command_stranded, "count idle GPUs that no job can get, now or over time"},
+    {"report", gf_command_report, "print one HTML page with the findings and a map of the GPUs"},
+    {"health", gf_command_health, "check this node for Slurm's HealthCheckProgram or NHC"},
+    {"setup", gf_command_setup, "print, apply or remove the lines that wire gpufence in"},
 };
 
 static int print_help(GError **error)

@@ -1,0 +1,7 @@
+#include "cli/cli.h"
+
+int gf_command_health(char **arguments, GError **error)
+{
+    gf_fail(error, "%s is not built", arguments[0]);
+    return GF_EXIT_TROUBLE;
+}
