@@ -138,6 +138,42 @@ static void estimate_allocation(GfJob *job, char **fields, char **tail)
     allocation->gres = gf_gres_format(gres);
 }
 
+static const char *find_last(char **words, const char *key)
+{
+    const char *last = NULL;
+    for (; *words; words++)
+        if (gf_saved_match(*words, key))
+            last = gf_saved_match(*words, key);
+    return last;
+}
+
+/* A pending job may have a range, such as NumNodes=2-4. */
+static gint64 find_least(char **fields, const char *key)
+{
+    const char *range = gf_saved_find(fields, key);
+    g_autofree char *least = range ? g_strndup(range, strcspn(range, "-")) : NULL;
+    return gf_text_number(least);
+}
+
+static GfAsk *read_ask(const GfJob *job, char **fields, char **tail)
+{
+    const char *per_node = find_last(tail, "TresPerNode");
+    return gf_ask_new(&(GfAskFields){
+        .partitions = gf_saved_find(fields, "Partition"),
+        .required_nodes = gf_saved_find(fields, "ReqNodeList"),
+        .excluded_nodes = gf_saved_find(fields, "ExcNodeList"),
+        .tres = gf_saved_find(fields, gf_saved_find(fields, "ReqTRES") ? "ReqTRES" : "TRES"),
+        .per_job = find_last(tail, "TresPerJob"),
+        .per_node = per_node ? per_node : find_last(tail, "Gres"),
+        .per_task = find_last(tail, "TresPerTask"),
+        .nodes = find_least(fields, "NumNodes"),
+        .tasks = find_least(fields, "NumTasks"),
+        .cpus = find_least(fields, "NumCPUs"),
+        .is_ready = job->state == GF_JOB_PENDING && gf_saved_find(fields, "Reason") &&
+                    gf_text_list_has("None,Priority,Resources", gf_saved_find(fields, "Reason")),
+    });
+}
+
 static GfJob *read_job(gint64 id, char **fields, char **tail)
 {
     const char *state = gf_saved_find(fields, "JobState");
@@ -153,6 +189,8 @@ static GfJob *read_job(gint64 id, char **fields, char **tail)
         read_details(job, fields);
     if (gf_job_is_active(job) && job->allocations->len == 0)
         estimate_allocation(job, fields, tail);
+    if (gf_job_is_active(job) || job->state == GF_JOB_PENDING)
+        job->ask = read_ask(job, fields, tail);
     return job;
 }
 

@@ -41,7 +41,8 @@ GF_DEFINE_RECORD(GfJob, gf_job, NULL,
     GF_FIELD(GfJob, user, NAME, PRIVATE_USER),
     GF_FIELD_AMONG(GfJob, state, job_states),
     GF_FIELD(GfJob, started, INT, PUBLIC),
-    GF_FIELD_OF(GfJob, allocations, RECORDS, gf_allocation_type));
+    GF_FIELD_OF(GfJob, allocations, RECORDS, gf_allocation_type),
+    GF_FIELD_OF(GfJob, ask, RECORD, gf_ask_type));
 
 GF_DEFINE_RECORD(GfCluster, gf_cluster, NULL,
     GF_FIELD(GfCluster, from_text, BOOL, PUBLIC),
@@ -104,18 +105,30 @@ static GPtrArray *tenants_of(GfClusterIndex *index, const char *node)
     return tenants;
 }
 
-static void index_allocation(GfClusterIndex *index, const GfJob *job,
-                             const GfAllocation *allocation)
+/* Returns the GPUs that it has on all its nodes. */
+static gint64 index_allocation(GfClusterIndex *index, const GfJob *job,
+                               const GfAllocation *allocation)
 {
     GPtrArray *gres = gf_gres_items(allocation->gres);
     GfTenant *tenant = g_new(GfTenant, 1);
-    *tenant = (GfTenant){job, allocation, gres};
+    *tenant = (GfTenant){.job = job, .allocation = allocation, .gres = gres};
     g_ptr_array_add(index->owned_gres, gres);
     g_ptr_array_add(index->owned_tenants, tenant);
 
     g_autoptr(GPtrArray) names = gf_hostlist_names(allocation->nodes);
     GF_FOREACH (const char, name, names)
         g_ptr_array_add(tenants_of(index, name), tenant);
+    return gf_gres_count(gres, "gpu") * names->len;
+}
+
+static void index_job(GfClusterIndex *index, const GfJob *job)
+{
+    guint first = index->owned_tenants->len;
+    gint64 gpus = 0;
+    GF_FOREACH (const GfAllocation, allocation, job->allocations)
+        gpus += index_allocation(index, job, allocation);
+    for (guint i = first; job->ask && i < index->owned_tenants->len; i++)
+        ((GfTenant *)index->owned_tenants->pdata[i])->has_surplus = gpus > job->ask->gpus;
 }
 
 GfClusterIndex *gf_cluster_index_new(const GfCluster *cluster)
@@ -138,8 +151,7 @@ GfClusterIndex *gf_cluster_index_new(const GfCluster *cluster)
     GF_FOREACH (GfJob, job, cluster->jobs) {
         g_hash_table_insert(index->jobs, &job->id, job);
         if (gf_job_is_active(job))
-            GF_FOREACH (const GfAllocation, allocation, job->allocations)
-                index_allocation(index, job, allocation);
+            index_job(index, job);
     }
     return index;
 }

@@ -1,7 +1,7 @@
 /* What the controller says of nodes and jobs, live or in saved output. */
 #pragma once
 
-#include "model/record.h"
+#include "model/ask.h"
 
 typedef struct {
     char *name;
@@ -43,6 +43,7 @@ typedef struct {
     GfJobState state;
     gint64 started; /* in seconds since 1970; known only from the live controller */
     GPtrArray *allocations;
+    GfAsk *ask; /* NULL unless it is pending or active, and named a number of GPUs */
 } GfJob;
 GF_DECLARE_RECORD(GfJob, gf_job);
 
@@ -71,6 +72,7 @@ typedef struct {
     const GfJob *job;
     const GfAllocation *allocation;
     const GPtrArray *gres; /* GfGres */
+    gboolean has_surplus;  /* over all its nodes, the job has more GPUs than it asked for */
 } GfTenant;
 
 /* Look-ups in a cluster, which may be NULL and must outlive the index. */

@@ -91,12 +91,42 @@ static void read_job_cpus(const slurm_job_info_t *info, guint position, guint no
 #endif
 }
 
-static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts *accounts)
+static gint64 read_count(uint32_t count)
+{
+    return count >= NO_VAL ? GF_UNKNOWN : (gint64)count;
+}
+
+static GfAsk *read_ask(const slurm_job_info_t *info, GfJobState state)
+{
+    if (state == GF_JOB_ENDED || state == GF_JOB_COMPLETING)
+        return NULL;
+    return gf_ask_new(&(GfAskFields){
+        .partitions = info->partition,
+        .required_nodes = info->req_nodes,
+        .excluded_nodes = info->exc_nodes,
+        .tres = info->tres_req_str,
+        .per_job = info->tres_per_job,
+        .per_node = info->tres_per_node,
+        .per_task = info->tres_per_task,
+        .nodes = read_count(info->num_nodes),
+        .tasks = read_count(info->num_tasks),
+        .cpus = read_count(info->num_cpus),
+        .is_ready = state == GF_JOB_PENDING &&
+                    (info->state_reason == WAIT_NO_REASON || info->state_reason == WAIT_PRIORITY ||
+                     info->state_reason == WAIT_RESOURCES),
+    });
+}
+
+/* A pending job is left out, unless it is ready for GPUs and `with_queue` is set. */
+static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts *accounts,
+                    gboolean with_queue)
 {
     GfJobState state = read_job_state(info->job_state);
-    if (state == GF_JOB_PENDING)
+    g_autoptr(GfAsk) ask = with_queue ? read_ask(info, state) : NULL;
+    if (state == GF_JOB_PENDING && !(ask && ask->is_ready))
         return;
     GfJob *job = gf_record_append(cluster->jobs, &gf_job_type);
+    job->ask = g_steal_pointer(&ask);
     job->id = info->job_id;
     job->uid = info->user_id;
     job->user = g_strdup(info->user_name ? info->user_name : gf_accounts_user(accounts, job->uid));
@@ -146,14 +176,14 @@ static gboolean load_nodes(GfCluster *cluster, GError **error)
     return TRUE;
 }
 
-static gboolean load_jobs(GfCluster *cluster, GError **error)
+static gboolean load_jobs(GfCluster *cluster, gboolean with_queue, GError **error)
 {
     job_info_msg_t *jobs;
     if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS)
         return gf_fail_in_slurm(error);
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
     for (uint32_t i = 0; i < jobs->record_count; i++)
-        add_job(cluster, &jobs->job_array[i], accounts);
+        add_job(cluster, &jobs->job_array[i], accounts, with_queue);
     cluster->has_jobs = TRUE;
     slurm_free_job_info_msg(jobs);
     return TRUE;
@@ -171,7 +201,7 @@ gboolean gf_verb_cluster(G_GNUC_UNUSED const GArray *jobs, GError **error)
     if (!load_settings(cluster, error))
         return FALSE;
     gf_renew_deadline(PATIENCE_ONCE_ALIVE);
-    return (!cluster->has_nodes || load_nodes(cluster, error)) && load_jobs(cluster, error) &&
+    return (!cluster->has_nodes || load_nodes(cluster, error)) && load_jobs(cluster, TRUE, error) &&
            print_cluster(cluster, error);
 }
 
@@ -179,7 +209,7 @@ gboolean gf_verb_jobs(const GArray *jobs, GError **error)
 {
     g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
-    if (jobs->len == 0 && !load_jobs(cluster, error))
+    if (jobs->len == 0 && !load_jobs(cluster, FALSE, error))
         return FALSE;
     for (guint i = 0; i < jobs->len; i++) {
         g_autoptr(job_info_msg_t) message = NULL;
@@ -187,7 +217,7 @@ gboolean gf_verb_jobs(const GArray *jobs, GError **error)
         if (!gf_load_job(gf_numbers_at(jobs, i), &message, &job, error))
             return FALSE;
         if (job)
-            add_job(cluster, job, accounts);
+            add_job(cluster, job, accounts, FALSE);
     }
     cluster->has_jobs = TRUE;
     return print_cluster(cluster, error);

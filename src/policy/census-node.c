@@ -1,0 +1,148 @@
+/* One node's count. */
+#include "policy/census.h"
+
+#include "model/effective.h"
+#include "model/gres.h"
+#include "model/numbers.h"
+#include "policy/stranding.h"
+
+/* A GPU with a shard in use is not free. Where only a count is known, shards pack tightly. */
+static gint64 count_used(const GfNodeState *state, const char *text)
+{
+    g_autoptr(GPtrArray) used = gf_gres_items(text);
+    g_autoptr(GPtrArray) configured = gf_gres_items(state->gres);
+    g_autoptr(GArray) shared = gf_gres_gpu_indexes(used, TRUE);
+    gint64 per_gpu = MAX(gf_gres_count_shared(configured) / gf_gres_count(configured, "gpu"), 1);
+    return gf_gres_count(used, "gpu") +
+           (shared ? shared->len : (gf_gres_count_shared(used) + per_gpu - 1) / per_gpu);
+}
+
+static gint64 count_used_by_jobs(const GPtrArray *tenants)
+{
+    g_autoptr(GArray) shared = gf_numbers_new();
+    gint64 whole = 0;
+    gboolean any_unplaced = FALSE;
+    GF_FOREACH (const GfTenant, tenant, tenants) {
+        g_autoptr(GArray) indexes = gf_gres_gpu_indexes(tenant->gres, TRUE);
+        whole += gf_gres_count(tenant->gres, "gpu");
+        any_unplaced |= !indexes;
+        if (indexes)
+            g_array_append_vals(shared, indexes->data, indexes->len);
+    }
+    gf_numbers_sort(shared);
+    return whole + MAX(shared->len, any_unplaced ? 1 : 0);
+}
+
+/* Slurm's node records can lose track of shards, and its job records can be hidden: take both. */
+static gint64 count_free_gpus(const GfNodeState *state, const GPtrArray *tenants)
+{
+    gint64 cpus = 0;
+    GF_FOREACH (const GfTenant, tenant, tenants)
+        cpus += MAX(tenant->allocation->cpus, 0);
+    if (!state->gres_used && !state->gres_allocated && cpus < state->cpus_allocated)
+        return GF_UNKNOWN;
+
+    gint64 by_node = count_used(state, state->gres_used ? state->gres_used : state->gres_allocated);
+    gint64 by_jobs = count_used_by_jobs(tenants);
+    return MAX(gf_gres_count_in(state->gres, "gpu") - MAX(by_node, by_jobs), 0);
+}
+
+GHashTable *gf_census_sharing_partitions(const GfConfig *config)
+{
+    GHashTable *sharing = g_hash_table_new(g_str_hash, g_str_equal);
+    GF_FOREACH (const GfPartition, partition, config->partitions)
+        if (partition->shares_cpus)
+            g_hash_table_add(sharing, (gpointer)partition->name);
+    return sharing;
+}
+
+gboolean gf_census_counts_cpus(GHashTable *sharing, const GPtrArray *partitions)
+{
+    GF_FOREACH (const char, partition, partitions)
+        if (g_hash_table_contains(sharing, partition))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory)
+{
+    /* RealMemory=1 is the default of a site that does not schedule memory. */
+    return memory > 1 && gf_effective_schedules_memory(config) != GF_NO;
+}
+
+static void blame(GfNodeCensus *node, const GfTenant *tenant, gint64 gpus)
+{
+    GfCulprit culprit = {tenant->job, gpus, tenant->allocation->cpus, tenant->allocation->memory};
+    g_array_append_val(node->culprits, culprit);
+}
+
+static void strand(GfNodeCensus *node, GfGpuState from, gint64 gpus, GfCause cause)
+{
+    node->cause = cause;
+    node->gpus.by_state[from] -= gpus;
+    node->gpus.by_state[GF_GPU_STRANDED] = node->gpus.by_cause[cause] = gpus;
+}
+
+static void count_starved(GfNodeCensus *node, const GPtrArray *tenants)
+{
+    GfFree free = {node->gpus.by_state[GF_GPU_USABLE], node->free_cpus, node->free_memory};
+    GfStranding stranding = gf_stranding(free, node->share);
+    strand(node, GF_GPU_USABLE, stranding.gpus,
+           stranding.by_cpus ? GF_CAUSE_CPUS : GF_CAUSE_MEMORY);
+    GF_FOREACH (const GfTenant, tenant, tenants) {
+        const GfAllocation *held = tenant->allocation;
+        gint64 gpus = MAX(gf_gres_count(tenant->gres, "gpu"), gf_tenant_has_gpu(tenant));
+        if (gf_stranding_blames(stranding, node->share, gpus, held->cpus, held->memory))
+            blame(node, tenant, gpus);
+    }
+}
+
+/* --exclusive brings all of a node's GPUs. A job that named no number is taken to want them. */
+static void count_unasked(GfNodeCensus *node, const GPtrArray *tenants)
+{
+    const GfTenant *tenant = tenants->len == 1 ? tenants->pdata[0] : NULL;
+    const GfAsk *ask = tenant ? tenant->job->ask : NULL;
+    if (!ask || ask->gpus < 1 || tenant->allocation->cpus < node->state->cpus)
+        return;
+    gint64 asked = gf_ask_per_node(ask, ask->gpus);
+    if (asked >= node->gpus.total || !tenant->has_surplus)
+        return;
+    strand(node, GF_GPU_IN_USE, node->gpus.total - asked, GF_CAUSE_WHOLE_NODE);
+    blame(node, tenant, asked);
+}
+
+GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,
+                                GHashTable *sharing, const GfNodeState *state)
+{
+    gint64 total = gf_gres_count_in(state->gres, "gpu");
+    if (total == 0)
+        return NULL;
+    const GPtrArray *tenants = gf_cluster_tenants(index, state->name);
+    gint64 free = count_free_gpus(state, tenants);
+    GfNodeCensus *node = gf_node_census_new(state);
+    node->gpus.total = total;
+    node->share = gf_settings_share(snapshot->settings, state->partitions);
+    node->free_cpus = node->free_memory = GF_UNKNOWN;
+
+    if (!state->available) {
+        node->gpus.by_state[GF_GPU_DOWN] = free == GF_UNKNOWN ? total : free;
+        node->gpus.by_state[GF_GPU_IN_USE] = total - node->gpus.by_state[GF_GPU_DOWN];
+        return node;
+    }
+    if (free == GF_UNKNOWN || state->cpus == GF_UNKNOWN || state->cpus_allocated == GF_UNKNOWN) {
+        node->gpus.by_state[GF_GPU_UNKNOWN] = total;
+        return node;
+    }
+    if (gf_census_counts_cpus(sharing, state->partitions))
+        node->free_cpus = MAX(state->cpus - state->cpus_allocated, 0);
+    if (gf_census_counts_memory(snapshot->config, state->memory) &&
+        state->memory_allocated != GF_UNKNOWN)
+        node->free_memory = MAX(state->memory - state->memory_allocated, 0);
+    node->gpus.by_state[GF_GPU_IN_USE] = total - free;
+    node->gpus.by_state[GF_GPU_USABLE] = free;
+    if (free > 0)
+        count_starved(node, tenants);
+    else
+        count_unasked(node, tenants);
+    return node;
+}

@@ -1,0 +1,27 @@
+/* Counts GPUs in use, usable, stranded and down, for the rule, the command, the page and metrics.
+ */
+#pragma once
+
+#include "model/census.h"
+#include "model/snapshot.h"
+
+/* Of parsed snapshots with settings. A node is counted from the first that has its record. */
+GfCensus *gf_census_take(const GPtrArray *snapshots);
+
+/* One node of a snapshot's cluster, or NULL if it has no GPU. `sharing` is as below. */
+GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,
+                                GHashTable *sharing, const GfNodeState *state);
+
+/* The names of the partitions in which a busy CPU can take another job, as a set. */
+GHashTable *gf_census_sharing_partitions(const GfConfig *config);
+/* Whether the scheduler runs out of that node's CPUs; of its memory. */
+gboolean gf_census_counts_cpus(GHashTable *sharing, const GPtrArray *partitions);
+gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory);
+
+/* Why a node's GPUs are GF_GPU_UNKNOWN. */
+#define GF_CENSUS_AMBIGUOUS                                                                        \
+    "the saved text is ambiguous: it does not say how many GPUs are in use; save it with "         \
+    "`scontrol -d show node`"
+
+/* Adds to `blocked` the cluster's pending jobs that stranded GPUs among `nodes` could run. */
+void gf_census_find_blocked(const GfCluster *cluster, const GPtrArray *nodes, GArray *blocked);
