@@ -1,7 +1,7 @@
 # What scripts/lab and scripts/vm share. Each sets $top and $state, and defines `run`.
 # shellcheck shell=bash disable=SC2154
 
-readonly inner_path=/run/lab/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin
+readonly inner_path=/run/lab/bin:/run/lab/slurm/sbin:/run/lab/slurm/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin
 
 die() {
     echo "lab: $*" >&2
@@ -41,7 +41,8 @@ as_user() {
         ${GPUFENCE_PATIENCE:+timeout --kill-after 5 "$GPUFENCE_PATIENCE"} "${@:-bash}")
 }
 
-# Takes [--docker] [FOLDER], and puts Slurm's files in place.
+# Takes [--docker] [FOLDER], and puts Slurm's files in place. $GPUFENCE_SLURM may hold another Slurm
+# than the distribution's, configured with --prefix=/run/lab/slurm --sysconfdir=/etc/slurm.
 read_up_options() {
     docker=false
     if [[ ${1-} == --docker ]]; then
@@ -50,6 +51,7 @@ read_up_options() {
     fi
     cp "$top"/lab/etc/* "$state/etc"
     [[ -z ${1-} ]] || cp "$1"/*.conf "$state/etc"
+    [[ -z ${GPUFENCE_SLURM-} ]] || cp -a "$GPUFENCE_SLURM/." "$state/slurm"
 }
 
 start_services() {
