@@ -5,4 +5,4 @@ library_sources += files(
   '../policy/census-queue.c',
   '../policy/census.c',
 )
-cli_sources += files('../cli/stranded.c', '../cli/report.c')
+cli_sources += files('../cli/progress.c', '../cli/stranded.c', '../cli/report.c')
