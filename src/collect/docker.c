@@ -3,6 +3,8 @@
 #include "collect/file.h"
 #include "model/record.h"
 
+#include <glob.h>
+
 static char *read_json_text(const char *path, const char *key)
 {
     g_autoptr(json_t) object = json_load_file(path, 0, NULL);
@@ -11,7 +13,7 @@ static char *read_json_text(const char *path, const char *key)
 
 char *gf_docker_containers_folder(const char *root)
 {
-    g_autofree char *daemon = gf_root_path(root, "/etc/docker/daemon.json");
+    g_autofree char *daemon = gf_root_path(root, GF_DOCKER_SETTINGS);
     g_autofree char *data = read_json_text(daemon, "data-root");
     return gf_root_path(root, "%s/containers", data ? data : "/var/lib/docker");
 }
@@ -22,4 +24,21 @@ char *gf_docker_container_name(const char *root, const char *id)
     g_autofree char *record = g_build_filename(folder, id, "config.v2.json", NULL);
     g_autofree char *name = read_json_text(record, "Name");
     return name ? g_strdup(name + (*name == '/')) : NULL;
+}
+
+char *gf_docker_find_flag(const char *root, const char *flag)
+{
+    g_autofree char *pattern = gf_root_path(
+        root, "/etc/{systemd/system/docker.service{,.d/*.conf},{default,sysconfig}/docker}");
+    g_autofree char *uncommented = g_strconcat("^[^#;\n]*", flag, NULL);
+    glob_t files = {0};
+    (void)glob(pattern, GLOB_BRACE, NULL, &files);
+    char *found = NULL;
+    for (size_t i = 0; !found && i < files.gl_pathc; i++) {
+        g_autofree char *text = gf_root_read("", "%s", files.gl_pathv[i]);
+        if (text && g_regex_match_simple(uncommented, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+            found = g_strdup(files.gl_pathv[i]);
+    }
+    globfree(&files);
+    return found;
 }

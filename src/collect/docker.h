@@ -1,9 +1,14 @@
 /* Docker's containers, from the engine's files: asking over its socket could hang, or start it. */
 #pragma once
 
+#define GF_DOCKER_SETTINGS "/etc/docker/daemon.json"
+
 #include <glib.h>
 
 /* The folder that has a folder for each container, named by its id. */
 char *gf_docker_containers_folder(const char *root);
 /* NULL if Docker has no such container. */
 char *gf_docker_container_name(const char *root, const char *id);
+
+/* The site's file that puts a flag on dockerd's command line, or NULL. */
+char *gf_docker_find_flag(const char *root, const char *flag);

@@ -3,3 +3,5 @@
 
 /* Installed under any prefix, or beside this program in a build folder. NULL if it is not there. */
 char *gf_program_find(const char *name);
+/* The same for one of the plugins. */
+char *gf_program_find_plugin(const char *name);

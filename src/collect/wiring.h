@@ -5,3 +5,5 @@
 
 /* Fails, with the cause and its cure, unless jobs get cgroups and slurmd runs the SPANK plugin. */
 gboolean gf_wiring_check(const GfSnapshot *snapshot, GError **error);
+/* The first part of that alone. */
+gboolean gf_wiring_check_cgroups(const GfSnapshot *snapshot, GError **error);

@@ -13,12 +13,28 @@ extern const char *const gf_mode_names[];
 /* In any letter case. FALSE for NULL or any other word. */
 gboolean gf_mode_parse(const char *name, GfMode *mode);
 
+/* What comes of a plugin that Slurm cannot load. */
+typedef enum {
+    GF_HARM_UNFENCES,         /* an optional SPANK plugin */
+    GF_HARM_STOPS_JOBS,       /* a required one */
+    GF_HARM_STOPS_CONTROLLER, /* the submit plugin */
+    GF_HARM_STOPS_ALL,        /* a folder of PluginDir */
+} GfPluginHarm;
+
+typedef struct {
+    GfPluginHarm harm;
+    char *place; /* of the line that names it */
+    char *cause;
+} GfPluginFault;
+GF_DECLARE_RECORD(GfPluginFault, gf_plugin_fault);
+
 typedef struct {
     GfMode mode;
     GfMode wanted;     /* higher than `mode` while something keeps the fence from it */
     gboolean wired;    /* the plugin gives each new job a grant */
     gboolean own_gpus; /* users' processes outside their jobs may open those jobs' GPUs */
     GPtrArray *gaps;   /* where it does less than its mode says, a sentence each */
+    GPtrArray *plugin_faults;
 } GfFenceStatus;
 GF_DECLARE_RECORD(GfFenceStatus, gf_fence_status);
 

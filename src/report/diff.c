@@ -1,5 +1,7 @@
 #include "report/diff.h"
 
+#include "model/text.h"
+
 #include <string.h>
 
 #define CONTEXT 3
@@ -129,4 +131,74 @@ void gf_diff_append_hunks(GString *out, const GfSource *source, const GPtrArray 
             count++;
         append_hunk(out, source, near, count, &shift);
     }
+}
+
+static int compare_edits(gconstpointer a, gconstpointer b)
+{
+    const GfSpan *first = &(*(const GfEdit *const *)a)->span,
+                 *second = &(*(const GfEdit *const *)b)->span;
+    if (first->start != second->start)
+        return first->start < second->start ? -1 : 1;
+    return (first->end > second->end) - (first->end < second->end);
+}
+
+guint gf_diff_reconcile(GPtrArray *edits, GPtrArray *kept)
+{
+    const GfSource *source = ((const GfEdit *)edits->pdata[0])->span.source;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    guint covered = 0, lost = 0;
+    g_ptr_array_sort(edits, compare_edits);
+    GF_FOREACH (GfEdit, edit, edits) {
+        /* Two nodes' snapshots may hold different files of one name. */
+        gboolean same_file =
+            edit->span.source == source || g_strcmp0(edit->span.source->text, source->text) == 0;
+        if (same_file &&
+            !g_hash_table_add(seen, g_strdup_printf("%u %s", edit->span.start, edit->text)))
+            continue;
+        if (!same_file || edit->span.start < covered) {
+            lost++;
+            continue;
+        }
+        g_ptr_array_add(kept, edit);
+        covered = edit->span.end;
+    }
+    return lost;
+}
+
+char *gf_diff_apply(const GfSource *source, const GPtrArray *edits)
+{
+    g_autoptr(GArray) changes = list_changes(source, edits);
+    GString *text = g_string_new(NULL);
+    guint copied = 0;
+    for (guint i = 0; i < changes->len; i++) {
+        const Change *change = &g_array_index(changes, Change, i);
+        append_between(text, source, copied, gf_source_line(source, change->first).start);
+        g_string_append(text, change->text->str);
+        copied = gf_source_line(source, change->end).start;
+    }
+    append_between(text, source, copied, gf_source_end(source).start);
+    return g_string_free(text, FALSE);
+}
+
+static void append_name(GString *out, const char *mark, const char *side, const char *name)
+{
+    g_autofree char *escaped = g_strescape(name, NULL);
+    const char *quote = g_str_equal(escaped, name) && !strchr(name, ' ') ? "" : "\"";
+    g_string_append_printf(out, "%s %s%s%s%s\n", mark, quote, side, escaped, quote);
+}
+
+void gf_diff_append_names(GString *out, const char *name, gboolean existed, gboolean remains)
+{
+    append_name(out, "---", existed ? "a/" : "", existed ? name : "/dev/null");
+    append_name(out, "+++", remains ? "b/" : "", remains ? name : "/dev/null");
+}
+
+void gf_diff_append_comment(GString *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = gf_text_printable(text);
+    g_string_append_printf(out, "# %s\n", printable);
 }

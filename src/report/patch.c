@@ -5,49 +5,6 @@
 
 #include <string.h>
 
-static G_GNUC_PRINTF(2, 3) void add_comment(GString *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *printable = gf_text_printable(text);
-    g_string_append_printf(out, "# %s\n", printable);
-}
-
-static int compare_edits(gconstpointer a, gconstpointer b)
-{
-    const GfSpan *first = &(*(const GfEdit *const *)a)->span,
-                 *second = &(*(const GfEdit *const *)b)->span;
-    if (first->start != second->start)
-        return first->start < second->start ? -1 : 1;
-    return (first->end > second->end) - (first->end < second->end);
-}
-
-/* Findings may share an edit, or want different ones in one place. Returns how many lost out. */
-static guint reconcile(GPtrArray *edits, GPtrArray *kept)
-{
-    const GfSource *source = ((const GfEdit *)edits->pdata[0])->span.source;
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    guint covered = 0, lost = 0;
-    g_ptr_array_sort(edits, compare_edits);
-    GF_FOREACH (GfEdit, edit, edits) {
-        /* Two nodes' snapshots may hold different files of one name. */
-        gboolean same_file =
-            edit->span.source == source || g_strcmp0(edit->span.source->text, source->text) == 0;
-        if (same_file &&
-            !g_hash_table_add(seen, g_strdup_printf("%u %s", edit->span.start, edit->text)))
-            continue;
-        if (!same_file || edit->span.start < covered) {
-            lost++;
-            continue;
-        }
-        g_ptr_array_add(kept, edit);
-        covered = edit->span.end;
-    }
-    return lost;
-}
-
 /* patch(1) refuses absolute names and "..", so it must run in a folder that holds every file. */
 static char *find_base(const char *directory, const GPtrArray *paths)
 {
@@ -62,20 +19,12 @@ static char *find_base(const char *directory, const GPtrArray *paths)
     return base;
 }
 
-static void append_name(GString *out, const char *mark, const char *side, const char *name)
-{
-    g_autofree char *escaped = g_strescape(name, NULL);
-    const char *quote = g_str_equal(escaped, name) && !strchr(name, ' ') ? "" : "\"";
-    g_string_append_printf(out, "%s %s%s%s%s\n", mark, quote, side, escaped, quote);
-}
-
 static guint append_file(GString *out, const char *name, GPtrArray *edits)
 {
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     const GfSource *source = ((const GfEdit *)edits->pdata[0])->span.source;
-    guint lost = reconcile(edits, kept);
-    append_name(out, "---", source->text ? "a/" : "", source->text ? name : "/dev/null");
-    append_name(out, "+++", "b/", name);
+    guint lost = gf_diff_reconcile(edits, kept);
+    gf_diff_append_names(out, name, source->text != NULL, TRUE);
     gf_diff_append_hunks(out, source, kept);
     return lost;
 }
@@ -90,9 +39,9 @@ void gf_report_patch(GString *out, const GfAudit *audit, GfSeverity level, const
             continue;
         g_autofree char *message = gf_finding_message(finding);
         g_autoptr(GPtrArray) steps = gf_finding_steps(finding);
-        add_comment(out, "%s: %s", finding->rule, message);
+        gf_diff_append_comment(out, "%s: %s", finding->rule, message);
         GF_FOREACH (const char, step, steps)
-            add_comment(out, "  %s", step);
+            gf_diff_append_comment(out, "  %s", step);
         GF_FOREACH (const GfEdit, edit, finding->edits) {
             if (!g_hash_table_contains(edits_by_path, edit->span.source->path))
                 g_ptr_array_add(paths, edit->span.source->path);
@@ -112,13 +61,13 @@ void gf_report_patch(GString *out, const GfAudit *audit, GfSeverity level, const
             append_file(files, absolute + strlen(base), g_hash_table_lookup(edits_by_path, path));
     }
     if (configless)
-        add_comment(
+        gf_diff_append_comment(
             out,
             "These are slurmd's cached copies: run patch -p1 beside the controller's slurm.conf.");
     else
-        add_comment(out, "Run patch -p1 in %s, and copy the files to every node.", base);
+        gf_diff_append_comment(out, "Run patch -p1 in %s, and copy the files to every node.", base);
     if (lost > 0)
-        add_comment(out, "%u edit%s overlapped others; check again afterwards.", lost,
-                    gf_plural(lost));
+        gf_diff_append_comment(out, "%u edit%s overlapped others; check again afterwards.", lost,
+                               gf_plural(lost));
     g_string_append(out, files->str);
 }

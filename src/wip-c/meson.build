@@ -1,2 +1,17 @@
-library_sources += files()
-cli_sources += files('../cli/setup.c')
+library_sources += files(
+  '../collect/plugin-release.c',
+  '../collect/plugins.c',
+  '../collect/plugstack.c',
+)
+cli_sources += files(
+  '../cli/setup.c',
+  '../setup/docker.c',
+  '../setup/draft.c',
+  '../setup/fence.c',
+  '../setup/history.c',
+  '../setup/plan.c',
+  '../setup/print.c',
+  '../setup/settings.c',
+  '../setup/submit.c',
+  '../setup/write.c',
+)

@@ -1,0 +1,25 @@
+/* Whether the Slurm that is installed on a machine would load gpufence's plugins. */
+#pragma once
+
+#include "model/snapshot.h"
+
+#define GF_SUBMIT_PLUGIN "job_submit_gpufence.so"
+
+/* Whether an item of JobSubmitPlugins means ours. */
+gboolean gf_plugins_is_submit_name(const char *item);
+gboolean gf_plugins_submit_is_named(const GfConfig *config);
+
+/* Adds each host on which slurm.conf has a controller, backups included. */
+void gf_plugins_list_controllers(const GfConfig *config, GPtrArray *hosts);
+
+/* The folders that Slurm searches here: PluginDir, else its default. None if that is not known. */
+GPtrArray *gf_plugins_folders(const GfSnapshot *snapshot);
+
+/* The path of the first file of that name in those folders, or NULL. It starts with `root`. */
+char *gf_plugins_find(const GfSnapshot *snapshot, const char *root, const char *name);
+
+/* Why Slurm would not load the plugin of ours at `path` once restarted, or NULL if it would. */
+char *gf_plugins_misfit(const GfSnapshot *snapshot, const char *root, const char *path);
+
+/* Adds a GfPluginFault for each line of Slurm's files that this machine cannot honour. */
+void gf_plugins_list_faults(const GfSnapshot *snapshot, GPtrArray *faults);

@@ -1,0 +1,174 @@
+/* The fence: the SPANK plugin's line in plugstack.conf, and the mode at boot. */
+#include "setup/parts.h"
+
+#include "collect/plugins.h"
+#include "collect/plugstack.h"
+#include "collect/programs.h"
+#include "collect/wiring.h"
+#include "model/text.h"
+
+#include <string.h>
+
+#define INCLUDE_LINE "include " GF_NODE_PLUGSTACK
+
+static gboolean is_same_file(const char *a, const char *b)
+{
+    char first[PATH_MAX], second[PATH_MAX];
+    return realpath(a, first) && realpath(b, second) && g_str_equal(first, second);
+}
+
+static gboolean is_wanted(const GfStackLine *line, const char *plugin)
+{
+    return plugin && line->kind == GF_STACK_OPTIONAL && is_same_file(line->target, plugin);
+}
+
+/* Slurm reads this file with Unix line ends only. Undoing may have taken a line out already. */
+static gboolean drop_line(GfPlan *plan, const GfStackLine *line, GError **error)
+{
+    GfDraft *draft = gf_drafts_open(plan->drafts, line->file, error);
+    for (guint i = draft ? gf_source_line_count(draft->source) : 0; i > 0; i--) {
+        g_autofree char *text = gf_draft_line(draft, i);
+        text[strcspn(text, "#\n")] = '\0';
+        if (g_str_equal(text, line->text)) {
+            gf_draft_drop_line(draft, i);
+            break;
+        }
+    }
+    return draft != NULL;
+}
+
+static gboolean add_line(GfDraft *draft, const char *line)
+{
+    if (!draft)
+        return FALSE;
+    const char *text = draft->source->text ? draft->source->text : "";
+    gf_draft_set(draft, g_strconcat(text, !*text || g_str_has_suffix(text, "\n") ? "" : "\n", line,
+                                    "\n", NULL));
+    return TRUE;
+}
+
+/* Sets this node's own file to one line, or removes it. */
+static gboolean set_node_file(GfPlan *plan, const char *line, GError **error)
+{
+    GfDraft *draft = gf_plan_open(plan, GF_NODE_PLUGSTACK, error);
+    if (draft)
+        gf_draft_set(draft, line ? g_strconcat(line, "\n", NULL) : NULL);
+    return draft != NULL;
+}
+
+static gboolean is_in_node_file(const GfStackLine *line)
+{
+    return g_str_has_suffix(line->file, GF_NODE_PLUGSTACK);
+}
+
+/* Leaves one line in the files that all nodes share: the plugin's, or with --nodes the include. */
+static gboolean wire_shared(GfPlan *plan, const char *plugin, const char *wanted, GError **error)
+{
+    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->wish.root);
+    if (stack->failure)
+        return gf_fail(error, "%s", stack->failure);
+    gboolean found = FALSE;
+    GF_FOREACH (const GfStackLine, line, stack->lines) {
+        if (is_in_node_file(line))
+            continue;
+        if (plan->wish.nodes && line->kind <= GF_STACK_REQUIRED)
+            return gf_fail(error,
+                           "%s:%u names the plugin for all nodes; leave out --nodes, or run "
+                           "`gpufence setup --remove` first",
+                           line->file, line->number);
+        if (!found &&
+            (plan->wish.nodes ? line->kind == GF_STACK_INCLUDES_NODE : is_wanted(line, plugin)))
+            found = TRUE;
+        else if (!drop_line(plan, line, error))
+            return FALSE;
+    }
+    return found || add_line(gf_drafts_open(plan->drafts, stack->path, error), wanted);
+}
+
+static gboolean set_boot_mode(GfPlan *plan, GError **error)
+{
+    GfMode present = GF_MODE_AUDIT;
+    GfMode wanted = plan->wish.rung == GF_RUNG_ENFORCE ? GF_MODE_ENFORCE : GF_MODE_AUDIT;
+    gf_mode_parse(plan->snapshot->settings->boot_mode, &present);
+    return present == wanted || gf_plan_set(plan, "fence", "mode", gf_mode_names[wanted], error);
+}
+
+static gboolean check_plugin(const GfPlan *plan, const char *plugin, GError **error)
+{
+    if (strpbrk(plugin, " \t\n#"))
+        return gf_fail(error,
+                       "plugstack.conf cannot name %s: install gpufence under a prefix "
+                       "without blanks or #",
+                       plugin);
+    g_autofree char *misfit = gf_plugins_misfit(plan->snapshot, plan->wish.root, plugin);
+    return !misfit || gf_fail(error, "%s; build gpufence against that release", misfit);
+}
+
+static gboolean wire(GfPlan *plan, GError **error)
+{
+    if (!gf_wiring_check_cgroups(plan->snapshot, error))
+        return FALSE;
+    if (!gf_plan_is_for_this_node(plan))
+        return wire_shared(plan, NULL, INCLUDE_LINE, error);
+    g_autofree char *plugin = gf_program_find_plugin(GF_SPANK_PLUGIN);
+    if (!plugin)
+        return gf_fail(error, GF_SPANK_PLUGIN
+                       " is not installed here: it is in the package "
+                       "gpufence-slurm, and is built where Slurm's headers are present");
+    g_autofree char *line = g_strconcat("optional ", plugin, NULL);
+    const char *nodes = plan->wish.nodes;
+    return check_plugin(plan, plugin, error) &&
+           wire_shared(plan, plugin, nodes ? INCLUDE_LINE : line, error) &&
+           set_node_file(plan, nodes ? line : NULL, error) && set_boot_mode(plan, error);
+}
+
+static gboolean unwire(GfPlan *plan, GError **error)
+{
+    if (gf_plan_is_for_this_node(plan) && !set_node_file(plan, NULL, error))
+        return FALSE;
+    if (!plan->snapshot->config->files[GF_ROLE_SLURM].source)
+        return TRUE;
+    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->wish.root);
+    if (stack->failure)
+        return gf_fail(error, "%s", stack->failure);
+    GF_FOREACH (const GfStackLine, line, stack->lines) {
+        if (plan->wish.nodes && line->kind <= GF_STACK_REQUIRED && !is_in_node_file(line))
+            return gf_fail(error,
+                           "%s:%u names the plugin for all nodes; leave out --nodes, or run "
+                           "`gpufence fence off` on those",
+                           line->file, line->number);
+        if (!plan->wish.nodes && !drop_line(plan, line, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean changes_plugstack(const GfPlan *plan)
+{
+    GF_FOREACH (const GfDraft, draft, plan->drafts) {
+        const char *texts[] = {draft->original, draft->source->text};
+        for (size_t i = 0;
+             draft != plan->history && gf_draft_is_changed(draft) && i < G_N_ELEMENTS(texts); i++)
+            if (texts[i] && (strstr(texts[i], GF_SPANK_PLUGIN) || strstr(texts[i], INCLUDE_LINE)))
+                return TRUE;
+    }
+    return FALSE;
+}
+
+static void advise(GfPlan *plan)
+{
+    const char *nodes = gf_plan_nodes(plan);
+    GfRung rung = plan->wish.rung;
+    if (rung == GF_RUNG_LOOK) {
+        gf_plan_step(plan, nodes, "systemctl disable --now gpufenced");
+        gf_plan_step(plan, nodes, "gpufence fence off");
+    }
+    if (changes_plugstack(plan))
+        gf_plan_step(plan, nodes, "systemctl restart slurmd");
+    if (rung != GF_RUNG_LOOK) {
+        gf_plan_step(plan, nodes, "gpufence fence %s", rung == GF_RUNG_WATCH ? "audit" : "enforce");
+        gf_plan_step(plan, nodes, "systemctl enable --now gpufenced");
+    }
+}
+
+const GfPartActions gf_fence_part = {wire, unwire, advise};

@@ -1,0 +1,33 @@
+/* The parts that can be wired in, and what they use of the plan. */
+#pragma once
+
+#include "setup/plan.h"
+
+/* `wire` and `unwire` change drafts, and `advise` is called if that has changed any. */
+typedef struct {
+    gboolean (*wire)(GfPlan *plan, GError **error);
+    gboolean (*unwire)(GfPlan *plan, GError **error);
+    void (*advise)(GfPlan *plan);
+} GfPartActions;
+extern const GfPartActions gf_fence_part, gf_submit_part, gf_docker_part;
+
+/* The draft of a file of the machine's, and of one of Slurm's that the snapshot has. */
+GfDraft *gf_plan_open(GfPlan *plan, const char *path, GError **error);
+GfDraft *gf_plan_open_source(GfPlan *plan, const GfSource *source, GError **error);
+/* Makes edits of the snapshot's files, and parses them again: all of its former spans are void. */
+gboolean gf_plan_edit(GfPlan *plan, const GPtrArray *edits, GError **error);
+
+/* Whether this machine is among the nodes that are asked for. */
+gboolean gf_plan_is_for_this_node(const GfPlan *plan);
+/* Those nodes, for a step: "each GPU node" unless some are named. */
+const char *gf_plan_nodes(const GfPlan *plan);
+
+#define GF_EACH_NODE "each node"
+
+/* Neither repeats itself. */
+void gf_plan_step(GfPlan *plan, const char *where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void gf_plan_note(GfPlan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Sets a key of gpufence.conf, or for a NULL value removes it. All else stays as it is typed. */
+gboolean gf_plan_set(GfPlan *plan, const char *group, const char *key, const char *value,
+                     GError **error);

@@ -1,0 +1,233 @@
+#include "setup/parts.h"
+
+#include "collect/conf-reader.h"
+#include "collect/file.h"
+#include "model/hostlist.h"
+#include "model/lease.h"
+#include "model/text.h"
+#include "report/diff.h"
+#include "setup/history.h"
+
+#include <string.h>
+
+const char *const gf_rung_names[] = {"look", "watch", "enforce", NULL};
+const char *const gf_part_names[] = {"fence", "submit", "docker", NULL};
+
+static const GfPartActions *const parts[] = {&gf_fence_part, &gf_submit_part, &gf_docker_part};
+
+static void step_free(gpointer data)
+{
+    GfStep *step = data;
+    g_free(step->where);
+    g_free(step->what);
+    g_free(step);
+}
+
+void gf_plan_free(GfPlan *plan)
+{
+    g_ptr_array_unref(plan->drafts);
+    g_ptr_array_unref(plan->steps);
+    g_ptr_array_unref(plan->notes);
+    g_free(plan);
+}
+
+const char *gf_plan_name(const GfPlan *plan, const GfDraft *draft)
+{
+    const char *root = plan->wish.root;
+    return gf_path_is_within(draft->path, root) ? draft->path + strlen(root) : NULL;
+}
+
+gboolean gf_plan_is_cached(const GfDraft *draft)
+{
+    return strstr(draft->path, "/conf-cache/") != NULL;
+}
+
+GfDraft *gf_plan_open(GfPlan *plan, const char *path, GError **error)
+{
+    g_autofree char *full = gf_root_path(plan->wish.root, "%s", path);
+    return gf_drafts_open(plan->drafts, full, error);
+}
+
+GfDraft *gf_plan_open_source(GfPlan *plan, const GfSource *source, GError **error)
+{
+    g_autofree char *path = g_canonicalize_filename(source->path, plan->snapshot->directory);
+    return gf_drafts_open(plan->drafts, path, error);
+}
+
+/* Brings the snapshot's files in line with their drafts. */
+static void parse_again(GfPlan *plan)
+{
+    GfSnapshot *snapshot = plan->snapshot;
+    g_clear_pointer(&snapshot->config, gf_config_free);
+    GF_FOREACH (GfSource, source, snapshot->sources) {
+        const GfDraft *draft = gf_plan_open_source(plan, source, NULL);
+        if (draft)
+            gf_draft_set(&(GfDraft){.source = source}, g_strdup(draft->source->text));
+    }
+    gf_conf_parse(snapshot, NULL);
+}
+
+gboolean gf_plan_edit(GfPlan *plan, const GPtrArray *edits, GError **error)
+{
+    GF_FOREACH (const GfSource, source, plan->snapshot->sources) {
+        g_autoptr(GPtrArray) own = g_ptr_array_new(), kept = g_ptr_array_new();
+        GF_FOREACH (GfEdit, edit, edits)
+            if (edit->span.source == source)
+                g_ptr_array_add(own, edit);
+        if (own->len == 0)
+            continue;
+        GfDraft *draft = gf_plan_open_source(plan, source, error);
+        if (!draft)
+            return FALSE;
+        if (gf_diff_reconcile(own, kept) > 0)
+            return gf_fail(error, "the changes to %s overlap; make them by hand", draft->path);
+        gf_draft_set(draft, gf_diff_apply(source, kept));
+    }
+    if (edits->len > 0)
+        parse_again(plan);
+    return TRUE;
+}
+
+gboolean gf_plan_is_for_this_node(const GfPlan *plan)
+{
+    g_autoptr(GPtrArray) names = gf_hostlist_names(plan->wish.nodes);
+    return !plan->wish.nodes || gf_strings_contain(names, plan->snapshot->machine->node);
+}
+
+const char *gf_plan_nodes(const GfPlan *plan)
+{
+    return plan->wish.nodes ? plan->wish.nodes : "each GPU node";
+}
+
+void gf_plan_step(GfPlan *plan, const char *where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    GF_FOREACH (const GfStep, step, plan->steps)
+        if ((g_str_equal(step->where, where) || g_str_equal(step->where, GF_EACH_NODE)) &&
+            g_str_equal(step->what, what))
+            return;
+    GfStep *step = g_new(GfStep, 1);
+    *step = (GfStep){g_strdup(where), g_steal_pointer(&what)};
+    g_ptr_array_add(plan->steps, step);
+}
+
+void gf_plan_note(GfPlan *plan, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    gf_strings_add_once(plan->notes, note);
+}
+
+/* What some nodes share with the others stays, when only those are unwired. */
+static gboolean undo(GfPlan *plan, GfPart part, GfHistory *history, GError **error)
+{
+    for (guint i = history->changes->len; i-- > 0;) {
+        const GfChange *change = history->changes->pdata[i];
+        gboolean is_shared =
+            part != GF_PART_DOCKER && !gf_path_is_within(change->path, "/etc/gpufence");
+        if (change->part != part || !gf_plan_is_for_this_node(plan) ||
+            (plan->wish.nodes && is_shared))
+            continue;
+        GfDraft *draft = gf_plan_open(plan, change->path, error);
+        if (!draft)
+            return FALSE;
+        gf_change_undo(change, draft);
+        g_ptr_array_remove_index(history->changes, i);
+    }
+    parse_again(plan);
+    return TRUE;
+}
+
+static gboolean plan_part(GfPlan *plan, GfPart part, GfHistory *history, gboolean *changed,
+                          GError **error)
+{
+    g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    GF_FOREACH (GfDraft, draft, plan->drafts)
+        g_hash_table_insert(texts, draft, g_strdup(draft->source->text));
+    gboolean wires = plan->wish.rung != GF_RUNG_LOOK;
+    if (wires ? !parts[part]->wire(plan, error)
+              : !undo(plan, part, history, error) || !parts[part]->unwire(plan, error))
+        return FALSE;
+
+    GF_FOREACH (const GfDraft, draft, plan->drafts) {
+        const char *before = g_hash_table_contains(texts, draft) ? g_hash_table_lookup(texts, draft)
+                                                                 : draft->original;
+        if (g_strcmp0(before, draft->source->text) == 0)
+            continue;
+        if (!gf_plan_name(plan, draft))
+            return gf_fail(error, "%s is outside --sysroot", draft->path);
+        *changed = TRUE;
+        if (wires && !gf_plan_is_cached(draft))
+            *(GfChange *)gf_record_append(history->changes, &gf_change_type) =
+                (GfChange){part, g_strdup(gf_plan_name(plan, draft)), g_strdup(before),
+                           g_strdup(draft->source->text)};
+    }
+    return TRUE;
+}
+
+static gboolean check_site(GfPlan *plan, GError **error)
+{
+    const GfConfig *config = plan->snapshot->config;
+    const GfConfFile *file = &config->files[GF_ROLE_SLURM];
+    if (!file->source)
+        return gf_fail(error, "no slurm.conf was found; set SLURM_CONF");
+    GF_FOREACH (const GfProblem, problem, config->problems) {
+        if (problem->refused_from)
+            continue;
+        g_autofree char *place = gf_span_location(problem->span);
+        return gf_fail(error, "Slurm would not restart: %s: %s", place, problem->cause);
+    }
+    if (!file->complete)
+        return gf_fail(error, "not all of slurm.conf can be read; run this as root");
+    g_autoptr(GPtrArray) names = gf_hostlist_names(plan->wish.nodes);
+    GF_FOREACH (const char, name, names)
+        if (!gf_config_node(config, name) && !gf_config_find(config, GF_ROLE_SLURM, "MaxNodeCount"))
+            return gf_fail(error, "--nodes: slurm.conf has no node %s", name);
+    return TRUE;
+}
+
+/* Removal must not depend on it, and only root can read it. */
+static GfHistory *read_history(GfPlan *plan)
+{
+    g_autoptr(GError) error = NULL;
+    plan->history = gf_plan_open(plan, GF_HISTORY_PATH, &error);
+    GfHistory *history = plan->history ? gf_history_parse(plan->history->original, &error) : NULL;
+    if (history)
+        return history;
+    gf_plan_note(plan, "The record of earlier changes, " GF_HISTORY_PATH ", is passed over: %s.",
+                 error->message);
+    plan->history = NULL;
+    return gf_record_new(&gf_history_type);
+}
+
+GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
+{
+    g_autoptr(GfPlan) plan = g_new(GfPlan, 1);
+    *plan = (GfPlan){
+        *wish,           snapshot, gf_drafts_new(), NULL, g_ptr_array_new_with_free_func(step_free),
+        gf_strings_new()};
+    gboolean wires = wish->rung != GF_RUNG_LOOK, changed[GF_PART_COUNT] = {FALSE};
+    if (wires && !check_site(plan, error))
+        return NULL;
+    g_autoptr(GfHistory) history = read_history(plan);
+    for (GfPart i = 0; i < GF_PART_COUNT; i++) {
+        GfPart part = wires ? i : GF_PART_COUNT - 1 - i;
+        if ((!wish->only || gf_text_list_has(wish->only, gf_part_names[part])) &&
+            !plan_part(plan, part, history, &changed[part], error))
+            return NULL;
+    }
+    if (plan->history)
+        gf_draft_set(plan->history, gf_history_print(history));
+
+    /* The controller is restarted before the nodes, and the engine is ready before the guard. */
+    static const GfPart order[] = {GF_PART_SUBMIT, GF_PART_DOCKER, GF_PART_FENCE};
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
+        if (changed[order[i]])
+            parts[order[i]]->advise(plan);
+    return g_steal_pointer(&plan);
+}

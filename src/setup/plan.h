@@ -1,0 +1,58 @@
+/* What `gpufence setup` would change on a machine, and what is to be done afterwards. */
+#pragma once
+
+#include "model/snapshot.h"
+#include "setup/draft.h"
+
+typedef enum {
+    GF_RUNG_LOOK,
+    GF_RUNG_WATCH,
+    GF_RUNG_ENFORCE,
+} GfRung;
+extern const char *const gf_rung_names[];
+
+typedef enum {
+    GF_PART_FENCE,
+    GF_PART_SUBMIT,
+    GF_PART_DOCKER,
+    GF_PART_COUNT,
+} GfPart;
+extern const char *const gf_part_names[];
+
+typedef struct {
+    GfRung rung;
+    const char *root;  /* "" for this machine; else absolute, and free of links */
+    const char *nodes; /* a host list, or NULL for the whole cluster */
+    const char *only;  /* a comma list of parts, or NULL for all */
+    gboolean docker;   /* turn the guard on */
+} GfWish;
+
+typedef struct {
+    char *where, *what;
+} GfStep;
+
+typedef struct {
+    GfWish wish;
+    GfSnapshot *snapshot; /* borrowed. Slurm's files in it follow the drafts */
+    GPtrArray *drafts;
+    GfDraft *history; /* one of those; it is no part of the patch */
+    GPtrArray *steps; /* GfStep, in order */
+    GPtrArray *notes;
+} GfPlan;
+
+/* The snapshot must have a machine, and for a rung above look its settings. Nothing is written. */
+GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error);
+void gf_plan_free(GfPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfPlan, gf_plan_free)
+
+/* A file's path as the machine itself spells it. NULL if a link has led out of its root. */
+const char *gf_plan_name(const GfPlan *plan, const GfDraft *draft);
+/* Whether the file is a configless slurmd's copy of the controller's, which is never written. */
+gboolean gf_plan_is_cached(const GfDraft *draft);
+
+/* Keeps backups, and writes every file whole or none at all. Sets `backup` if it makes a folder. */
+gboolean gf_plan_write(const GfPlan *plan, char **backup, GError **error);
+
+/* `applied` says that gf_plan_write() has run. */
+void gf_plan_text(GString *out, const GfPlan *plan, gboolean applied, const char *backup);
+json_t *gf_plan_json(const GfPlan *plan, gboolean applied, const char *backup);

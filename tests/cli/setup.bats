@@ -1,0 +1,270 @@
+#!/usr/bin/env bats
+# `setup`, on the files of a captured machine. The plugins are stand-ins that hold only a release.
+
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
+source "$BATS_TEST_DIRNAME/../helpers/site.bash"
+
+setup_file() {
+    local release
+    for release in 180b05 180b06 190505; do
+        cc -shared -fPIC -x c -o "$BATS_FILE_TMPDIR/$release.so" - <<<"const unsigned plugin_version = 0x$release;"
+    done
+}
+
+# A machine with Slurm 24.11.5, and gpufence under the prefix $own.
+machine() {
+    own=$(pwd -P)/gpufence
+    mkdir -p "$own" root/usr/lib64/slurm
+    cp "$build/src/gpufence" "$own"
+    install /dev/null "$own/gpufence-runtime"
+    cp "$BATS_FILE_TMPDIR/180b05.so" "$own/spank_gpufence.so"
+    cp "$BATS_FILE_TMPDIR/180b05.so" "$own/job_submit_gpufence.so"
+    cp "$BATS_FILE_TMPDIR/180b05.so" root/usr/lib64/slurm/gpu_generic.so
+    mv site root/etc/slurm
+    slurm=root/etc/slurm
+    ours=root/etc/gpufence
+}
+
+set_up() {
+    "$own/gpufence" setup --sysroot root "$@"
+}
+
+remember() {
+    rm -rf former
+    cp -a root former
+}
+
+# But for the backups, the files are as they were remembered.
+is_as_before() {
+    diff --recursive --no-dereference --exclude gpufence former root || return
+    equal "$(cat "$ours"/*.conf 2>/dev/null)" "$(cat former/etc/gpufence/*.conf 2>/dev/null)" || return
+    [[ ! -e $ours/setup.json ]] || fail 'the record is left'
+}
+
+has_line() {
+    grep --quiet --line-regexp --fixed-strings "$2" "$1" || fail "expected the line: $2" "in: $(cat "$1")"
+}
+
+refuses() {
+    remember
+    exits 2 set_up --apply "${@:2}"
+    says "$1"
+    diff --recursive --no-dereference former root
+}
+
+@test "it prints a patch and the restarts, writes nothing, and --apply makes just that change" {
+    machine
+    write root/etc/docker/daemon.json '{' '  "debug": true' '}'
+    remember
+    exits 0 set_up enforce --docker
+    says "on each machine that reads slurm.conf: mkdir -p $own
+#   on head: systemctl restart slurmctld
+#   on each node: systemctl restart slurmd"
+    says 'on each GPU node: gpufence fence enforce'
+    diff --recursive former root
+    patch --silent -p1 -d former <<<"$printed"
+
+    exits 0 set_up enforce --docker --apply
+    diff --recursive --exclude backups --exclude setup.json former root
+    equal "$(<$slurm/plugstack.conf)" "optional $own/spank_gpufence.so"
+    has_line $slurm/slurm.conf JobSubmitPlugins=gpufence
+    has_line $slurm/slurm.conf "PluginDir=/usr/lib64/slurm:$own"
+    equal "$(<$ours/gpufence.conf)" $'[fence]\nmode = enforce\n[docker]\nengine = /run/docker.sock'
+    equal "$(jq -c . root/etc/docker/daemon.json)" \
+        "{\"debug\":true,\"runtimes\":{\"gpufence\":{\"path\":\"$own/gpufence-runtime\"}}}"
+    audit --sysroot root
+    has_no_error
+}
+
+@test "--apply keeps backups and modes, and changes nothing the second time" {
+    machine
+    chmod 640 $slurm/slurm.conf
+    cp $slurm/slurm.conf original
+    report=$(umask 077 && set_up enforce --docker --apply --json)
+    reports '[.rung, .applied, (.files | map(.path) | sort)]' \
+        '["enforce",true,["/etc/docker/daemon.json","/etc/gpufence/gpufence.conf","/etc/slurm/plugstack.conf","/etc/slurm/slurm.conf"]]'
+    cmp original "$(jq -r .backup <<<"$report")/etc/slurm/slurm.conf"
+    equal "$(stat --format %a $slurm/{slurm,plugstack}.conf $ours | xargs)" '640 644 755'
+    remember
+    report=$(set_up --apply --json)
+    reports '[.rung, .files, .steps, .backup]' '["enforce",[],[],null]'
+    diff --recursive former root
+}
+
+@test "a site's own plugins, folders and includes stay, and --remove gives back every byte" {
+    machine
+    mkdir root/opt
+    mv root/usr/lib64/slurm root/opt
+    printf 'Include more.conf\r\n# the end' >>$slurm/slurm.conf
+    printf 'jobsubmitplugins="lua,throttle" # ours\r\nPluginDir=/opt/slurm\r\n' >root/opt/more.conf
+    ln -s ../../opt/more.conf $slurm/more.conf
+    printf 'required /opt/pyxis.so' >$slurm/plugstack.conf
+    write root/etc/docker/daemon.json '{"runtimes":{"nvidia":{"path":"nvidia-container-runtime"}}}'
+    settings $'\xef\xbb\xbf[fence]\r' $'  mode=off  \r' $'[docker]\r' $'user = guard\r'
+    remember
+    exits 0 set_up watch --apply
+    has_line $ours/gpufence.conf $'mode = audit\r'
+    exits 0 set_up enforce --docker --apply
+    cmp {former,root}/etc/slurm/slurm.conf
+    [[ -L $slurm/more.conf ]]
+    has_line $slurm/more.conf $'jobsubmitplugins="lua,throttle,gpufence" # ours\r'
+    has_line $slurm/more.conf "PluginDir=/opt/slurm:$own"$'\r'
+    equal "$(<$slurm/plugstack.conf)" $'required /opt/pyxis.so\n'"optional $own/spank_gpufence.so"
+    equal "$(jq -c '.runtimes | keys' root/etc/docker/daemon.json)" '["gpufence","nvidia"]'
+    exits 0 set_up --remove
+    says 'gpufence fence off'
+    is_as_before
+    exits 0 set_up --remove
+    says 'as they should be'
+}
+
+@test "--remove keeps what the site has changed since" {
+    machine
+    cp $slurm/slurm.conf wanted
+    exits 0 set_up enforce --docker --apply
+    edit $slurm/slurm.conf 's/^JobSubmitPlugins=.*/&,lua/'
+    append $slurm/slurm.conf MaxJobCount=500
+    append $slurm/plugstack.conf 'optional /opt/x11.so'
+    edit $ours/gpufence.conf 's/^mode.*/&\nown_gpus = yes/'
+    edit root/etc/docker/daemon.json 's/^\{/{"default-runtime": "gpufence", "debug": true,/'
+    exits 0 set_up --remove
+    append wanted JobSubmitPlugins=lua MaxJobCount=500
+    diff wanted $slurm/slurm.conf
+    equal "$(<$slurm/plugstack.conf)" 'optional /opt/x11.so'
+    equal "$(<$ours/gpufence.conf)" $'[fence]\nown_gpus = yes'
+    equal "$(jq -c . root/etc/docker/daemon.json)" '{"debug":true}'
+}
+
+@test "--remove takes out lines that were typed by hand, whatever else is broken" {
+    machine
+    cp -r $slurm wanted
+    append wanted/slurm.conf PluginDir=/usr/lib64/slurm Bogus=1
+    write wanted/plugstack.conf 'include plugstack.d/*'
+    write wanted/plugstack.d/gpus '# GPUs'
+    cp -r wanted/* $slurm
+    edit $slurm/slurm.conf 's|^PluginDir=|JobSubmitPlugins=job_submit/gpufence\n&/opt/lib/gpufence/:|
+        s/^GresTypes=gpu/&,sparecpu/; s/gpu:4/sparecpu:12,&/; s/^NodeName=cpu1/& Gres=sparemem:9/'
+    edit wanted/slurm.conf 's/^NodeName=cpu1/& /'
+    append $slurm/gres.conf 'NodeName=gpu1 Name=sparecpu Count=12 Flags=CountOnly'
+    append $slurm/plugstack.d/gpus $'required /opt/lib/gpufence/spank_gpufence.so\r'
+    settings '[fence]' 'mood = ?'
+    echo '{"format": 2}' >$ours/setup.json
+    exits 0 set_up --remove
+    says 'a later gpufence wrote it'
+    diff --recursive wanted $slurm
+    equal "$(<$ours/setup.json)" '{"format": 2}'
+}
+
+@test "a line for another copy of the plugin, or a required one, is put right" {
+    machine
+    write $slurm/plugstack.conf 'optional /old/spank_gpufence.so' "required $own/spank_gpufence.so"
+    exits 0 set_up --apply
+    equal "$(<$slurm/plugstack.conf)" "optional $own/spank_gpufence.so"
+}
+
+@test "a submit plugin in Slurm's own folder needs no PluginDir, and one that is absent is not named" {
+    machine
+    mv "$own/job_submit_gpufence.so" .
+    exits 0 set_up
+    says 'run setup on head'
+    lacks "$printed" JobSubmitPlugins
+    mv job_submit_gpufence.so root/usr/lib64/slurm
+    exits 0 set_up
+    says +JobSubmitPlugins=gpufence
+    lacks "$printed" PluginDir
+}
+
+@test "a site can start with a few nodes, step back on one, and widen" {
+    machine
+    remember
+    exits 0 env SLURMD_NODENAME=cpu1 "$own/gpufence" setup --sysroot root enforce --nodes gpu1 --apply
+    equal "$(<$slurm/plugstack.conf)" 'include /etc/gpufence/plugstack.conf'
+    equal "$(ls $ours)" setup.json
+    exits 0 set_up enforce --nodes 'gpu[1]' --apply
+    says 'on gpu[1]: systemctl restart slurmd'
+    cmp {former,root}/etc/slurm/slurm.conf
+    equal "$(cat {$slurm,$ours}/plugstack.conf)" $'include /etc/gpufence/plugstack.conf\n'"optional $own/spank_gpufence.so"
+    exits 0 set_up --remove --nodes gpu1
+    equal "$(cat $slurm/plugstack.conf $ours/*.conf 2>/dev/null)" 'include /etc/gpufence/plugstack.conf'
+
+    exits 0 set_up --nodes gpu1 --apply
+    exits 0 set_up --apply
+    equal "$(cat {$slurm,$ours}/plugstack.conf 2>/dev/null)" "optional $own/spank_gpufence.so"
+    exits 2 set_up --nodes gpu1
+    says 'for all nodes'
+    exits 0 set_up --remove
+    is_as_before
+}
+
+@test "--only removes one part and leaves the others" {
+    machine
+    remember
+    exits 0 set_up enforce --docker --apply
+    exits 0 set_up --remove --only submit
+    cmp {former,root}/etc/slurm/slurm.conf
+    grep -q spank_gpufence $slurm/plugstack.conf
+    exits 0 set_up --remove --only fence
+    equal "$(<$ours/gpufence.conf)" $'[docker]\nengine = /run/docker.sock'
+    exits 0 set_up --remove --only docker
+    rmdir root/etc/docker
+    is_as_before
+}
+
+@test "a configless node's cache is never edited, by --apply or by the patch" {
+    machine
+    mkdir -p root/var/spool/slurmd root/run/slurm
+    mv $slurm root/var/spool/slurmd/conf-cache
+    ln -s ../../var/spool/slurmd/conf-cache root/run/slurm/conf
+    remember
+    set_up enforce | patch --silent -p1 -d former
+    exits 1 set_up enforce --apply
+    says "Run setup there"
+    says '#   +JobSubmitPlugins=gpufence'
+    has_line $ours/gpufence.conf 'mode = enforce'
+    diff --recursive {former,root}/var
+    lacks "$(cat root/var/spool/slurmd/conf-cache/*)" gpufence
+}
+
+@test "if one file cannot be written, none is changed" {
+    machine
+    mkdir -p root/etc/docker/.daemon.json.gpufence-new $ours
+    refuses 'cannot write' enforce --docker
+}
+
+@test "it refuses what would keep Slurm or Docker from starting" {
+    machine
+    cp "$BATS_FILE_TMPDIR/180b06.so" root/usr/lib64/slurm/gpu_generic.so
+    refuses 'job_submit_gpufence.so was built for Slurm 24.11.5, and 24.11.6 is installed'
+    exits 0 set_up --only fence
+    cp "$BATS_FILE_TMPDIR/190505.so" root/usr/lib64/slurm/gpu_generic.so
+    refuses 'spank_gpufence.so was built for Slurm 24.11.5, and 25.05.5 is installed'
+    rm root/usr/lib64/slurm/gpu_generic.so
+    refuses "Slurm's own plugin folder was not found"
+    truncate --size 600 "$own/spank_gpufence.so"
+    refuses 'cannot be read as a Slurm plugin'
+
+    write root/etc/docker/daemon.json '{"debug": true,' '}'
+    refuses daemon.json:2 --only docker
+    write root/etc/docker/daemon.json '{"userns-remap": "default"}'
+    refuses userns-remap --only docker
+    write root/etc/docker/daemon.json ''
+    write root/etc/systemd/system/docker.service.d/gpu.conf 'ExecStart=dockerd --add-runtime=nvidia=x'
+    refuses docker.service.d/gpu.conf --only docker
+    edit $slurm/slurm.conf 's|proctrack/cgroup|proctrack/pgid|'
+    refuses 'jobs have no cgroups'
+    append $slurm/slurm.conf Bogus=1
+    refuses 'Slurm would not restart: slurm.conf:12'
+}
+
+@test "it refuses what it cannot mean, and a link that leads out of --sysroot" {
+    machine
+    refuses 'one of look, watch and enforce' audit
+    refuses 'takes no rung' enforce --remove
+    refuses 'some of fence,submit,docker' --only spank
+    refuses 'a host list' --nodes 'gpu['
+    refuses 'no node gpu9' --nodes gpu9
+    touch outside
+    ln -s "$PWD/outside" $slurm/plugstack.conf
+    refuses 'outside --sysroot'
+    [[ ! -s outside ]]
+}
