@@ -1,7 +1,7 @@
 /* What the subcommands share: their options, their inputs and their output. */
 #pragma once
 
-#include "model/snapshot.h"
+#include "collect/gather.h"
 
 enum {
     GF_EXIT_CLEAN,
@@ -31,7 +31,11 @@ typedef struct {
     char *root, *release, *settings, *colour;
     int timeout;
     gboolean json, no_bpf;
-    gboolean only_gpus; /* the command's own choice: see GfRequest */
+
+    /* The command's own choices: see GfRequest. */
+    gboolean only_gpus, unparsed;
+    GfAsking asking;
+    const GfGathering *gathering; /* NULL unless other nodes are to be looked at */
 } GfOptions;
 
 void gf_options_clear(GfOptions *options);
@@ -51,5 +55,7 @@ gboolean gf_refresh_ledger(GError **error);
 
 /* Write to standard output. Both return `status`, or GF_EXIT_TROUBLE if that fails. */
 int gf_print_text(const GString *text, int status, GError **error);
+/* The same, into a file that all may read and that is replaced whole or not at all. */
+int gf_print_to_file(const GString *text, const char *path, int status, GError **error);
 /* Takes the reference to `json`. */
 int gf_print_json(json_t *json, int status, GError **error);

@@ -92,8 +92,12 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         .timeout = (guint)options->timeout,
         .allow_bpf = !options->no_bpf,
         .only_gpus = options->only_gpus,
+        .unparsed = options->unparsed,
+        .asking = options->asking,
     };
-    g_autoptr(GPtrArray) snapshots = gf_collect(&request, error);
+    g_autoptr(GPtrArray) snapshots = options->gathering
+                                         ? gf_gather(&request, options->gathering, error)
+                                         : gf_collect(&request, error);
     if (!snapshots)
         return NULL;
 

@@ -1,5 +1,6 @@
 #include "collect/collect.h"
 
+#include "collect/cgroup-tree.h"
 #include "collect/conf-reader.h"
 #include "collect/controller.h"
 #include "collect/fence-status.h"
@@ -8,7 +9,10 @@
 #include "collect/holders.h"
 #include "collect/host.h"
 #include "collect/nvml.h"
+#include "ledger/ledger.h"
 #include "model/node-view.h"
+#include "model/numbers.h"
+#include "model/text.h"
 
 #include <string.h>
 
@@ -89,24 +93,79 @@ static void find_holders(GfSnapshot *snapshot, const GfRequest *request,
         gf_snapshot_add_doubt(snapshot, "%s", error->message);
 }
 
+void gf_collect_records(GfSnapshot *snapshot, const GfRequest *request)
+{
+    g_autofree char *conf = NULL;
+    g_autoptr(GError) error = NULL;
+    if (gf_conf_locate("", &conf, &error))
+        snapshot->cluster = gf_controller_query(conf, request->timeout, &error);
+    if (!snapshot->cluster)
+        snapshot->controller_failure = g_strdup(error->message);
+    else if (!request->release)
+        parse_config(snapshot, request, "");
+}
+
+static void ask_about_own_jobs(GfSnapshot *snapshot)
+{
+    g_autoptr(GArray) jobs = gf_numbers_new();
+    g_autoptr(GPtrArray) cgroups = gf_cgroups_list_jobs();
+    GF_FOREACH (const char, cgroup, cgroups) {
+        gint64 job = gf_text_number_between(strrchr(cgroup, '/'), "/job_", "");
+        if (job != GF_UNKNOWN)
+            gf_numbers_add(jobs, job);
+    }
+    GF_FOREACH (const GfProcess, holder, snapshot->machine->holders)
+        if (holder->job != GF_UNKNOWN)
+            gf_numbers_add(jobs, holder->job);
+    gf_numbers_sort(jobs);
+
+    g_autoptr(GError) error = NULL;
+    snapshot->cluster =
+        jobs->len > 0 ? gf_controller_query_jobs(jobs, &error) : gf_record_new(&gf_cluster_type);
+    if (snapshot->cluster)
+        snapshot->cluster->has_jobs = TRUE;
+    else
+        snapshot->controller_failure = g_strdup(error->message);
+}
+
 /*
  * Comes after the scan, so the controller knows every job that the scan saw. A holder that is still
  * alive afterwards was there when the controller answered, so no job's start or end can race us.
  */
-static void ask_controller(GfSnapshot *snapshot, const GfRequest *request, const char *conf)
+static void ask_controller(GfSnapshot *snapshot, const GfRequest *request)
 {
-    g_autoptr(GError) error = NULL;
-    snapshot->cluster = gf_controller_query(conf, request->timeout, &error);
-    if (!snapshot->cluster) {
-        snapshot->controller_failure = g_strdup(error->message);
-        return;
-    }
+    /* Only the controller knows a dynamic node's GPUs. */
+    if (request->asking == GF_ASK_OWN_JOBS &&
+        gf_config_node(snapshot->config, snapshot->machine->node))
+        ask_about_own_jobs(snapshot);
+    else if (request->asking != GF_ASK_NOTHING)
+        gf_collect_records(snapshot, request);
     GPtrArray *holders = snapshot->machine->holders;
-    for (guint i = holders->len; i-- > 0;)
+    for (guint i = holders->len; snapshot->cluster && i-- > 0;)
         if (!gf_process_is_alive("", holders->pdata[i]))
             g_ptr_array_remove_index(holders, i);
-    if (!request->release)
-        parse_config(snapshot, request, "");
+}
+
+static void read_fence(GfSnapshot *snapshot)
+{
+    GfMachine *machine = snapshot->machine;
+    machine->fence = gf_fence_status_read(snapshot);
+    g_autoptr(GfLog) log = machine->fence ? gf_log_read() : NULL;
+    if (log) {
+        machine->denied = MAX(log->denied, 0);
+        machine->would_deny = MAX(log->would_deny, 0);
+    }
+}
+
+/* NVIDIA's is a sentence, in which the first dotted number is the version. */
+static char *read_driver(const char *root)
+{
+    g_autofree char *sentence = gf_root_read(root, "/proc/driver/nvidia/version");
+    g_autoptr(GPtrArray) words = gf_text_words(sentence, " \n");
+    GF_FOREACH (const char, word, words)
+        if (g_ascii_isdigit(*word) && strchr(word, '.'))
+            return g_strdup(word);
+    return gf_root_read(root, "/sys/module/amdgpu/version");
 }
 
 static const char *find_plugin_path(const GfSnapshot *snapshot)
@@ -124,24 +183,47 @@ static void add_conf(GfSnapshot *snapshot, const char *root, const char *conf)
     gf_conf_folder_complete(&folder);
 }
 
-static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, GError **error)
+static gboolean collect_conf(GfSnapshot *snapshot, const GfRequest *request, const char *root,
+                             GError **error)
 {
-    const char *root = request->root ? request->root : "";
     g_autofree char *conf = NULL;
     if (snapshot->sources->len == 0 && !gf_conf_locate(root, &conf, error))
         return FALSE;
     if (conf)
         add_conf(snapshot, root, conf);
     parse_config(snapshot, request, root);
+    return TRUE;
+}
+
+GfSnapshot *gf_collect_cluster(const GfRequest *request, GError **error)
+{
+    g_autoptr(GfSnapshot) snapshot = gf_snapshot_new();
+    if (!collect_conf(snapshot, request, "", error))
+        return NULL;
+    gf_collect_records(snapshot, request);
+    return g_steal_pointer(&snapshot);
+}
+
+void gf_collect_parse(GfSnapshot *saved)
+{
+    gf_conf_parse(saved, NULL);
+}
+
+static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, GError **error)
+{
+    const char *root = request->root ? request->root : "";
+    if (!collect_conf(snapshot, request, root, error))
+        return FALSE;
 
     g_auto(GfProcessReader) reader;
     gf_process_reader_init(&reader, root);
     find_gpus(snapshot, NULL, &reader);
     find_holders(snapshot, request, &reader);
     if (gf_root_is_live(root)) {
-        ask_controller(snapshot, request, conf);
-        snapshot->machine->fence = gf_fence_status_read(snapshot);
+        ask_controller(snapshot, request);
+        read_fence(snapshot);
     }
+    snapshot->machine->driver = read_driver(root);
     snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
     if (!request->only_gpus)
         gf_host_find_container_daemons(snapshot->machine->host, &reader);
@@ -183,7 +265,8 @@ GPtrArray *gf_collect(const GfRequest *request, GError **error)
             g_free(saved->release);
             saved->release = g_strdup(request->release);
         }
-        gf_conf_parse(saved, NULL);
+        if (!request->unparsed)
+            gf_collect_parse(saved);
     }
     if (request->root || !request->paths) {
         if (!collect_machine(cluster, request, error))

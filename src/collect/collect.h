@@ -3,6 +3,13 @@
 
 #include "model/snapshot.h"
 
+/* What a look at this machine asks of the controller. */
+typedef enum {
+    GF_ASK_ALL,
+    GF_ASK_OWN_JOBS, /* those with a cgroup here, and no node: cheap enough for all nodes at once */
+    GF_ASK_NOTHING,
+} GfAsking;
+
 typedef struct {
     const char *const *paths; /* files and folders; NULL for none */
     const char *root;         /* a captured machine, or NULL */
@@ -10,6 +17,8 @@ typedef struct {
     guint timeout;            /* seconds for the controller, and again for NVML */
     gboolean allow_bpf;
     gboolean only_gpus; /* pass over the processes that hold none */
+    gboolean unparsed;  /* saved snapshots share their files, and wait for gf_collect_parse() */
+    GfAsking asking;
 } GfRequest;
 
 /*
@@ -17,6 +26,14 @@ typedef struct {
  * ones have `settings`. The controller is contacted only if there are neither paths nor a root.
  */
 GPtrArray *gf_collect(const GfRequest *request, GError **error);
+
+/* Sets the `config` of a saved snapshot. */
+void gf_collect_parse(GfSnapshot *saved);
+
+/* This machine's Slurm files, parsed, and the controller's records; but not the machine. */
+GfSnapshot *gf_collect_cluster(const GfRequest *request, GError **error);
+/* Sets `cluster`, or else `controller_failure`, in a snapshot of this machine's files. */
+void gf_collect_records(GfSnapshot *snapshot, const GfRequest *request);
 
 /* This machine's Slurm files alone, parsed. `conf` is slurm.conf, or NULL to look for it. */
 GfSnapshot *gf_collect_files(const char *conf);

@@ -5,6 +5,7 @@
 #include "collect/file.h"
 #include "collect/recognize.h"
 #include "collect/saved-output.h"
+#include "model/source-pool.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -105,8 +106,9 @@ static gboolean list_folder(const char *folder, GfSnapshot *cluster, GPtrArray *
            gf_fail(error, "found no slurm.conf, saved scontrol output or snapshot in this folder");
 }
 
+/* `pool` is NULL if snapshots keep their own files. */
 static gboolean read_text_input(Input *input, GfSnapshot *cluster, GPtrArray *others,
-                                GError **error)
+                                GHashTable *pool, GError **error)
 {
     g_autofree char *text = g_steal_pointer(&input->text);
     if (!text && !(text = gf_file_read(input->path, MAX_INPUT_BYTES, error)))
@@ -119,6 +121,8 @@ static gboolean read_text_input(Input *input, GfSnapshot *cluster, GPtrArray *ot
         g_prefix_error(error, "cannot read this snapshot: ");
         return FALSE;
     }
+    if (pool)
+        gf_source_pool_share(pool, saved);
     g_ptr_array_add(others, saved);
     return TRUE;
 }
@@ -173,8 +177,10 @@ gboolean gf_collect_paths(const GfRequest *request, GfSnapshot *cluster, GPtrArr
             return FALSE;
         }
     }
+    g_autoptr(GHashTable) pool = request->unparsed ? gf_source_pool_new() : NULL;
     GF_FOREACH (Input, input, inputs) {
-        if (input->kind != GF_INPUT_CONFIG && !read_text_input(input, cluster, others, error)) {
+        if (input->kind != GF_INPUT_CONFIG &&
+            !read_text_input(input, cluster, others, pool, error)) {
             g_prefix_error(error, "%s: ", input->path);
             return FALSE;
         }

@@ -20,6 +20,7 @@ typedef struct {
     const char *partition; /* of a [partition NAME] group */
     const char *key, *value;
     const char *choices;
+    const GPtrArray *rules;
 } Entry;
 
 typedef struct {
@@ -193,6 +194,41 @@ static gboolean read_telling(const Entry *entry, GError **error)
     return read_choice(entry, error);
 }
 
+static GfHealthSettings *health_of(const Entry *entry)
+{
+    if (!entry->settings->health)
+        entry->settings->health = gf_record_new(&gf_health_settings_type);
+    return entry->settings->health;
+}
+
+static gboolean read_drain(const Entry *entry, GError **error)
+{
+    return read_answer(entry, &health_of(entry)->drain, error);
+}
+
+static gboolean read_drain_rules(const Entry *entry, GError **error)
+{
+    g_autoptr(GPtrArray) names = gf_text_words(entry->value, "," LIST_SEPARATORS);
+    if (gf_text_list_has("all", entry->value))
+        return TRUE;
+    GF_FOREACH (const char, name, names) {
+        if (!gf_strings_contain(entry->rules, name))
+            return gf_fail(error, "%s is no rule; the nearest is %s", name,
+                           gf_text_nearest(name, entry->rules));
+        gf_strings_add_once(health_of(entry)->rules, name);
+    }
+    return names->len > 0 || gf_fail(error, "expected rules' names with ; between them, or all");
+}
+
+static gboolean read_drain_limit(const Entry *entry, GError **error)
+{
+    GfHealthSettings *health = health_of(entry);
+    health->max_nodes = gf_text_number(entry->value);
+    health->max_percent = gf_text_number_between(entry->value, "", "%");
+    return health->max_nodes > 0 || (health->max_percent > 0 && health->max_percent <= 100) ||
+           gf_fail(error, "expected a number of nodes from 1 up, or a share such as 10%%");
+}
+
 static const Key keys[] = {
     {"gpufence", "format", read_format, NULL},
     {"share", "cpus_per_gpu", read_cpus, NULL},
@@ -212,6 +248,9 @@ static const Key keys[] = {
     {"fence", "tell_jobs", read_telling, "all,without_gpus,none"},
     {"submit", "no_gpu", read_choice, "allow,warn,reject"},
     {"submit", "stranding", read_choice, "allow,warn,reject,reserve"},
+    {"health", "drain", read_drain, NULL},
+    {"health", "rules", read_drain_rules, NULL},
+    {"health", "max_drained", read_drain_limit, NULL},
     {"docker", "engine", read_engine, NULL},
     {"docker", "user", read_guard_word, NULL},
     {"docker", "runtime", read_guard_word, NULL},
@@ -246,8 +285,9 @@ static gboolean read_entry(GfSettings *settings, GKeyFile *file, const char *gro
                        gf_text_nearest(typed, known));
 
     g_autofree char *value = g_key_file_get_value(file, group, name, NULL);
-    Entry entry = {settings, is_partition ? group + strlen(PARTITION_PREFIX) : NULL, name,
-                   g_strstrip(value), key->choices};
+    Entry entry = {settings,     is_partition ? group + strlen(PARTITION_PREFIX) : NULL,
+                   name,         g_strstrip(value),
+                   key->choices, rules};
     if (key->read(&entry, error))
         return TRUE;
     g_prefix_error(error, "%s = %s: %s", typed, value,

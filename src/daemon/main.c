@@ -3,6 +3,7 @@
 #include "daemon/drift.h"
 #include "daemon/guard.h"
 #include "daemon/journal.h"
+#include "ledger/job-mapping.h"
 #include "model/base.h"
 #include "rules/rules.h"
 
@@ -55,7 +56,9 @@ static void finish(Daemon *daemon, GfKeeper *keeper)
     if (gf_ledger_slurm_conf(ledger))
         g_setenv("SLURM_CONF", gf_ledger_slurm_conf(ledger), TRUE);
     g_autoptr(GfGuardSettings) guard = g_steal_pointer(&ledger->state->settings->guard);
+    g_autoptr(GHashTable) mapping = gf_job_mapping_new(ledger);
     gf_keeper_free(keeper);
+    gf_job_mapping_write(mapping);
     complain(daemon, error);
     gf_guard_tend(daemon->guard, guard);
     gf_journal_print(events);
@@ -207,6 +210,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         g_unix_fd_add(daemon.containers, G_IO_IN, on_new_container, &daemon);
     g_timeout_add(TICK_MS, on_tick, &daemon);
     g_main_loop_run(loop);
+    gf_job_mapping_write(NULL);
     g_free(daemon.complaint);
     return EXIT_SUCCESS;
 }

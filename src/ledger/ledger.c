@@ -25,7 +25,9 @@ GF_DEFINE_RECORD(GfState, gf_state, NULL,
     GF_FIELD_OF(GfState, others, RECORDS, gf_gate_type));
 
 GF_DEFINE_RECORD(GfLog, gf_log, NULL,
-    GF_FIELD_OF(GfLog, events, RECORDS, gf_event_type));
+    GF_FIELD_OF(GfLog, events, RECORDS, gf_event_type),
+    GF_FIELD(GfLog, denied, INT, PUBLIC),
+    GF_FIELD(GfLog, would_deny, INT, PUBLIC));
 // clang-format on
 
 static char *roster_name(const char *node)
@@ -217,9 +219,14 @@ void gf_ledger_retire(GfLedger *ledger, GfEntry *entry)
     gf_ledger_drop(ledger, entry);
 }
 
+GfLog *gf_log_read(void)
+{
+    return gf_store_read(&gf_log_type, LOG, NULL);
+}
+
 GPtrArray *gf_ledger_events(GfLedger *ledger)
 {
-    if (!ledger->log && !(ledger->log = gf_store_read(&gf_log_type, LOG, NULL)))
+    if (!ledger->log && !(ledger->log = gf_log_read()))
         ledger->log = gf_record_new(&gf_log_type);
     return ledger->log->events;
 }
@@ -235,6 +242,10 @@ gint64 gf_ledger_log_stamp(void)
 void gf_ledger_log(GfLedger *ledger, const GfEvent *event)
 {
     gf_events_add(gf_ledger_events(ledger), event, log_limits);
+    gint64 *total =
+        event->outcome == GF_OUTCOME_DENIED ? &ledger->log->denied : &ledger->log->would_deny;
+    if (event->outcome == GF_OUTCOME_DENIED || event->outcome == GF_OUTCOME_WOULD_DENY)
+        *total = (guint32)(MAX(*total, 0) + event->count);
     ledger->log_changed = TRUE;
 }
 

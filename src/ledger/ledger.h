@@ -32,6 +32,7 @@ GF_DECLARE_RECORD(GfState, gf_state);
 
 typedef struct {
     GPtrArray *events;
+    gint64 denied, would_deny; /* all the opens that were ever logged, modulo 2^32 */
 } GfLog;
 GF_DECLARE_RECORD(GfLog, gf_log);
 
@@ -73,6 +74,8 @@ void gf_ledger_retire(GfLedger *ledger, GfEntry *entry);
 
 /* The log's events, oldest first. */
 GPtrArray *gf_ledger_events(GfLedger *ledger);
+/* The log, without the lock. NULL if it is not the caller's to read. */
+GfLog *gf_log_read(void);
 /* Changes whenever the log is written. */
 gint64 gf_ledger_log_stamp(void);
 void gf_ledger_log(GfLedger *ledger, const GfEvent *event);

@@ -51,7 +51,9 @@ typedef struct {
     gint64 nodes, gpu_nodes, gpus;
     GPtrArray *findings; /* the most severe first */
     GPtrArray *skipped;
-    guint silenced; /* how many times a rule would have fired but for gpufence.conf */
+    const GPtrArray *absences; /* GfAbsence, borrowed; NULL unless nodes were asked */
+    guint answered;            /* how many of those did answer */
+    guint silenced;            /* how many times a rule would have fired but for gpufence.conf */
 } GfAudit;
 
 GfFinding *gf_finding_new(const char *rule, GfSeverity severity, const char *message);

@@ -80,7 +80,10 @@ GF_DEFINE_RECORD(GfMachine, gf_machine, NULL,
     GF_FIELD_AMONG(GfMachine, scan, gf_scan_names),
     GF_FIELD(GfMachine, sees_all, BOOL, PUBLIC),
     GF_FIELD_OF(GfMachine, host, RECORD, gf_host_type),
-    GF_FIELD_OF(GfMachine, fence, RECORD, gf_fence_status_type));
+    GF_FIELD_OF(GfMachine, fence, RECORD, gf_fence_status_type),
+    GF_FIELD(GfMachine, driver, TEXT, PUBLIC),
+    GF_FIELD(GfMachine, denied, INT, PUBLIC),
+    GF_FIELD(GfMachine, would_deny, INT, PUBLIC));
 // clang-format on
 
 GfGpu *gf_machine_gpu(const GfMachine *machine, const char *device)

@@ -128,7 +128,9 @@ typedef struct {
     GfScan scan;
     gboolean sees_all; /* no process was hidden from the scan */
     GfHost *host;
-    GfFenceStatus *fence; /* NULL if it has not been up since the machine booted */
+    GfFenceStatus *fence;      /* NULL if it has not been up since the machine booted */
+    char *driver;              /* the version of the GPUs' kernel module, if it has one */
+    gint64 denied, would_deny; /* opens since the machine booted; only root knows */
 } GfMachine;
 GF_DECLARE_RECORD(GfMachine, gf_machine);
 

@@ -28,6 +28,12 @@ GF_DEFINE_RECORD(GfGuardSettings, gf_guard_settings, NULL,
     GF_FIELD(GfGuardSettings, host_network, BOOL, PUBLIC),
     GF_FIELD(GfGuardSettings, infiniband, BOOL, PUBLIC));
 
+GF_DEFINE_RECORD(GfHealthSettings, gf_health_settings, NULL,
+    GF_FIELD(GfHealthSettings, drain, BOOL, PUBLIC),
+    GF_FIELD(GfHealthSettings, rules, NAMES, PUBLIC),
+    GF_FIELD(GfHealthSettings, max_nodes, INT, PUBLIC),
+    GF_FIELD(GfHealthSettings, max_percent, INT, PUBLIC));
+
 GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD_OF(GfSettings, shares, RECORDS, gf_share_type),
     GF_FIELD_OF(GfSettings, silences, RECORDS, gf_silence_type),
@@ -41,6 +47,7 @@ GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD(GfSettings, nvidia_drm, BOOL, PUBLIC),
     GF_FIELD(GfSettings, kill_leftovers, BOOL, PUBLIC),
     GF_FIELD_AMONG(GfSettings, tell_jobs, gf_telling_names),
+    GF_FIELD_OF(GfSettings, health, RECORD, gf_health_settings_type),
     GF_FIELD_OF(GfSettings, guard, RECORD, gf_guard_settings_type));
 // clang-format on
 

@@ -41,6 +41,14 @@ typedef struct {
 } GfGuardSettings;
 GF_DECLARE_RECORD(GfGuardSettings, gf_guard_settings);
 
+/* The [health] group. */
+typedef struct {
+    gboolean drain;
+    GPtrArray *rules;              /* whose errors drain; none for all */
+    gint64 max_nodes, max_percent; /* at most one is known */
+} GfHealthSettings;
+GF_DECLARE_RECORD(GfHealthSettings, gf_health_settings);
+
 /* A listed cgroup is at most this far below the root. */
 #define GF_LISTED_CGROUP_DEPTH 3
 
@@ -54,7 +62,8 @@ typedef struct {
     gboolean own_gpus, nvidia_drm, kill_leftovers;
     GfTelling tell_jobs;
 
-    GfGuardSettings *guard; /* or NULL */
+    GfHealthSettings *health; /* or NULL */
+    GfGuardSettings *guard;   /* or NULL */
 } GfSettings;
 GF_DECLARE_RECORD(GfSettings, gf_settings);
 

@@ -1,16 +1,28 @@
 #include "model/snapshot.h"
 
+#include "model/gres.h"
+
 #include <string.h>
 
 #define KIND "gpufence-snapshot"
+
+const char *const gf_absence_names[] = {"nonsense", "down",  "slow", "newer",
+                                        "failed",   "other", NULL};
 
 static void snapshot_clear(gpointer record)
 {
     GfSnapshot *snapshot = record;
     gf_config_free(snapshot->config);
+    g_clear_pointer(&snapshot->pool, g_hash_table_unref);
+    g_clear_pointer(&snapshot->absences, g_ptr_array_unref);
 }
 
 // clang-format off
+GF_DEFINE_RECORD(GfAbsence, gf_absence, NULL,
+    GF_FIELD(GfAbsence, node, NAME, PRIVATE_NODES),
+    GF_FIELD_AMONG(GfAbsence, cause, gf_absence_names),
+    GF_FIELD(GfAbsence, detail, NAME, PRIVATE_PROSE));
+
 GF_DEFINE_RECORD(GfSnapshot, gf_snapshot, snapshot_clear,
     GF_FIELD(GfSnapshot, written_by, TEXT, PUBLIC),
     GF_FIELD(GfSnapshot, release, TEXT, PUBLIC),
@@ -40,6 +52,20 @@ void gf_snapshot_add_doubt(GfSnapshot *snapshot, const char *format, ...)
     g_autofree char *doubt = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     gf_strings_add_once(snapshot->doubts, doubt);
+}
+
+GPtrArray *gf_snapshot_gpu_nodes(const GfSnapshot *snapshot)
+{
+    GPtrArray *names = g_ptr_array_new();
+    GF_FOREACH (const GfNodeGroup, group, snapshot->config->groups)
+        if (gf_gres_count(group->spec->gres, "gpu") > 0)
+            g_ptr_array_extend(names, group->names, NULL, NULL);
+    if (snapshot->cluster)
+        GF_FOREACH (const GfNodeState, node, snapshot->cluster->nodes)
+            if (!gf_config_node(snapshot->config, node->name) &&
+                gf_gres_count_in(node->gres, "gpu") > 0)
+                g_ptr_array_add(names, node->name);
+    return names;
 }
 
 json_t *gf_snapshot_to_json(const GfSnapshot *snapshot)
@@ -74,6 +100,11 @@ GfSnapshot *gf_snapshot_parse(const char *text, GError **error)
         gf_fail(error, "line %d: %s", syntax.line, syntax.text);
         return NULL;
     }
+    return gf_snapshot_from_json(object, error);
+}
+
+GfSnapshot *gf_snapshot_from_json(const json_t *object, GError **error)
+{
     if (!check_format(object, error))
         return NULL;
     g_autoptr(GfSnapshot) snapshot = gf_record_from_json(&gf_snapshot_type, object, error);

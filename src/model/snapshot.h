@@ -9,6 +9,24 @@
  */
 #define GF_SNAPSHOT_FORMAT 1
 
+typedef enum {
+    GF_ABSENT_NONSENSE,
+    GF_ABSENT_DOWN,
+    GF_ABSENT_SLOW,
+    GF_ABSENT_NEWER,
+    GF_ABSENT_FAILED, /* gpufence is missing there, too old, or could not run */
+    GF_ABSENT_OTHER,  /* its host is another node */
+} GfAbsenceCause;
+extern const char *const gf_absence_names[];
+
+/* A node that was asked for its snapshot, and gave none. */
+typedef struct {
+    char *node;
+    GfAbsenceCause cause;
+    char *detail;
+} GfAbsence;
+GF_DECLARE_RECORD(GfAbsence, gf_absence);
+
 typedef struct {
     char *written_by; /* gpufence's version */
     char *release;    /* Slurm's, if known */
@@ -25,12 +43,19 @@ typedef struct {
     GfSettings *settings;
     GPtrArray *doubts; /* what the inputs left ambiguous, a sentence each */
 
-    GfConfig *config; /* parsed from `sources`, never stored */
+    /* These are never stored. */
+    GfConfig *config; /* parsed from `sources` */
+    GHashTable *pool; /* which owns the sources, if they are shared: see source-pool.h */
+    /* GfAbsence. Only a backdrop has them: the snapshot that has the cluster for those after it. */
+    GPtrArray *absences;
 } GfSnapshot;
 GF_DECLARE_RECORD(GfSnapshot, gf_snapshot);
 
 GfSnapshot *gf_snapshot_new(void);
 void gf_snapshot_add_doubt(GfSnapshot *snapshot, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The name of each node that any of the evidence gives a GPU, borrowed. */
+GPtrArray *gf_snapshot_gpu_nodes(const GfSnapshot *snapshot);
 
 json_t *gf_snapshot_to_json(const GfSnapshot *snapshot);
 
@@ -39,3 +64,4 @@ gboolean gf_snapshot_recognize(const char *text);
 
 /* The snapshot in JSON text, with `config` not yet parsed. */
 GfSnapshot *gf_snapshot_parse(const char *text, GError **error);
+GfSnapshot *gf_snapshot_from_json(const json_t *object, GError **error);

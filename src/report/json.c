@@ -2,6 +2,7 @@
 
 #include "model/hostlist.h"
 #include "model/numbers.h"
+#include "model/snapshot.h"
 
 static json_t *numbers_to_json(const GArray *numbers)
 {
@@ -54,8 +55,17 @@ json_t *gf_report_json(const GfAudit *audit)
     GF_FOREACH (const GfSkip, skip, audit->skipped)
         json_array_append_new(skipped, json_pack("{s:s, s:o}", "rule", skip->rule, "reason",
                                                  gf_json_text(skip->reason)));
-    return json_pack("{s:i, s:{s:I, s:I, s:I}, s:o, s:o, s:i}", "schema", GF_JSON_SCHEMA, "summary",
-                     "nodes", (json_int_t)audit->nodes, "gpu_nodes", (json_int_t)audit->gpu_nodes,
-                     "gpus", (json_int_t)audit->gpus, "findings", findings, "skipped", skipped,
-                     "silenced", (int)audit->silenced);
+    json_t *report =
+        json_pack("{s:i, s:{s:I, s:I, s:I}, s:o, s:o, s:i}", "schema", GF_JSON_SCHEMA, "summary",
+                  "nodes", (json_int_t)audit->nodes, "gpu_nodes", (json_int_t)audit->gpu_nodes,
+                  "gpus", (json_int_t)audit->gpus, "findings", findings, "skipped", skipped,
+                  "silenced", (int)audit->silenced);
+    if (audit->absences) {
+        json_t *unchecked = json_array();
+        GF_FOREACH (const GfAbsence, absence, audit->absences)
+            json_array_append_new(unchecked, gf_record_to_json(&gf_absence_type, absence));
+        json_object_set_new(report, "checked", json_integer(audit->answered));
+        json_object_set_new(report, "unchecked", unchecked);
+    }
+    return report;
 }

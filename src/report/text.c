@@ -152,6 +152,9 @@ static void put_summary(const Page *page, const GfAudit *audit)
     guint count = g_hash_table_size(skipped);
     if (count > 0)
         g_string_append_printf(line, "; %u rule%s not fully checked", count, gf_plural(count));
+    if (audit->absences)
+        g_string_append_printf(line, "; %u node%s looked at, %u unchecked", audit->answered,
+                               gf_plural(audit->answered), audit->absences->len);
     if (audit->silenced > 0)
         g_string_append_printf(line, "; %u silenced", audit->silenced);
     put(page, BOLD, line->str);

@@ -1,5 +1,6 @@
 #include "rules/check.h"
 
+#include "model/close-up.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
@@ -43,34 +44,45 @@ static void summarize(GfAudit *audit, const GfSnapshot *snapshot)
     }
 }
 
-static GPtrArray *list_gpu_nodes(const GfSnapshot *snapshot)
+#define SCOPE(name) (1U << GF_SCOPE_##name)
+
+typedef struct {
+    GfAuditPlan plan;
+    GfCheck common;       /* what every check starts from */
+    GHashTable *silences; /* from a host list to the set of its names */
+    GHashTable *judged;   /* the nodes that have a snapshot, or that an earlier one spoke for */
+    GfPanorama panorama;
+} Auditor;
+
+static GHashTable *strings_new(GDestroyNotify free_value)
 {
-    GPtrArray *names = g_ptr_array_new();
-    GF_FOREACH (const GfNodeGroup, group, snapshot->config->groups)
-        if (gf_gres_count(group->spec->gres, "gpu") > 0)
-            g_ptr_array_extend(names, group->names, NULL, NULL);
-    if (snapshot->cluster)
-        GF_FOREACH (const GfNodeState, node, snapshot->cluster->nodes)
-            if (!gf_config_node(snapshot->config, node->name) &&
-                gf_gres_count_in(node->gres, "gpu") > 0)
-                g_ptr_array_add(names, node->name);
-    return names;
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
 }
 
-static void run_rule(GfCheck check, const GfRule *rule)
+/* Every node may bring the same long host list, so each is expanded once. */
+static void find_silences(const Auditor *auditor, GfCheck *check)
 {
-    g_autoptr(GHashTable) silenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    check.rule = rule;
-    check.silenced = silenced;
-    GF_FOREACH (const GfSilence, silence, check.snapshot->settings->silences) {
-        if (!g_str_equal(silence->rule, rule->name))
+    g_autoptr(GString) list = g_string_new(NULL);
+    GF_FOREACH (const GfSilence, silence, check->snapshot->settings->silences) {
+        if (!g_str_equal(silence->rule, check->rule->name))
             continue;
-        check.all_silenced |= !silence->nodes;
-        g_autoptr(GPtrArray) names = gf_hostlist_names(silence->nodes);
-        GF_FOREACH (const char, name, names)
-            g_hash_table_add(silenced, g_strdup(name));
+        check->all_silenced |= !silence->nodes;
+        if (silence->nodes)
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", silence->nodes);
     }
+    if (list->len == 0 || (check->silenced = g_hash_table_lookup(auditor->silences, list->str)))
+        return;
+    check->silenced = strings_new(NULL);
+    g_hash_table_insert(auditor->silences, g_strdup(list->str), check->silenced);
+    g_autoptr(GPtrArray) names = gf_hostlist_names(list->str);
+    GF_FOREACH (const char, name, names)
+        g_hash_table_add(check->silenced, g_strdup(name));
+}
 
+static void run_rule(const Auditor *auditor, GfCheck check, const GfRule *rule)
+{
+    check.rule = rule;
+    find_silences(auditor, &check);
     check.discarded = gf_finding_new(rule->name, GF_SEVERITY_NOTE, "");
     const char *lack = gf_check_lack(&check, rule->needs);
     if (lack)
@@ -80,26 +92,147 @@ static void run_rule(GfCheck check, const GfRule *rule)
     gf_finding_free(check.discarded);
 }
 
-static void audit_snapshot(GfAudit *audit, GHashTable *folded, GHashTable *fenced,
-                           const GfSnapshot *snapshot)
+/* Runs the rules of some scopes on `check.snapshot`. */
+static void run_rules(const Auditor *auditor, GfCheck check, guint scopes)
 {
+    const GfSnapshot *snapshot = check.snapshot;
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
     g_autoptr(GfNodeView) view = snapshot->machine ? gf_node_view_new(snapshot, index) : NULL;
-    g_autoptr(GPtrArray) gpu_nodes = list_gpu_nodes(snapshot);
-    GfCheck check = {
-        .snapshot = snapshot,
-        .config = snapshot->config,
-        .cluster = snapshot->cluster,
-        .index = index,
-        .view = view,
-        .gpu_nodes = gpu_nodes,
-        .fenced = fenced,
-        .audit = audit,
-        .folded = folded,
-    };
-    summarize(audit, snapshot);
+    g_autoptr(GPtrArray) gpu_nodes = gf_snapshot_gpu_nodes(snapshot);
+    check.config = snapshot->config;
+    check.cluster = snapshot->cluster;
+    check.index = index;
+    check.view = view;
+    check.gpu_nodes = gpu_nodes;
     for (const GfRule *rule = gf_rules; rule->name; rule++)
-        run_rule(check, rule);
+        if (scopes & (1U << rule->scope))
+            run_rule(auditor, check, rule);
+}
+
+static void audit_machine(const Auditor *auditor, const GfSnapshot *snapshot)
+{
+    g_autoptr(GfCloseUp) close_up = gf_close_up_new(&auditor->panorama, snapshot);
+    g_autoptr(GPtrArray) origin = gf_one_node(snapshot->machine->node);
+    GfCheck check = auditor->common;
+    check.snapshot = &close_up->snapshot;
+    check.only = snapshot->machine->node;
+    check.origin = origin;
+    run_rules(auditor, check, SCOPE(NODE) | (auditor->panorama.backdrop ? 0 : SCOPE(RECORDS)));
+}
+
+/* Judges by this snapshot the nodes that have none of their own, unless another has. */
+static void audit_rest(const Auditor *auditor, const GfSnapshot *snapshot)
+{
+    GfSnapshot without_doubts = *snapshot;
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    if (snapshot->machine)
+        without_doubts.doubts = none;
+    GfCheck check = auditor->common;
+    check.snapshot = &without_doubts;
+    check.others = auditor->judged;
+    run_rules(auditor, check, SCOPE(NODE) | (snapshot->absences ? 0 : SCOPE(RECORDS)));
+    GF_FOREACH (const GfNode, node, snapshot->config->nodes)
+        g_hash_table_add(auditor->judged, g_strdup(node->name));
+}
+
+/* Machines with the same files. The first one's snapshot is parsed. */
+static void audit_family(Auditor *auditor, const GPtrArray *family, gboolean is_usual)
+{
+    const GfSnapshot *first = family->pdata[0];
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GHashTable) hosts = gf_close_up_index_hosts(first->config);
+    auditor->panorama.config = first->config;
+    auditor->panorama.hosts = hosts;
+    GF_FOREACH (const GfSnapshot, member, family) {
+        g_ptr_array_add(names, member->machine->node);
+        audit_machine(auditor, member);
+    }
+
+    GfCheck check = auditor->common;
+    check.snapshot = first;
+    check.origin = is_usual ? NULL : names;
+    check.only = auditor->plan.only_machines && names->len == 1 ? names->pdata[0] : NULL;
+    run_rules(auditor, check, SCOPE(FILES));
+    if (!auditor->plan.only_machines && !auditor->panorama.backdrop)
+        audit_rest(auditor, first);
+}
+
+static void audit_whole(const Auditor *auditor, const GfSnapshot *snapshot)
+{
+    GfCheck check = auditor->common;
+    check.snapshot = snapshot;
+    if (snapshot->absences)
+        audit_rest(auditor, snapshot);
+    run_rules(auditor, check,
+              SCOPE(FILES) | SCOPE(RECORDS) | (snapshot->absences ? 0 : SCOPE(NODE)));
+}
+
+static char *name_family(const GfSnapshot *snapshot)
+{
+    GString *name = g_string_new(snapshot->release);
+    g_string_append_printf(name, " %d%d%d", snapshot->copies, snapshot->configless,
+                           snapshot->has_fake_gpus);
+    GF_FOREACH (const GfSource, source, snapshot->sources)
+        g_string_append_printf(name, "%p", (const void *)source);
+    if (snapshot->sources->len == 0)
+        g_string_append_printf(name, "%p", (const void *)snapshot);
+    return g_string_free(name, FALSE);
+}
+
+static int compare_families(gconstpointer a, gconstpointer b)
+{
+    const GPtrArray *first = *(const GPtrArray *const *)a, *second = *(const GPtrArray *const *)b;
+    if (!((const GfSnapshot *)first->pdata[0])->machine)
+        return ((const GfSnapshot *)second->pdata[0])->machine ? -1 : 0;
+    return ((const GfSnapshot *)second->pdata[0])->machine ? (int)second->len - (int)first->len : 1;
+}
+
+/* Each snapshot that is audited whole, alone; and then the families, the largest first. */
+static GPtrArray *list_families(const GPtrArray *snapshots, gboolean all_whole)
+{
+    GPtrArray *families = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_name = strings_new(NULL);
+    GF_FOREACH (GfSnapshot, snapshot, snapshots) {
+        g_autofree char *name = snapshot->machine && !all_whole ? name_family(snapshot) : NULL;
+        GPtrArray *family = name ? g_hash_table_lookup(by_name, name) : NULL;
+        if (!family)
+            g_ptr_array_add(families, family = g_ptr_array_new());
+        if (name)
+            g_hash_table_insert(by_name, g_steal_pointer(&name), family);
+        g_ptr_array_add(family, snapshot);
+    }
+    if (!all_whole)
+        g_ptr_array_sort(families, compare_families);
+    return families;
+}
+
+static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
+{
+    GfCheck check = auditor->common;
+    gboolean all_whole =
+        auditor->plan.for_patch ||
+        (check.machines->len < 2 && !auditor->panorama.backdrop && !auditor->plan.only_machines);
+    g_autoptr(GPtrArray) families = list_families(snapshots, all_whole);
+    gboolean is_usual = TRUE;
+    GF_FOREACH (const GPtrArray, family, families) {
+        GfSnapshot *first = family->pdata[0];
+        gboolean was_parsed = first->config != NULL;
+        if (!was_parsed)
+            auditor->plan.parse(first);
+        summarize(check.audit, first);
+        if (all_whole || !first->machine) {
+            audit_whole(auditor, first);
+        } else {
+            audit_family(auditor, family, is_usual);
+            is_usual = FALSE;
+        }
+        check.snapshot = first;
+        if (family_index == 0)
+            run_rules(auditor, check, SCOPE(PEERS));
+        /* Findings point into the files alone, and a site may have a gres.conf for each node. */
+        if (!was_parsed)
+            g_clear_pointer(&first->config, gf_config_free);
+    }
 }
 
 static int compare_findings(gconstpointer a, gconstpointer b)
@@ -112,14 +245,32 @@ static int compare_findings(gconstpointer a, gconstpointer b)
 
 GfAudit *gf_audit_run(const GPtrArray *snapshots)
 {
+    return gf_audit_run_as(snapshots, (GfAuditPlan){0});
+}
+
+GfAudit *gf_audit_run_as(const GPtrArray *snapshots, GfAuditPlan plan)
+{
     GfAudit *audit = gf_audit_new();
-    g_autoptr(GHashTable) folded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) folded = strings_new(NULL), judged = strings_new(NULL);
+    g_autoptr(GHashTable) silences = strings_new((GDestroyNotify)g_hash_table_unref);
     g_autoptr(GHashTable) fenced = g_hash_table_new(g_str_hash, g_str_equal);
-    GF_FOREACH (const GfSnapshot, snapshot, snapshots)
+    g_autoptr(GPtrArray) machines = g_ptr_array_new();
+    const GfSnapshot *backdrop = NULL;
+    GF_FOREACH (GfSnapshot, snapshot, snapshots) {
+        if (snapshot->absences)
+            backdrop = snapshot;
+        if (snapshot->machine && g_hash_table_add(judged, g_strdup(snapshot->machine->node)))
+            g_ptr_array_add(machines, snapshot);
         if (snapshot->machine && gf_fence_covers_jobs(snapshot->machine->fence))
             g_hash_table_add(fenced, snapshot->machine->node);
-    GF_FOREACH (const GfSnapshot, snapshot, snapshots)
-        audit_snapshot(audit, folded, fenced, snapshot);
+    }
+    audit->absences = backdrop ? backdrop->absences : NULL;
+    audit->answered = machines->len;
+
+    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(backdrop ? backdrop->cluster : NULL);
+    GfCheck common = {.fenced = fenced, .machines = machines, .audit = audit, .folded = folded};
+    Auditor auditor = {plan, common, silences, judged, {.backdrop = backdrop, .index = index}};
+    audit_snapshots(&auditor, snapshots);
 
     g_ptr_array_sort(audit->findings, compare_findings);
     GF_FOREACH (GfFinding, finding, audit->findings) {

@@ -1,10 +1,20 @@
 #include "rules/check.h"
 
+#include "model/hostlist.h"
 #include "model/numbers.h"
+
+#define NO_NODE "no node was looked at; run gpufence check on a GPU node"
+
+static gboolean speaks_for(const GfCheck *check, const char *node)
+{
+    return check->only ? g_str_equal(check->only, node)
+                       : !check->others || !g_hash_table_contains(check->others, node);
+}
 
 gboolean gf_check_is_silenced(const GfCheck *check, const char *node)
 {
-    return check->all_silenced || g_hash_table_contains(check->silenced, node);
+    return check->all_silenced || !speaks_for(check, node) ||
+           (check->silenced && g_hash_table_contains(check->silenced, node));
 }
 
 static GfFinding *find_or_add(GfCheck *check, GfSeverity severity, const char *message)
@@ -24,10 +34,17 @@ static G_GNUC_PRINTF(4, 0) GfFinding *report(GfCheck *check, GfSeverity severity
                                              va_list arguments)
 {
     g_autoptr(GPtrArray) audible = gf_strings_new();
+    if ((!nodes || nodes->len == 0) && check->origin)
+        nodes = check->origin;
     guint count = nodes ? nodes->len : 0;
-    for (guint i = 0; i < count; i++)
+    gboolean is_ours = count == 0;
+    for (guint i = 0; i < count; i++) {
+        is_ours |= speaks_for(check, nodes->pdata[i]);
         if (!gf_check_is_silenced(check, nodes->pdata[i]))
             g_ptr_array_add(audible, g_strdup(nodes->pdata[i]));
+    }
+    if (!is_ours)
+        return check->discarded;
     if (check->all_silenced || (count > 0 && audible->len == 0)) {
         check->audit->silenced++;
         return check->discarded;
@@ -35,6 +52,10 @@ static G_GNUC_PRINTF(4, 0) GfFinding *report(GfCheck *check, GfSeverity severity
 
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     GfFinding *finding = find_or_add(check, severity, message);
+    if (nodes && nodes == check->origin) {
+        g_autofree char *list = gf_hostlist_fold_sorted(audible);
+        gf_finding_fact(finding, "seen on", "%s", list);
+    }
     g_ptr_array_extend_and_steal(finding->nodes, g_steal_pointer(&audible));
     return finding;
 }
@@ -90,7 +111,7 @@ GPtrArray *gf_one_node(const char *name)
 void gf_check_skip(GfCheck *check, const char *reason)
 {
     char *key = g_strdup_printf("%s skipped %s", check->rule->name, reason);
-    if (check->all_silenced) {
+    if (check->all_silenced || (check->snapshot->absences && g_str_has_suffix(reason, NO_NODE))) {
         g_free(key);
     } else if (g_hash_table_add(check->folded, key)) {
         GfSkip *skip = g_new(GfSkip, 1);
@@ -103,7 +124,7 @@ const char *gf_check_lack(const GfCheck *check, guint needs)
 {
     const GfConfFile *files = check->config->files;
     if ((needs & GF_NEEDS_NODE) && !check->view)
-        return "no node was looked at; run gpufence check on a GPU node";
+        return NO_NODE;
     if ((needs & GF_NEEDS_NODE) && !gf_node_view_is_node(check->view))
         return check->view->map_doubt;
     if ((needs & GF_NEEDS_CLUSTER) && !check->cluster && check->snapshot->controller_failure)

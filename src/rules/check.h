@@ -14,10 +14,17 @@ struct GfCheck {
 
     GHashTable *fenced; /* the nodes whose own snapshots show the fence enforced */
 
+    const GPtrArray *machines; /* a snapshot of each machine */
+
+    /* Among several nodes' snapshots, which nodes this one speaks for. Each may be NULL. */
+    const char *only;
+    GHashTable *others;      /* not these */
+    const GPtrArray *origin; /* where a finding that names no node comes from */
+
     const GfRule *rule;
     GfAudit *audit;
     GHashTable *folded;   /* the findings so far, by rule, severity and message */
-    GHashTable *silenced; /* the nodes on which the site has silenced the rule */
+    GHashTable *silenced; /* the nodes on which the site has silenced the rule, or NULL */
     gboolean all_silenced;
     GfFinding *discarded;
 };
@@ -50,6 +57,7 @@ const char *gf_check_lack(const GfCheck *check, guint needs);
 /* Whether there are GPU nodes. If that is not known, skips the rule too. */
 gboolean gf_check_has_gpu_nodes(GfCheck *check);
 
+/* Whether the site has silenced the rule there, or the node is another snapshot's to judge. */
 gboolean gf_check_is_silenced(const GfCheck *check, const char *node);
 
 /* Marks a fix as one that kills GPU jobs, and names those now on the nodes. */
@@ -109,5 +117,10 @@ void gf_rule_container_daemon_shared(GfCheck *check);
 void gf_rule_ssh_outside_job(GfCheck *check);
 void gf_rule_audit_confined(GfCheck *check);
 void gf_rule_slurmd_not_delegated(GfCheck *check);
+/* peers.c */
+void gf_rule_node_unchecked(GfCheck *check);
+void gf_rule_files_differ(GfCheck *check);
+void gf_rule_driver_differs(GfCheck *check);
+void gf_rule_fence_differs(GfCheck *check);
 /* fence.c */
 void gf_rule_fence_incomplete(GfCheck *check);

@@ -14,10 +14,19 @@ typedef enum {
     GF_NEEDS_CLUSTER = 1 << 3,
 } GfNeeds;
 
+/* What a rule is run on, when there are snapshots of several nodes. */
+typedef enum {
+    GF_SCOPE_NODE,    /* each node, by its own snapshot if it has one */
+    GF_SCOPE_RECORDS, /* the same, unless there is a backdrop: then that alone */
+    GF_SCOPE_FILES,   /* each version of Slurm's files */
+    GF_SCOPE_PEERS,   /* all the machines together */
+} GfScope;
+
 typedef struct {
     const char *name; /* stable: sites' scripts and gpufence.conf use it */
     void (*run)(GfCheck *check);
     guint needs;
+    GfScope scope;
     const char *summary;
     const char *story; /* what goes wrong, and how the rule tells */
     const char *fix;
@@ -31,3 +40,14 @@ GPtrArray *gf_rule_names(void);
 
 /* Runs every rule on each parsed snapshot. The snapshots must outlive the audit. */
 GfAudit *gf_audit_run(const GPtrArray *snapshots);
+
+typedef struct {
+    /* Sets a snapshot's `config`, if it has none. Snapshots that share their files need one call.
+     */
+    void (*parse)(GfSnapshot *snapshot);
+    gboolean only_machines; /* nothing is said of nodes that have no snapshot */
+    /* Each snapshot speaks for all nodes. Among several, only then are the edits fit to apply. */
+    gboolean for_patch;
+} GfAuditPlan;
+
+GfAudit *gf_audit_run_as(const GPtrArray *snapshots, GfAuditPlan plan);

@@ -4,6 +4,7 @@ const GfRule gf_rules[] = {
     {
         .name = "config-invalid",
         .run = gf_rule_config_invalid,
+        .scope = GF_SCOPE_FILES,
         .summary = "Slurm will refuse a line of slurm.conf, gres.conf or cgroup.conf",
         .story =
             "An unknown key, a value of the wrong kind, stray text, a missing or looping Include, "
@@ -104,6 +105,7 @@ const GfRule gf_rules[] = {
     {
         .name = "gpu-stranded",
         .run = gf_rule_gpu_stranded,
+        .scope = GF_SCOPE_RECORDS,
         .needs = GF_NEEDS_CLUSTER,
         .summary = "idle GPUs cannot be scheduled, for want of CPUs or memory",
         .story = "A GPU is usable only with a share of CPUs and memory: 2 CPUs and 4G unless "
@@ -181,6 +183,7 @@ const GfRule gf_rules[] = {
     {
         .name = "partition-open",
         .run = gf_rule_partition_open,
+        .scope = GF_SCOPE_FILES,
         .needs = GF_NEEDS_SLURM_CONF,
         .summary = "a partition of GPU nodes accepts jobs that ask for no GPU",
         .story = "Such jobs take the cores and memory that the GPUs need, and without device "
@@ -221,6 +224,7 @@ const GfRule gf_rules[] = {
     {
         .name = "gres-unknown-node",
         .run = gf_rule_gres_unknown_node,
+        .scope = GF_SCOPE_FILES,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
         .summary = "gres.conf has lines for nodes that slurm.conf does not declare",
         .story = "Such a line is never used. Often it spells the host's name where slurm.conf has "
@@ -251,6 +255,7 @@ const GfRule gf_rules[] = {
     {
         .name = "mig-files-wrong",
         .run = gf_rule_mig_files_wrong,
+        .scope = GF_SCOPE_FILES,
         .needs = GF_NEEDS_GRES_CONF,
         .summary = "gres.conf gives a MIG instance the wrong files",
         .story = "A MIG instance is three files: its GPU, and the capabilities of its GPU instance "
@@ -293,6 +298,7 @@ const GfRule gf_rules[] = {
     {
         .name = "fake-gpus",
         .run = gf_rule_fake_gpus,
+        .scope = GF_SCOPE_FILES,
         .needs = GF_NEEDS_SLURM_CONF,
         .summary = "fake_gpus.conf replaces GPU detection",
         .story = "Slurm's tests use this file. While it lies beside slurm.conf, slurmd takes its "
@@ -404,6 +410,7 @@ const GfRule gf_rules[] = {
     {
         .name = "config-obsolete",
         .run = gf_rule_config_obsolete,
+        .scope = GF_SCOPE_FILES,
         .summary = "the files have settings that newer Slurm releases refuse",
         .story =
             "The release in use takes them, or is unknown. If it is known to refuse them, the "
@@ -420,6 +427,50 @@ const GfRule gf_rules[] = {
             "could not be read, and an NVML that did not answer, are reported here too.",
         .fix = "Run `gpufence check` as root on a node, with no files: it then asks the controller "
                "through libslurm, where text cannot be mistaken for a field.",
+    },
+    {
+        .name = "node-unchecked",
+        .run = gf_rule_node_unchecked,
+        .scope = GF_SCOPE_PEERS,
+        .summary = "a node gave no snapshot to `check --nodes`",
+        .story =
+            "The node is down or slow, lacks gpufence, has a release whose answer this one cannot "
+            "read, or printed something else. Its files and records are judged as this machine and "
+            "the controller have them. Nothing is known of its GPUs, their holders or its fence.",
+        .fix = "The finding quotes what ssh or the node said. Silence the rule for nodes that are "
+               "off on purpose.",
+    },
+    {
+        .name = "files-differ",
+        .run = gf_rule_files_differ,
+        .scope = GF_SCOPE_PEERS,
+        .summary = "a node's slurm.conf, gres.conf or cgroup.conf is not its peers'",
+        .story = "A node that missed a change confines jobs as the cluster once did. The rule "
+                 "compares nodes' snapshots, with includes and without comments. For gres.conf, "
+                 "peers have the same model and number of GPUs, and most of them must agree, as "
+                 "some sites give each node its own.",
+        .fix = "Copy the right file to the node and restart slurmd, or run Slurm configless.",
+    },
+    {
+        .name = "driver-differs",
+        .run = gf_rule_driver_differs,
+        .scope = GF_SCOPE_PEERS,
+        .summary = "a node's GPU driver is not that of other nodes with the same GPUs",
+        .story = "A job then runs on some nodes and fails on others. Most often the node has not "
+                 "been rebooted since an upgrade. The rule compares the kernel module that is "
+                 "loaded, NVIDIA's or AMD's, among nodes' snapshots.",
+        .fix = "Drain the node, install its peers' driver, and reboot it.",
+    },
+    {
+        .name = "fence-differs",
+        .run = gf_rule_fence_differs,
+        .scope = GF_SCOPE_PEERS,
+        .summary = "a node's fence is not in the mode of the other GPU nodes",
+        .story = "A mode that was set by hand lasts until the node boots, and a node without "
+                 "gpufenced comes back with no fence. The rule compares nodes' snapshots, and "
+                 "takes the commonest mode for the site's.",
+        .fix = "Set [fence] mode in gpufence.conf, and enable gpufenced. Silence the rule for "
+               "nodes on which a mode is being tried.",
     },
     {0},
 };

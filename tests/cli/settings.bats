@@ -89,3 +89,14 @@ refuses() {
     exits 2 gpufence check site --config absent.conf
     says 'absent.conf: No such file'
 }
+
+@test "[health] takes only rules and limits that make sense" {
+    settings '[health]' 'drain = Yes' 'rules = gpu-off-bus; gpu-missing' 'max_drained = 5%'
+    report=$(gpufence snapshot --sysroot root site)
+    reports .settings.health '{"drain":true,"rules":["gpu-off-bus","gpu-missing"],"max_nodes":null,"max_percent":5}'
+    refuses 'nearest is gpu-off-bus' '[health]' 'rules = gpu-of-bus'
+    refuses 'or all' '[health]' 'rules ='
+    for limit in 0 101% 0.1 -1 ten; do
+        refuses 'a share such as 10%' '[health]' "max_drained = $limit"
+    done
+}

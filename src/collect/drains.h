@@ -1,0 +1,17 @@
+/* Reads and sets why nodes are out of service, with sinfo and scontrol. Callers set the deadline.
+ */
+#pragma once
+
+#include "model/base.h"
+
+typedef struct {
+    char *reason;        /* NULL if it has none */
+    gboolean is_drained; /* or draining */
+    gboolean awaits_reboot;
+} GfDrain;
+
+/* From a node's name to its GfDrain: of that node, or for NULL of all that are in a partition. */
+GHashTable *gf_drains_read(const char *node, GError **error);
+
+/* Drains a node. With a NULL reason undrains it, which leaves a node that is down as it is. */
+gboolean gf_drains_set(const char *node, const char *reason, GError **error);

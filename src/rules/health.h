@@ -1,0 +1,25 @@
+/* Whether a node's errors are reason to drain it. */
+#pragma once
+
+#include "rules/rules.h"
+
+typedef struct {
+    char *node;
+    GPtrArray *errors;  /* the names of the rules with an error on the node */
+    GPtrArray *own;     /* of those, the ones that the site drains for, less the common ones */
+    GPtrArray *common;  /* and the ones that Slurm's files alone give to too many nodes */
+    GPtrArray *skipped; /* the rules that lacked some evidence */
+    char *doubt;        /* why "no error" would say little, or NULL */
+    gboolean may_drain;
+    guint limit; /* how many nodes may be drained at once */
+} GfHealth;
+
+/* `snapshots` holds one, which is parsed and has a machine. */
+GfHealth *gf_health_new(const GPtrArray *snapshots);
+void gf_health_free(GfHealth *health);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfHealth, gf_health_free)
+
+/* Slurm's reason for a drain on account of these rules: "gpufence: gpu-off-bus". */
+char *gf_health_reason(const GPtrArray *rules);
+/* The rules in such a reason. NULL for NULL, and for one that anyone else wrote or added to. */
+GPtrArray *gf_health_parse_reason(const char *reason);

@@ -1,0 +1,130 @@
+#!/usr/bin/env bats
+# check --nodes, with real clush and sshd; the metrics; and dcgm-exporter's folder.
+
+# shellcheck source=SCRIPTDIR/../helpers/fence.bash
+source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
+# shellcheck source=SCRIPTDIR/../helpers/metrics.bash
+source "$BATS_TEST_DIRNAME/../helpers/metrics.bash"
+
+# Slurm has n1 to nCOUNT, and each is a host of its own with the lab's eight GPUs.
+lab_of_hosts() {
+    ! in_vm || skip 'the VM is one host'
+    edit "$conf/slurm.conf" "s/^NodeName=n1 .*17001/NodeName=n[1-$1] Port=[17001-1700$1]/"
+    edit "$conf/slurm.conf" "s/Port=/NodeAddr=$(yes 127.0.0.1 | head -n "$1" | paste -sd ,) &/"
+    lab_up
+    install -t "$GPUFENCE_LAB/bin" "$top/lab/hosts"
+}
+
+# faulty HOST SCRIPT: a host on which gpufence is that script. $real is the program.
+faulty() {
+    write "$GPUFENCE_LAB/$1" '#!/bin/bash' 'real=/run/lab/real/gpufence' "$2"
+    chmod +x "$GPUFENCE_LAB/$1"
+    lab run hosts start "$1" "mkdir -p /run/lab/real; mount --bind /run/lab/bin /run/lab/real
+        mount --make-private /run/lab/real; mount --bind /run/lab/$1 /run/lab/bin/gpufence"
+}
+
+@test "one cause on all nodes is one finding, and the node that differs is named" {
+    with_plugin
+    edit "$conf/slurm.conf" 's/gpu:8/gpu:7/'
+    edit "$conf/gres.conf" 's/0-7/0-6/'
+    lab_of_hosts 3
+    fence audit
+    root_shell 'echo "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.15  Tue" >/proc/driver/nvidia/version
+        sed s/550.54.15/535.104.05/ /proc/driver/nvidia/version >/tmp/version
+        grep -v Devices /etc/slurm/cgroup.conf >/tmp/cgroup.conf
+        hosts start n1; hosts start n2
+        hosts start n3 "mount --bind /tmp/version /proc/driver/nvidia/version
+            mount --bind /tmp/cgroup.conf /etc/slurm/cgroup.conf; mount -t tmpfs lab /run/gpufence"'
+
+    audit --nodes all
+    reports '[.checked, .unchecked]' '[3,[]]'
+    reports '[.findings[] | select(.severity == "error") | [.rule, .nodes]]' \
+        '[["devices-unconstrained","n3"],["gpu-unmanaged","n[1-3]"]]'
+    fires files-differ warning 'cgroup.conf on n3' 'n3: ConstrainDevices=yes'
+    fires driver-differs warning '535.104.05 on n3' '550.54.15 on n[1-2]'
+    fires fence-differs warning 'off on n3' 'audit on n[1-2]'
+
+    # Through a gateway, which alone knows the way, and with a progress bar on a terminal.
+    root_shell 'printf "[routes]\nlab: n1\nn1: n[2-4]\n" >/etc/clustershell/topology.conf; hosts add n4
+        grep -v "n[2-4]" /etc/hosts >/tmp/hosts; mount --bind /tmp/hosts /etc/hosts'
+    exits 1 lab run env TERM=xterm script -qec 'gpufence check --nodes n[2-4]' /dev/null
+    says 'Asking the nodes ['
+    says 'every job on n[2-3] can open'
+    says 'n4 could not be reached'
+    says '2 nodes looked at, 1 unchecked'
+}
+
+@test "nodes that are down, slow, newer or talk nonsense are unchecked, and the rest complete" {
+    lab_of_hosts 2
+    faulty n1 'printf "Welcome! {"; exec $real "$@"'
+    faulty n2 '$real "$@" | sed s/\"schema\":1/\"schema\":2/'
+    faulty n3 'exec sleep 60'
+    faulty n4 'printf "\e[2Jall is well\n"'
+    faulty n5 '$real "$@" | head -c 300'
+    faulty n6 'echo "gpufence: Unknown option --answer" >&2; exit 2'
+    root_shell 'hosts add n7; hosts add n8'
+
+    audit --nodes 'n[1-8]' --node-timeout 8
+    reports '[.checked, .unchecked[].cause]' '[1,"newer","slow","nonsense","nonsense","failed","down","down"]'
+    fires node-unchecked warning 'n[7-8]: ssh: connect to host HOST port 22' 'n6: gpufence: Unknown option'
+    passes gpu-trespass
+
+    exits 2 gpufence check --nodes n4
+    says 'no node could be checked'
+    lacks "$printed" $'\e'
+}
+
+@test "a job that ends while the nodes are asked is no leftover, and a trespasser is found" {
+    without_device_limits
+    lab_of_hosts 1
+    start alice "$(holding 0)" --gres=gpu:1
+    start bob "$(holding 0)"
+    eventually has_holders 2
+    faulty n1 'answer=$($real "$@"); /usr/bin/scancel 1
+        while /usr/bin/squeue -h -j 1 | grep -q .; do sleep 0.1; done; echo "$answer"'
+    audit --nodes n1
+    is_in_state 1 CANCELLED
+    passes process-leftover
+    blames gpu-trespass '[2]'
+}
+
+@test "two nodes whose jobs take all the cores have 7 and 3 stranded GPUs in the metrics" {
+    lab_of_hosts 2
+    start bob 'sleep 600' --gres=gpu:1 -c20 -w n1
+    for _ in 1 2 3 4 5; do queue alice 'sleep 600' --gres=gpu:1 -c4 -w n2; done
+    eventually is_in_state 6 RUNNING
+    root_shell 'hosts start n1; hosts add n2'
+    for nodes in '' --nodes=all; do
+        measure $nodes
+        has_metric 'gpus{node="n1",state="stranded"}' 7
+        has_metric 'gpus{node="n2",state="stranded"}' 3
+        has_metric 'stranded_gpus{node="n2",cause="cpus"}' 3
+        has_metric 'finding{node="n1",rule="gpu-stranded",severity="warning"}' 1
+    done
+    has_metric 'node_checked{node="n1"}' 1
+    has_metric 'node_checked{node="n2"}' 0
+}
+
+mapping_is() {
+    equal "$(as alice bash -c 'cd /run/gpufence/dcgm-jobs && grep . * | paste -sd " "')" "$1"
+}
+
+@test "the metrics count denials, and dcgm-exporter's folder follows the jobs" {
+    fenced_lab
+    lab run services start-daemon
+    occupy 5
+    start alice 'standin probe; sleep 600' --gres=gpu:1
+    # That job has /dev/nvidia5, which is GPU 6 to NVML and DCGM.
+    eventually mapping_is '0:1 1:1 2:1 3:1 4:1 6:2'
+    eventually logs /dev/nvidia7
+    measure --this-node
+    has_metric 'denials_total{node="n1",outcome="denied"}' 7
+    has_metric 'fence_mode{node="n1",mode="enforce"}' 1
+
+    cancel 1
+    eventually mapping_is 6:2
+    lab run services stop-daemon
+    mapping_is ''
+    lab run services start-daemon
+    eventually mapping_is 6:2
+}
