@@ -12,7 +12,8 @@ GfTable *gf_table_new(const char *const *headings, gboolean colour)
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
     scols_table_set_column_separator(table, "  ");
     scols_table_enable_colors(table, colour);
-    scols_table_enable_noencoding(table, TRUE);
+    /* Unless it escapes them, libsmartcols never gets past bytes that the locale cannot decode. */
+    scols_table_enable_noencoding(table, g_get_charset(NULL));
     for (; *headings; headings++)
         scols_table_new_column(table, *headings + (**headings == ' '), 0,
                                **headings == ' ' ? SCOLS_FL_RIGHT : 0);
