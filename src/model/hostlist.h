@@ -3,7 +3,9 @@
 
 #include "model/base.h"
 
+#ifndef GF_HOSTLIST_MAX_NAMES
 #define GF_HOSTLIST_MAX_NAMES 1048576
+#endif
 #define GF_HOSTLIST_MAX_NAME_LENGTH 255
 
 /* What a list would expand to. */

@@ -1,0 +1,189 @@
+/*
+ * The guard and the runtime. A client's bytes go through a whole session, against a clerk and an
+ * engine that a thread plays. That has one of each kind of object that is the caller's, and calls
+ * every other someone else's.
+ */
+#include "../helpers/applicant.h"
+#include "docker/channel.h"
+#include "docker/engine.h"
+#include "docker/reply.h"
+#include "docker/session.h"
+#include "fuzz.h"
+#include "model/text.h"
+#include "runtime/runtime.h"
+#include "runtime/spec-file.h"
+#include "runtime/spec.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Its id and its name. */
+#define OWN "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+/* In what the engine says of the others. */
+#define SECRET "Zq7XvK2m"
+
+typedef struct {
+    int clerk, client; /* the ends that the session does not have */
+    GString *heard;    /* by the client */
+} Peers;
+
+static json_t *describe(const char *id)
+{
+    gboolean is_own = g_str_equal(id, OWN);
+    json_t *labels = json_pack("{s:s, s:s}", GF_LABEL_UID, is_own ? "2001" : "2002", "note",
+                               is_own ? "" : SECRET);
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:{s:O}, s:{s:s}, s:{s:s}}", "Id", id, "ID", id,
+                     "Name", id, "ContainerID", id, "Labels", labels, "Config", "Labels", labels,
+                     "HostConfig", "Runtime", GF_RUNTIME_NAME, "State", "StartedAt", "0001-01-01");
+}
+
+/* The answer to a request that has passed the guard. It fails if that should not have. */
+static json_t *judge(const char *method, const char *target, const json_t *body)
+{
+    g_autofree char *path = g_strndup(target, strcspn(target, "?"));
+    g_autoptr(GPtrArray) names = gf_text_words(path, "/");
+    if (g_str_has_prefix(names->pdata[0], "v1."))
+        g_ptr_array_remove_index(names, 0);
+    const char *kind = names->pdata[0], *subject = names->len > 1 ? names->pdata[1] : "json";
+    gboolean reads = g_str_equal(method, "GET");
+    g_assert_false(gf_strings_contain(names, ".."));
+    if (!gf_text_list_has("containers,exec,volumes,networks", kind)) {
+        g_assert_true(reads || gf_text_list_has("/_ping,/auth,/create", strrchr(path, '/')));
+        return json_object();
+    }
+
+    gboolean is_narrowed = strstr(target, GF_LABEL_UID "%3D2001") != NULL;
+    if (reads && names->len <= (g_str_equal(kind, "containers") ? 2 : 1))
+        return is_narrowed ? json_pack("[o]", describe(OWN))
+                           : json_pack("[o, o]", describe(OWN), describe("theirs"));
+    if (reads && (names->len == 2 || g_str_equal(names->pdata[2], "json")))
+        return describe(subject);
+    if (!g_str_equal(subject, "create"))
+        g_assert_true(g_str_equal(subject, "prune") ? is_narrowed : g_str_equal(subject, OWN));
+    else if (g_str_equal(kind, "containers"))
+        assert_is_harmless(body);
+    return describe(OWN);
+}
+
+static void play_engine(int socket)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GfHttp) http = gf_http_from_client(socket);
+    gf_http_read_head(http, &error);
+    g_assert_no_error(error);
+    /* An upload may break off. */
+    g_autoptr(GString) text = gf_http_read_body(http, G_MAXINT, NULL);
+    g_autoptr(json_t) body = text ? json_loadb(text->str, text->len, 0, NULL) : NULL;
+    g_autoptr(json_t) answer = judge(gf_http_method(http), gf_http_target(http), body);
+    gf_reply_json(socket, GF_HTTP_OK, answer);
+    if (text && gf_http_await(http))
+        g_error("a second request came with %s", gf_http_target(http));
+}
+
+static gboolean play_clerk(int channel)
+{
+    GF_AUTOCLOSE int received = -1;
+    g_autoptr(json_t) question = gf_channel_receive(channel, &received);
+    if (!question)
+        return FALSE;
+    const char *verb = gf_json_text_at(question, "verb");
+    g_autoptr(GfApplicant) who = g_str_equal(verb, "greet") ? applicant_new() : NULL;
+    g_autoptr(json_t) answer = who ? gf_record_to_json(&gf_applicant_type, who) : json_object();
+    int ends[2] = {-1, -1};
+    if (gf_text_list_has("engine,lock", verb))
+        g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    gf_channel_send(channel, answer, ends[0], NULL);
+    gf_close(&ends[0]);
+    if (g_str_equal(verb, "engine"))
+        play_engine(gf_steal_descriptor(&ends[1]));
+    gf_close(&ends[1]);
+    return TRUE;
+}
+
+static void play_peers(gpointer data, gpointer done)
+{
+    Peers *peers = data;
+    while (peers->clerk >= 0 || peers->client >= 0) {
+        struct pollfd ends[] = {{peers->clerk, POLLIN, 0}, {peers->client, POLLIN, 0}};
+        char text[BUFSIZ];
+        ssize_t length;
+        if (poll(ends, G_N_ELEMENTS(ends), -1) <= 0)
+            continue;
+        if (!ends[1].revents) {
+            if (!play_clerk(peers->clerk))
+                gf_close(&peers->clerk);
+        } else if ((length = read(peers->client, text, sizeof text)) > 0) {
+            g_string_append_len(peers->heard, text, length);
+        } else {
+            gf_close(&peers->client);
+        }
+    }
+    g_async_queue_push(done, peers);
+}
+
+/* A socket from which the input can be read, and then its end. */
+static int deliver(const GString *input, int *other_end)
+{
+    int ends[2];
+    g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    g_assert_true(gf_http_send(ends[1], input->str, input->len));
+    shutdown(ends[1], SHUT_WR);
+    *other_end = ends[1];
+    return ends[0];
+}
+
+void fuzz_docker_request(const GString *input)
+{
+    static GAsyncQueue *done;
+    static GThreadPool *thread;
+    if (!thread)
+        thread = g_thread_pool_new(play_peers, done = g_async_queue_new(), 1, TRUE, NULL);
+
+    int channel[2];
+    g_assert_true(gf_channel_open(channel, NULL));
+    g_autoptr(GString) heard = g_string_new(NULL);
+    Peers peers = {.clerk = channel[1], .heard = heard};
+    int client = deliver(input, &peers.client);
+    g_thread_pool_push(thread, &peers, NULL);
+    gf_session_serve(client, channel[0]);
+    close(channel[0]);
+    g_async_queue_pop(done);
+    g_assert_null(g_strstr_len(heard->str, (gssize)heard->len, SECRET));
+}
+
+void fuzz_docker_answer(const GString *input)
+{
+    GF_AUTOCLOSE int engine = -1;
+    g_autoptr(GfHttp) answer = gf_http_from_engine(deliver(input, &engine), -1);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) body =
+        gf_http_read_head(answer, &error) ? gf_engine_read(answer, &error) : NULL;
+    g_assert_true(!body != !error);
+}
+
+void fuzz_oci_spec(const GString *input)
+{
+    g_autofree char *line = g_strconcat("gpufence-runtime ", input->str, NULL);
+    g_auto(GStrv) words = g_strsplit(line, " ", -1);
+    g_auto(GfRuntime) runtime;
+    gf_runtime_init(&runtime, words);
+    gf_runtime_option(&runtime, "bundle");
+
+    g_autofree char *path = fuzz_put_file("config.json", input->str);
+    g_autoptr(json_t) spec = gf_spec_file_read(path, NULL);
+    g_autoptr(GfApplicant) who = applicant_new();
+    if (!spec || !gf_spec_check(spec, who->settings, NULL))
+        return;
+    g_autoptr(GfLease) lease = gf_record_new(&gf_lease_type);
+    lease->container = g_strdup(OWN);
+    lease->caller = gf_record_copy(&gf_caller_type, who->caller);
+    g_auto(GfGrant) grant;
+    gf_grant_init(&grant, lease, who->entry, NULL);
+    gf_spec_confine(spec, &grant);
+    g_assert_cmpint(json_integer_value(gf_json_at(spec, "process/user/uid")), ==, who->caller->uid);
+    g_assert_true(json_is_true(gf_json_at(spec, "process/noNewPrivileges")));
+    g_assert_null(gf_json_at(spec, "linux/devices"));
+}
