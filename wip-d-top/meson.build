@@ -1,1 +1,38 @@
 shared_library('cuda', '../tests/cuda-standin.c', soversion: '1', build_by_default: false)
+
+# It links only in scripts/fuzz's own build folder.
+if have_guard
+  executable(
+    'fuzz',
+    '../tests/fuzz/audit.c',
+    '../tests/fuzz/docker.c',
+    '../tests/fuzz/main.c',
+    '../tests/fuzz/node.c',
+    '../tests/fuzz/values.c',
+    '../tests/helpers/applicant.c',
+    renumber_source,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: guard_library,
+    build_by_default: false,
+  )
+endif
+
+scdoc = find_program('scdoc', required: get_option('man'))
+foreach page : scdoc.found() ? ['gpufence.1', 'gpufence.conf.5', 'gpufenced.8'] : []
+  custom_target(
+    input: '../man' / page + '.scd',
+    output: page,
+    command: scdoc,
+    feed: true,
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man' + page.split('.')[-1],
+  )
+endforeach
+
+install_data(
+  '../completion/gpufence.bash',
+  rename: 'gpufence',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
+install_data('../completion/_gpufence', install_dir: get_option('datadir') / get_option('zsh_completions'))

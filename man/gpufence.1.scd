@@ -1,0 +1,224 @@
+gpufence(1)
+
+# NAME
+
+gpufence - keep each GPU of a Slurm cluster to the job that has it
+
+# SYNOPSIS
+
+*gpufence* _command_ [_option_...]++
+*gpufence* [_command_] *--help*++
+*gpufence* *--version*
+
+# DESCRIPTION
+
+gpufence finds where the GPUs of a Slurm cluster leak or sit idle, shows who is
+on them, and stops the leaks. Only root sees other users' processes.
+
+# COMMON OPTIONS
+
+*check*, *who* and *snapshot* take these.
+
+*--json*
+	Print JSON. Keys are only ever added, and what is not known is null.
+
+*--color* auto|always|never
+	By default, colour a terminal unless *NO_COLOR* is set.
+
+*--config* _file_
+	Read another *gpufence.conf*(5).
+
+*--slurm-version* _X.Y.Z_
+	Judge by this release, not the controller's.
+
+*--sysroot* _dir_
+	Look at a captured machine.
+
+*--timeout* _seconds_
+	Wait this long for the controller's first answer, and for NVML. The default
+	is 3.
+
+*--no-bpf*
+	Find holders through /proc, even as root.
+
+# COMMANDS
+
+## check [path...]
+
+Audits this cluster and node, or the paths instead (see *INPUTS*). It changes
+nothing. A rule that lacks its evidence is listed as skipped, with the reason.
+
+*--fail-on* error|warning|note
+	Exit with 1 from this severity up. The default is error.
+
+*--diff*
+	Print the fixes of those findings as a patch. Its comments say where to run
+	*patch -p1*, and which jobs the change would kill. For files with CRLF, give
+	patch its option *--binary*.
+
+## who [snapshot]
+
+Lists each GPU of a node, whom Slurm gave it to, and who holds it (see *A GPU'S
+NAMES* and *HOLDERS*).
+
+*--job* _number_
+	Tell who else was on that job's GPUs, even after it has ended. Root and the
+	job's owner can ask, on its node.
+
+## explain [rule]
+
+Tells what a rule looks for and how to fix it, or lists the rules. It takes
+*--json*.
+
+## snapshot [path...]
+
+Prints all that *check* sees, as JSON that *check* reads back. That has Slurm's
+files whole, with any passwords.
+
+*--anonymize*
+	Replace names, addresses, paths and comments.
+
+## fence enforce|audit|off|status|log
+
+Runs this node's fence. A mode takes effect at once, and lasts until the next
+boot. All but *status* need root, and all take *--json*.
+
+*enforce*
+	Let a process open only the GPUs that Slurm gave its job. It refuses unless
+	jobs have cgroups and slurmd has the plugin. If present holders would lose
+	access, it lists them and needs *--force*.
+
+*audit*
+	Deny nothing, and record what would be denied.
+
+*off*
+	Take the fence down.
+
+*status*
+	Show the mode, the jobs and any gaps. A user sees their own jobs.
+
+*log*
+	Show the last 1,000 events: time, GPU, user, job, command and reason.
+
+## prove [-- srun-option...]
+
+Starts a job with no GPU, one, two and a shard on each node that has them, 16
+nodes at a time. Each job asks the controller for its GPUs, and tries to open
+every GPU. Any user can run it, with or without the fence. gpufence must be at
+the same path on the nodes. It takes *--json*.
+
+```
+$ gpufence prove --nodes gpu07 -- --account=ops
+NODE   JOB  ASKED FOR  ALLOCATED     REACHABLE         RESULT
+gpu07   41  none       -             /dev/nvidia7      leak
+gpu07   42  gpu:1      /dev/nvidia0  /dev/nvidia[0,7]  leak
+```
+
+*-w*, *--nodes* _hostlist_|all
+	By default this node, or the cluster's only GPU node.
+
+*-p*, *--partition* _name_
+	By default any that the node is in.
+
+*--wait* _seconds_
+	Let each job queue this long. The default is 60.
+
+The status is 1 for a *leak*, or a job *blocked* from its own GPU; else 2 if a
+job was *not-run*.
+
+# INPUTS
+
+With no path, gpufence reads slurm.conf, asks the controller, and looks at the
+machine. With paths it contacts nothing. Each is a file, a folder or *-*, and is
+recognised by its content:
+
+Slurm's files
+	Among copies, a missing cgroup.conf means "unknown", and an absolute Include
+	is looked for in the folder first. Where gres.conf may be one host's own, a
+	count that differs is a warning.
+
+The text of *scontrol show node*, *show job* and *show config*
+	With or without *-d* and *-o*. Use *-d*, which says which GPU each job has.
+	scontrol prints users' text unquoted, so a record that a job's name or
+	comment has cut or repeated is left out and reported. A record that is
+	forged whole can pass, so confirm such a finding live. scontrol's JSON is not
+	read.
+
+Snapshots
+	One or many.
+
+Input past these limits is refused:
+
+- 1,048,576 nodes, or names in one host list; 8,388,608 in all lists together
+- 64 MiB, 100,000 includes and 64 levels for Slurm's files together
+- 4,096 bytes for one Gres= value
+- 128 MiB for saved output, or a snapshot
+
+At most 100 mistakes are listed, and the rest are counted.
+
+# A GPU'S NAMES
+
+UUID, PCI address
+	The card itself.
+
+IDX
+	Its position in the list that slurmd builds from gres.conf or by detection.
+	gpufence rebuilds that list.
+
+MINOR
+	The N of /dev/nvidiaN, in the order in which the driver probed.
+
+NVML
+	nvidia-smi's number, by PCI address.
+
+# HOLDERS
+
+A holder has a GPU's device file open, under any name. Its job, step, container,
+login or service comes from its cgroup. With NVML, *who* adds its GPU memory, and
+whether it computes or only holds. NVML is asked only about GPUs that are awake
+already. Each holder has a verdict:
+
+*entitled*
+	It is in a job that Slurm gave this GPU.
+
+*expected*
+	It is a driver daemon or a monitor, or the card is set aside.
+
+*trespass*
+	It is in another job, a login or a service.
+
+*escaped*
+	It is in a container outside every running job.
+
+*leftover*
+	It has outlived its job.
+
+*unknown*
+	It cannot be judged, and a line below the table says why.
+
+# EXIT STATUS
+
+*0*
+	There is no finding at or above *--fail-on*.
+
+*1*
+	There is one.
+
+*2*
+	The command could not run.
+
+# ENVIRONMENT
+
+*SLURM_CONF*
+	slurm.conf. By default it is looked for in /etc/slurm, /etc/slurm-llnl,
+	/usr/local/etc and a configless slurmd's cache.
+
+*SLURMD_NODENAME*
+	This node's name. By default it is the one that slurmd would choose.
+
+# SEE ALSO
+
+*gpufence.conf*(5), *gpufenced*(8), *slurm.conf*(5), *gres.conf*(5),
+*cgroup.conf*(5)
+
+The guides, and the keys of the JSON, are in the project's folder docs.

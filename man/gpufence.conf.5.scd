@@ -1,0 +1,145 @@
+gpufence.conf(5)
+
+# NAME
+
+gpufence.conf - the site's choices for gpufence
+
+# SYNOPSIS
+
+/etc/gpufence/gpufence.conf
+
+# DESCRIPTION
+
+The file is optional, as is each key. It is a GLib key file of up to 1 MiB: *#*
+starts a comment only at the start of a line, values take no quotes, and *;*
+separates a list. An unknown key is an error that names the nearest known one.
+
+The fence and the guard read it when *gpufenced*(8) starts or gets SIGHUP, and
+whenever *gpufence fence* sets a mode.
+
+# KEYS
+
+Each is shown with its default, if it has one.
+
+## [gpufence]
+
+*format* = 1
+	The version of this format. A newer one is refused.
+
+## [share]
+
+The least that makes a GPU usable. A node's *stranded* GPUs are its free GPUs,
+less those that its free CPUs and memory can still give a share. A GPU with a
+shard in use is not free.
+
+*cpus_per_gpu* = 2
+	CPUs, as Slurm counts them.
+
+*memory_per_gpu* = 4G
+	Without a unit, MiB.
+
+## [partition NAME]
+
+*cpus_per_gpu*, *memory_per_gpu*
+	The share in that partition. A node in several takes the smallest.
+
+## [silence]
+
+_rule_ = _hostlist_|ALL
+	Leaves out that rule's findings on those nodes. The summary counts what was
+	silenced. *gpufence explain* lists the rules.
+
+## [gpus]
+
+*set_aside*
+	Cards that are not Slurm's, such as a display's, by UUID, PCI address or
+	device file. @_hostlist_ after one limits it to those nodes.
+
+## [holders]
+
+Who may hold any GPU outside a job.
+
+*users*
+	Accounts, by name.
+
+*units*
+	systemd units. The fence knows one only in system.slice, so list others by
+	cgroup.
+
+*containers*
+	Containers, by name. The fence knows one only if it is Docker's, and from its
+	creation on only while gpufenced runs.
+
+*cgroups*
+	Cgroups, with all below them: paths as in /proc/PID/cgroup, of up to three
+	names.
+
+The driver's daemons and common monitors need no entry: the persistence daemon,
+the fabric manager, IMEX, MPS, DCGM and its exporter, nvidia-smi, nvtop and their
+AMD and Intel kin. A name alone never counts: the process must also run under a
+system account. *gpufence check* also passes over a user's monitor that runs from
+a file which only root can change; the fence does not.
+
+## [fence]
+
+*mode* = audit
+	*off*, *audit* or *enforce*: what gpufenced sets at boot.
+
+*own_gpus* = no
+	Whether a user's processes outside the job, such as ssh or rootless Podman,
+	may open the GPUs of that user's jobs.
+
+*nvidia_drm* = no
+	Whether NVIDIA's files under /dev/dri are fenced too.
+
+*leftovers* = report
+	Or *kill*: what becomes of processes that outlive their job.
+
+*tell_jobs* = all
+	Or *without_gpus*, or *none*: which jobs are told of a denial.
+
+## [submit]
+
+*no_gpu* = warn
+	*allow*, *warn* or *reject*.
+
+*stranding* = warn
+	The same, or *reserve*.
+
+## [docker]
+
+*engine*
+	The engine's socket. Setting it turns the guard on.
+
+*user* = nobody
+	The account that parses users' requests.
+
+*runtime*
+	The runtime that gpufence's hands over to. By default it is the first that is
+	installed of nvidia-container-runtime, runc and crun.
+
+*host_network* = no
+	Whether containers may have *--network host*.
+
+*infiniband* = no
+	Whether they may have *--device /dev/infiniband*.
+
+# EXAMPLE
+
+```
+[share]
+cpus_per_gpu = 4
+
+[silence]
+docker-group = dev[1-2]
+
+[gpus]
+set_aside = 0000:65:00.0@viz[1-4]
+
+[fence]
+mode = enforce
+```
+
+# SEE ALSO
+
+*gpufence*(1), *gpufenced*(8)
