@@ -1,6 +1,7 @@
 #include "collect/fence-status.h"
 
 #include "collect/cgroup-tree.h"
+#include "collect/plugins.h"
 #include "collect/wiring.h"
 #include "ledger/ledger.h"
 #include "model/base.h"
@@ -59,10 +60,14 @@ GfFenceStatus *gf_fence_status_read(const GfSnapshot *snapshot)
     g_autoptr(GPtrArray) cgroups = gf_cgroups_list_jobs();
     g_autoptr(GfLedger) ledger = gf_ledger_read(NULL);
     const GfState *state = ledger ? ledger->state : NULL;
-    if (!state || !state->chosen)
-        return NULL;
-
     GfFenceStatus *status = gf_record_new(&gf_fence_status_type);
+    gf_plugins_list_faults(snapshot, status->plugin_faults);
+    if (!state || !state->chosen) {
+        if (status->plugin_faults->len == 0)
+            g_clear_pointer(&status, gf_fence_status_free);
+        return status;
+    }
+
     gboolean is_down = access(GF_PINNED_LINK, F_OK) != 0 && errno == ENOENT;
     status->mode = is_down ? GF_MODE_OFF : state->mode;
     status->wanted = state->wanted;

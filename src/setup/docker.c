@@ -108,8 +108,10 @@ static gboolean unwire(GfPlan *plan, GError **error)
     return TRUE;
 }
 
-static void advise(GfPlan *plan)
+static void advise(GfPlan *plan, gboolean changed)
 {
+    if (!changed)
+        return;
     const char *nodes = plan->wish.nodes ? plan->wish.nodes : "each node with Docker";
     gf_plan_step(plan, nodes, "systemctl reload docker");
     gf_plan_step(plan, nodes, "systemctl try-reload-or-restart gpufenced");

@@ -67,8 +67,7 @@ gboolean gf_draft_is_changed(const GfDraft *draft)
 
 void gf_draft_set(GfDraft *draft, char *text)
 {
-    gf_replace(&draft->source->text, text);
-    g_clear_pointer(&draft->source->line_starts, g_array_unref);
+    gf_source_set_text(draft->source, text);
 }
 
 void gf_draft_replace(GfDraft *draft, GfSpan span, const char *text)
@@ -93,6 +92,12 @@ GfSource *gf_source_of_text(const char *text)
     GfSource *source = gf_record_new(&gf_source_type);
     source->text = g_strdup(text);
     return source;
+}
+
+void gf_source_set_text(GfSource *source, char *text)
+{
+    gf_replace(&source->text, text);
+    g_clear_pointer(&source->line_starts, g_array_unref);
 }
 
 static void edit_free(gpointer data)

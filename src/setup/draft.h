@@ -24,6 +24,8 @@ void gf_draft_drop_line(GfDraft *draft, guint number);
 
 /* A source that holds a copy of `text`, which may be NULL. */
 GfSource *gf_source_of_text(const char *text);
+/* Takes `text`. */
+void gf_source_set_text(GfSource *source, char *text);
 
 GPtrArray *gf_edits_new(void);
 void gf_edits_add(GPtrArray *edits, GfSpan span, const char *text);

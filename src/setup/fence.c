@@ -1,6 +1,7 @@
 /* The fence: the SPANK plugin's line in plugstack.conf, and the mode at boot. */
 #include "setup/parts.h"
 
+#include "collect/file.h"
 #include "collect/plugins.h"
 #include "collect/plugstack.h"
 #include "collect/programs.h"
@@ -85,10 +86,16 @@ static gboolean wire_shared(GfPlan *plan, const char *plugin, const char *wanted
     return found || add_line(gf_drafts_open(plan->drafts, stack->path, error), wanted);
 }
 
+static GfMode mode_of(const GfPlan *plan)
+{
+    static const GfMode modes[] = {GF_MODE_OFF, GF_MODE_AUDIT, GF_MODE_ENFORCE};
+    return modes[plan->wish.rung];
+}
+
 static gboolean set_boot_mode(GfPlan *plan, GError **error)
 {
     GfMode present = GF_MODE_AUDIT;
-    GfMode wanted = plan->wish.rung == GF_RUNG_ENFORCE ? GF_MODE_ENFORCE : GF_MODE_AUDIT;
+    GfMode wanted = mode_of(plan);
     gf_mode_parse(plan->snapshot->settings->boot_mode, &present);
     return present == wanted || gf_plan_set(plan, "fence", "mode", gf_mode_names[wanted], error);
 }
@@ -155,18 +162,30 @@ static gboolean changes_plugstack(const GfPlan *plan)
     return FALSE;
 }
 
-static void advise(GfPlan *plan)
+/* Where the files are shared, another machine may have changed them already. */
+static gboolean lags_behind_files(const GfPlan *plan)
 {
+    const GfMachine *machine = plan->snapshot->machine;
+    return gf_root_is_live(plan->wish.root) && machine->gpus->len > 0 &&
+           gf_plan_is_for_this_node(plan) &&
+           (machine->fence ? machine->fence->mode : GF_MODE_OFF) != mode_of(plan);
+}
+
+static void advise(GfPlan *plan, gboolean changed)
+{
+    if (!changed && !lags_behind_files(plan))
+        return;
     const char *nodes = gf_plan_nodes(plan);
-    GfRung rung = plan->wish.rung;
-    if (rung == GF_RUNG_LOOK) {
+    GfMode mode = mode_of(plan);
+    if (mode == GF_MODE_OFF) {
         gf_plan_step(plan, nodes, "systemctl disable --now gpufenced");
         gf_plan_step(plan, nodes, "gpufence fence off");
     }
-    if (changes_plugstack(plan))
+    if (changes_plugstack(plan) || (mode != GF_MODE_OFF && gf_root_is_live(plan->wish.root) &&
+                                    !gf_wiring_check(plan->snapshot, NULL)))
         gf_plan_step(plan, nodes, "systemctl restart slurmd");
-    if (rung != GF_RUNG_LOOK) {
-        gf_plan_step(plan, nodes, "gpufence fence %s", rung == GF_RUNG_WATCH ? "audit" : "enforce");
+    if (mode != GF_MODE_OFF) {
+        gf_plan_step(plan, nodes, "gpufence fence %s", gf_mode_names[mode]);
         gf_plan_step(plan, nodes, "systemctl enable --now gpufenced");
     }
 }

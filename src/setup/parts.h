@@ -3,11 +3,11 @@
 
 #include "setup/plan.h"
 
-/* `wire` and `unwire` change drafts, and `advise` is called if that has changed any. */
+/* `wire` and `unwire` change drafts, and `advise` adds the steps that must follow. */
 typedef struct {
     gboolean (*wire)(GfPlan *plan, GError **error);
     gboolean (*unwire)(GfPlan *plan, GError **error);
-    void (*advise)(GfPlan *plan);
+    void (*advise)(GfPlan *plan, gboolean changed);
 } GfPartActions;
 extern const GfPartActions gf_fence_part, gf_submit_part, gf_docker_part;
 

@@ -62,7 +62,7 @@ static void parse_again(GfPlan *plan)
     GF_FOREACH (GfSource, source, snapshot->sources) {
         const GfDraft *draft = gf_plan_open_source(plan, source, NULL);
         if (draft)
-            gf_draft_set(&(GfDraft){.source = source}, g_strdup(draft->source->text));
+            gf_source_set_text(source, g_strdup(draft->source->text));
     }
     gf_conf_parse(snapshot, NULL);
 }
@@ -205,6 +205,11 @@ static GfHistory *read_history(GfPlan *plan)
     return gf_record_new(&gf_history_type);
 }
 
+static gboolean has_part(const GfWish *wish, GfPart part)
+{
+    return !wish->only || gf_text_list_has(wish->only, gf_part_names[part]);
+}
+
 GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
 {
     g_autoptr(GfPlan) plan = g_new(GfPlan, 1);
@@ -212,13 +217,14 @@ GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
         *wish,           snapshot, gf_drafts_new(), NULL, g_ptr_array_new_with_free_func(step_free),
         gf_strings_new()};
     gboolean wires = wish->rung != GF_RUNG_LOOK, changed[GF_PART_COUNT] = {FALSE};
+    /* The files may have changed while the controller was awaited. */
+    parse_again(plan);
     if (wires && !check_site(plan, error))
         return NULL;
     g_autoptr(GfHistory) history = read_history(plan);
     for (GfPart i = 0; i < GF_PART_COUNT; i++) {
         GfPart part = wires ? i : GF_PART_COUNT - 1 - i;
-        if ((!wish->only || gf_text_list_has(wish->only, gf_part_names[part])) &&
-            !plan_part(plan, part, history, &changed[part], error))
+        if (has_part(wish, part) && !plan_part(plan, part, history, &changed[part], error))
             return NULL;
     }
     if (plan->history)
@@ -227,7 +233,7 @@ GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
     /* The controller is restarted before the nodes, and the engine is ready before the guard. */
     static const GfPart order[] = {GF_PART_SUBMIT, GF_PART_DOCKER, GF_PART_FENCE};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
-        if (changed[order[i]])
-            parts[order[i]]->advise(plan);
+        if (has_part(wish, order[i]))
+            parts[order[i]]->advise(plan, changed[order[i]]);
     return g_steal_pointer(&plan);
 }

@@ -194,8 +194,10 @@ static gboolean unwire(GfPlan *plan, GError **error)
     return gf_plan_edit(plan, edits, error);
 }
 
-static void advise(GfPlan *plan)
+static void advise(GfPlan *plan, gboolean changed)
 {
+    if (!changed)
+        return;
     g_autofree char *controllers = name_controllers(plan);
     gf_plan_step(plan, controllers, "systemctl restart slurmctld");
     gf_plan_step(plan, GF_EACH_NODE, "systemctl restart slurmd");

@@ -72,3 +72,16 @@ with_fence() {
     exits 0 "$build/src/gpufenced" --version
     says 'gpufenced 0.'
 }
+
+@test "plugin-unloadable" {
+    local rule=fence-incomplete fault='place: "slurm.conf:12", cause: "it was built for Slurm 24.11.5"'
+    with_fence '{plugin_faults: []}'
+    passes "$rule"
+    with_fence "{wanted: \"off\", plugin_faults: [{harm: \"stops-controller\", $fault}]}"
+    fires "$rule" error 'slurmctld on gpu1 will not start again' slurm.conf:12 24.11.5
+    with_fence "{plugin_faults: [{harm: \"unfences\", $fault}]}"
+    fires "$rule" warning 'the fence hears of no job'
+    append site/slurm.conf JobSubmitPlugins=lua,gpufence
+    with_fence '{}'
+    skips "$rule" "Slurm's own plugins were not found"
+}

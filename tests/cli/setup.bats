@@ -268,3 +268,23 @@ refuses() {
     refuses 'outside --sysroot'
     [[ ! -s outside ]]
 }
+
+@test "each of the corpus's sites is either refused, or wired in and given back whole" {
+    [[ -d ${GPUFENCE_CORPUS-} ]] || skip 'GPUFENCE_CORPUS names no folder of real sites'
+    machine
+    local site wired=0
+    for site in "$GPUFENCE_CORPUS"/configs/*; do
+        echo "$site"
+        rm -rf $slurm $ours
+        cp -r --no-preserve=mode "$site" $slurm
+        if set_up enforce --apply >/dev/null; then
+            grep --quiet --recursive --ignore-case '^ *JobSubmitPlugins *=.*gpufence' $slurm
+            set_up --remove >/dev/null
+            wired=$((wired + 1))
+        else
+            equal $? 2
+        fi
+        diff --recursive "$site" $slurm
+    done
+    ((wired > 10))
+}
