@@ -15,6 +15,7 @@ int gf_command_who(char **arguments, GError **error);
 int gf_command_explain(char **arguments, GError **error);
 int gf_command_snapshot(char **arguments, GError **error);
 int gf_command_fence(char **arguments, GError **error);
+int gf_command_policy(char **arguments, GError **error);
 int gf_command_prove(char **arguments, GError **error);
 int gf_command_stranded(char **arguments, GError **error);
 int gf_command_report(char **arguments, GError **error);

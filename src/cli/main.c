@@ -22,6 +22,7 @@ static const Command commands[] = {
     {"stranded", gf_command_stranded, "count idle GPUs that no job can get, now or over time"},
     {"report", gf_command_report, "print one HTML page with the findings and a map of the GPUs"},
     {"health", gf_command_health, "check this node for Slurm's HealthCheckProgram or NHC"},
+    {"policy", gf_command_policy, "try: say what the submit policy would make of a job"},
     {"setup", gf_command_setup, "print, apply or remove the lines that wire gpufence in"},
 };
 

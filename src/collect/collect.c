@@ -232,12 +232,11 @@ static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, 
 
 GfSnapshot *gf_collect_files(const char *conf)
 {
-    GfSnapshot *snapshot = gf_snapshot_new();
-    snapshot->settings = gf_record_new(&gf_settings_type);
     g_autofree char *located = NULL;
-    if (conf || (gf_conf_locate("", &located, NULL) && located))
-        add_conf(snapshot, "", conf ? conf : located);
-    parse_config(snapshot, &(GfRequest){0}, "");
+    if (!conf && gf_conf_locate("", &located, NULL))
+        conf = located;
+    GfSnapshot *snapshot = gf_conf_read(conf, NULL);
+    snapshot->settings = gf_record_new(&gf_settings_type);
     return snapshot;
 }
 

@@ -5,6 +5,7 @@
 #include "collect/conf-statement.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "model/numbers.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -43,6 +44,34 @@ static void read_topology(GfNodeSpec *spec, GHashTable *defaults)
     spec->sockets = sockets;
     spec->cores_per_socket = cores;
     spec->threads_per_core = threads;
+}
+
+static gint64 find_amount(GHashTable *defaults, const GfStatement *line, const char *key)
+{
+    const GfPair *pair = gf_defaults_find(defaults, line, key);
+    return pair ? CLAMP(gf_conf_number(pair->value), 0, G_MAXUINT32) : 0;
+}
+
+static void read_capacity(GfNodeSpec *spec, GHashTable *defaults)
+{
+    const GfStatement *line = spec->statement;
+    gint64 cores =
+        CLAMP(spec->sockets, 1, G_MAXUINT16) * CLAMP(spec->cores_per_socket, 1, G_MAXUINT16);
+    gint64 threads = CLAMP(find_amount(defaults, line, "ThreadsPerCore"), 1, G_MAXUINT16);
+    gint64 cpus = MAX(find_amount(defaults, line, "CPUs"), find_amount(defaults, line, "Procs"));
+    if (cpus == 0)
+        cpus = cores * threads;
+    spec->cpus_per_core = cpus == cores ? 1 : threads;
+
+    g_autoptr(GArray) listed =
+        gf_numbers_parse(gf_pair_value(gf_defaults_find(defaults, line, "CPUSpecList")));
+    gint64 aside =
+        listed ? listed->len : find_amount(defaults, line, "CoreSpecCount") * spec->cpus_per_core;
+    spec->usable_cpus = CLAMP(cpus - aside, 1, G_MAXUINT16);
+    spec->usable_memory = MAX(
+        find_amount(defaults, line, "RealMemory") - find_amount(defaults, line, "MemSpecLimit"), 1);
+    if (find_amount(defaults, line, "RestrictedCoresPerGPU") > 0)
+        spec->restricted_cores = gf_defaults_find(defaults, line, "RestrictedCoresPerGPU");
 }
 
 static void check_gres(GfConfig *config, const GfPair *pair)
@@ -162,6 +191,7 @@ static void add_spec(GfConfig *config, const GfStatement *line, GHashTable *defa
     spec->features = gf_pair_value(features);
 
     read_topology(spec, defaults);
+    read_capacity(spec, defaults);
     add_nodes(config, spec, names);
 }
 

@@ -52,6 +52,69 @@ static GPtrArray *read_node_set(GfConfig *config, const GfStatement *line)
     return nodes;
 }
 
+static gint64 to_amount(const GfPair *pair)
+{
+    return pair ? CLAMP(gf_conf_number(pair->value), 0, G_MAXUINT32) : 0;
+}
+
+/* Of keys that replace each other, the first that the partition sets; else that the cluster does.
+ */
+static const GfPair *find_setting(const GfConfig *config, const GfStatement *line,
+                                  GHashTable *defaults, const char *key, const char *rival)
+{
+    const GfPair *choices[] = {
+        gf_statement_find(line, key),
+        rival ? gf_statement_find(line, rival) : NULL,
+        gf_defaults_find(defaults, line, key),
+        rival ? gf_defaults_find(defaults, line, rival) : NULL,
+        gf_config_find(config, GF_ROLE_SLURM, key),
+        rival ? gf_config_find(config, GF_ROLE_SLURM, rival) : NULL,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
+        if (choices[i])
+            return choices[i];
+    return NULL;
+}
+
+static GfJobDefaults read_job_defaults(const GfConfig *config, const GfStatement *line,
+                                       GHashTable *defaults)
+{
+    const GfPair *memory = find_setting(config, line, defaults, "DefMemPerCPU", "DefMemPerNode");
+    const GfPair *cap = find_setting(config, line, defaults, "MaxMemPerCPU", "MaxMemPerNode");
+    gboolean per_cpu = memory && g_str_equal(memory->key, "DefMemPerCPU");
+    GfJobDefaults job = {
+        .cpus_per_gpu = to_amount(find_setting(config, line, defaults, "DefCpuPerGPU", NULL)),
+        .memory_per_gpu = to_amount(find_setting(config, line, defaults, "DefMemPerGPU", NULL)),
+        .memory_per_cpu = per_cpu ? to_amount(memory) : 0,
+        .memory_per_node = per_cpu ? 0 : to_amount(memory),
+        .max_memory_per_cpu = cap && g_str_equal(cap->key, "MaxMemPerCPU") ? to_amount(cap) : 0,
+    };
+    /* With no default, the maximum is the default. */
+    if (!job.memory_per_cpu && !job.memory_per_node)
+        *(job.max_memory_per_cpu ? &job.memory_per_cpu : &job.memory_per_node) = to_amount(cap);
+    return job;
+}
+
+static void read_selection(GfPartition *partition, const GfConfig *config, GHashTable *defaults)
+{
+    const GfStatement *line = partition->statement;
+    const char *sharing = gf_pair_value(gf_defaults_find(defaults, line, "OverSubscribe"));
+    const char *type = gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "SelectType"));
+    const char *unit =
+        gf_pair_value(find_setting(config, line, defaults, "SelectTypeParameters", NULL));
+    partition->shares_cpus = sharing &&
+                             g_ascii_strncasecmp(sharing, "FORCE", strlen("FORCE")) == 0 &&
+                             !g_str_has_suffix(sharing, ":1");
+    /* select/linear was the default until 23.11. */
+    partition->whole_nodes = gf_text_list_has(sharing, "EXCLUSIVE") ||
+                             (type ? gf_text_list_has(type, "select/linear")
+                                   : gf_release_before(config->release, GF_RELEASE(23, 11, 0)));
+    partition->whole_sockets = unit && strcasestr(unit, "CR_Socket");
+    partition->one_task_per_core = gf_text_list_has(
+        gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "SelectTypeParameters")),
+        "CR_ONE_TASK_PER_CORE");
+}
+
 static void add_partition(GfConfig *config, const GfStatement *line, GHashTable *defaults,
                           GHashTable *sets)
 {
@@ -63,10 +126,10 @@ static void add_partition(GfConfig *config, const GfStatement *line, GHashTable 
     partition->name = line->pairs[0].value;
     partition->qos = gf_pair_value(gf_defaults_find(defaults, line, "QOS"));
     partition->up = !state || gf_text_list_has("UP", state->value);
-    const char *sharing = gf_pair_value(gf_defaults_find(defaults, line, "OverSubscribe"));
-    partition->shares_cpus = sharing &&
-                             g_ascii_strncasecmp(sharing, "FORCE", strlen("FORCE")) == 0 &&
-                             !g_str_has_suffix(sharing, ":1");
+    const GfPair *is_default = gf_defaults_find(defaults, line, "Default");
+    partition->is_default = is_default && gf_config_parse_boolean(is_default->value) == GF_YES;
+    partition->defaults = read_job_defaults(config, line, defaults);
+    read_selection(partition, config, defaults);
 
     if (gf_text_list_has(gf_pair_value(listed), "ALL")) {
         partition->nodes = g_ptr_array_ref(config->nodes);

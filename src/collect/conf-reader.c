@@ -221,3 +221,16 @@ void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
     gf_conf_build_partitions(config);
     gf_conf_build_gres(config);
 }
+
+GfSnapshot *gf_conf_read(const char *path, const char *release)
+{
+    GfSnapshot *snapshot = gf_snapshot_new();
+    GfConfFolder folder = {snapshot, "", 0};
+    snapshot->release = g_strdup(release);
+    if (path) {
+        gf_conf_folder_add(&folder, GF_ROLE_SLURM, path, NULL);
+        gf_conf_folder_complete(&folder);
+    }
+    gf_conf_parse(snapshot, &folder);
+    return snapshot;
+}

@@ -9,6 +9,9 @@
  */
 void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder);
 
+/* Reads and parses a machine's slurm.conf with the files beside it. `release` may be NULL. */
+GfSnapshot *gf_conf_read(const char *path, const char *release);
+
 /* The steps after reading: slurm.conf's nodes and partitions, then gres.conf's records. */
 void gf_conf_build_nodes(GfConfig *config);
 void gf_conf_build_partitions(GfConfig *config);

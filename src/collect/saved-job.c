@@ -184,6 +184,10 @@ static GfJob *read_job(gint64 id, char **fields, char **tail)
     job->id = id;
     job->user = g_strndup(user, strcspn(user, "("));
     job->uid = gf_text_number_between(user + strlen(job->user), "(", ")");
+    job->partition = g_strdup(gf_saved_find(fields, "Partition"));
+    job->account = g_strdup(gf_saved_find(fields, "Account"));
+    job->qos = g_strdup(gf_saved_find(fields, "QOS"));
+    job->reservation = g_strdup(gf_saved_find(tail, "Reservation"));
     job->state = parse_state(state);
     if (gf_job_is_active(job))
         read_details(job, fields);

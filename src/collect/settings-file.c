@@ -96,6 +96,12 @@ static gboolean read_set_aside(const Entry *entry, GError **error)
     return TRUE;
 }
 
+static gboolean read_names(const Entry *entry, GPtrArray *names, GError **error)
+{
+    g_ptr_array_extend_and_steal(names, gf_text_words(entry->value, "," LIST_SEPARATORS));
+    return !strpbrk(entry->value, "#\"'") || gf_fail(error, "expected names, with ; between them");
+}
+
 static gboolean read_expected(const Entry *entry, GError **error)
 {
     GPtrArray *names = entry->settings->expected_containers;
@@ -103,8 +109,7 @@ static gboolean read_expected(const Entry *entry, GError **error)
         names = entry->settings->expected_users;
     else if (g_str_equal(entry->key, "units"))
         names = entry->settings->expected_units;
-    g_ptr_array_extend_and_steal(names, gf_text_words(entry->value, "," LIST_SEPARATORS));
-    return !strpbrk(entry->value, "#\"'") || gf_fail(error, "expected names, with ; between them");
+    return read_names(entry, names, error);
 }
 
 static gboolean read_cgroups(const Entry *entry, GError **error)
@@ -229,6 +234,35 @@ static gboolean read_drain_limit(const Entry *entry, GError **error)
            gf_fail(error, "expected a number of nodes from 1 up, or a share such as 10%%");
 }
 
+static GfSubmitRules *add_submit_rules(const Entry *entry)
+{
+    GfSubmitRules *rules = gf_record_append(entry->settings->submit, &gf_submit_rules_type);
+    rules->partition = g_strdup(entry->partition);
+    return rules;
+}
+
+static gboolean read_response(const Entry *entry, GError **error)
+{
+    GfSubmitRules *rules = add_submit_rules(entry);
+    for (GfResponse each = 0; gf_response_names[each]; each++)
+        if (gf_text_list_has(gf_response_names[each], entry->value))
+            *(g_str_equal(entry->key, "no_gpu") ? &rules->no_gpu : &rules->stranding) = each;
+    return read_choice(entry, error);
+}
+
+static gboolean read_exempt(const Entry *entry, GError **error)
+{
+    GfSubmitRules *rules = add_submit_rules(entry);
+    GPtrArray *names = rules->exempt_reservations;
+    if (g_str_equal(entry->key, "exempt_users"))
+        names = rules->exempt_users;
+    else if (g_str_equal(entry->key, "exempt_accounts"))
+        names = rules->exempt_accounts;
+    else if (g_str_equal(entry->key, "exempt_qos"))
+        names = rules->exempt_qos;
+    return read_names(entry, names, error);
+}
+
 static const Key keys[] = {
     {"gpufence", "format", read_format, NULL},
     {"share", "cpus_per_gpu", read_cpus, NULL},
@@ -246,8 +280,18 @@ static const Key keys[] = {
     {"fence", "nvidia_drm", read_fence_switch, NULL},
     {"fence", "leftovers", read_leftovers, "report,kill"},
     {"fence", "tell_jobs", read_telling, "all,without_gpus,none"},
-    {"submit", "no_gpu", read_choice, "allow,warn,reject"},
-    {"submit", "stranding", read_choice, "allow,warn,reject,reserve"},
+    {"submit", "no_gpu", read_response, "allow,warn,reject"},
+    {"submit", "stranding", read_response, "allow,warn,reject,reserve"},
+    {"submit", "exempt_users", read_exempt, NULL},
+    {"submit", "exempt_accounts", read_exempt, NULL},
+    {"submit", "exempt_qos", read_exempt, NULL},
+    {"submit", "exempt_reservations", read_exempt, NULL},
+    {PARTITION_PREFIX "NAME", "no_gpu", read_response, "allow,warn,reject"},
+    {PARTITION_PREFIX "NAME", "stranding", read_response, "allow,warn,reject,reserve"},
+    {PARTITION_PREFIX "NAME", "exempt_users", read_exempt, NULL},
+    {PARTITION_PREFIX "NAME", "exempt_accounts", read_exempt, NULL},
+    {PARTITION_PREFIX "NAME", "exempt_qos", read_exempt, NULL},
+    {PARTITION_PREFIX "NAME", "exempt_reservations", read_exempt, NULL},
     {"health", "drain", read_drain, NULL},
     {"health", "rules", read_drain_rules, NULL},
     {"health", "max_drained", read_drain_limit, NULL},

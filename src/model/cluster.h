@@ -40,6 +40,7 @@ typedef struct {
     gint64 id;
     gint64 uid;
     char *user;
+    char *partition, *account, *qos, *reservation; /* each NULL if unknown */
     GfJobState state;
     gint64 started; /* in seconds since 1970; known only from the live controller */
     GPtrArray *allocations;

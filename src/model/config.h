@@ -39,6 +39,9 @@ typedef struct {
     GPtrArray *gres; /* GfGres */
     const char *features;
     gint64 sockets, cores_per_socket, threads_per_core; /* GF_UNKNOWN if it gives no CPU count */
+    gint64 usable_cpus, usable_memory; /* without what is set aside for the system; MiB */
+    gint64 cpus_per_core;              /* 1 where CPUs= counts cores */
+    const GfPair *restricted_cores;    /* RestrictedCoresPerGPU, or NULL */
 } GfNodeSpec;
 
 /* A Name= or NodeName= line of gres.conf. */
@@ -70,11 +73,20 @@ typedef struct {
     GfNodeGroup *group;
 } GfNode;
 
+/* What a job gets that does not say, in MiB and CPUs. 0 where nothing is set. */
+typedef struct {
+    gint64 cpus_per_gpu;
+    gint64 memory_per_gpu, memory_per_cpu, memory_per_node;
+    gint64 max_memory_per_cpu;
+} GfJobDefaults;
+
 typedef struct {
     const GfStatement *statement;
     const char *name;
     const char *qos;
-    gboolean up;
+    gboolean up, is_default;
+    GfJobDefaults defaults;                                 /* its own, else the cluster's */
+    gboolean whole_nodes, whole_sockets, one_task_per_core; /* how it gives CPUs out */
     gboolean shares_cpus; /* OverSubscribe=FORCE: a busy CPU can still take another job */
     GPtrArray *nodes;     /* GfNode; shared between partitions of ALL nodes */
 } GfPartition;

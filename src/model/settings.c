@@ -36,6 +36,7 @@ GF_DEFINE_RECORD(GfHealthSettings, gf_health_settings, NULL,
 
 GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD_OF(GfSettings, shares, RECORDS, gf_share_type),
+    GF_FIELD_OF(GfSettings, submit, RECORDS, gf_submit_rules_type),
     GF_FIELD_OF(GfSettings, silences, RECORDS, gf_silence_type),
     GF_FIELD_OF(GfSettings, set_aside, RECORDS, gf_set_aside_type),
     GF_FIELD(GfSettings, expected_users, NAMES, PRIVATE_USER),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/machine.h"
+#include "model/submit.h"
 
 /* The least that makes a GPU usable. */
 typedef struct {
@@ -54,6 +55,7 @@ GF_DECLARE_RECORD(GfHealthSettings, gf_health_settings);
 
 typedef struct {
     GPtrArray *shares;
+    GPtrArray *submit; /* GfSubmitRules */
     GPtrArray *silences;
     GPtrArray *set_aside;
     GPtrArray *expected_users, *expected_units, *expected_containers, *expected_cgroups;

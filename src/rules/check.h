@@ -122,5 +122,8 @@ void gf_rule_node_unchecked(GfCheck *check);
 void gf_rule_files_differ(GfCheck *check);
 void gf_rule_driver_differs(GfCheck *check);
 void gf_rule_fence_differs(GfCheck *check);
+/* reserve.c */
+void gf_rule_reserve_unwired(GfCheck *check);
+void gf_rule_reserve_undercharged(GfCheck *check);
 /* fence.c */
 void gf_rule_fence_incomplete(GfCheck *check);

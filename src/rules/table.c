@@ -118,6 +118,32 @@ const GfRule gf_rules[] = {
             "set bf_min_age_reserve with it, or one waiting job can hold the others back.",
     },
     {
+        .name = "reserve-unwired",
+        .run = gf_rule_reserve_unwired,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "slurm.conf lacks a line that a reservation of cores for GPUs needs",
+        .story = "With stranding = reserve, each node declares as sparecpu and sparemem what its "
+                 "GPUs' shares leave over. Until then the plugin only warns. With that scheme, and "
+                 "with Slurm's own RestrictedCoresPerGPU, a job that waits for cores makes the "
+                 "backfill scheduler keep its whole node, which can idle more GPUs than no "
+                 "reservation would. Without DefCpuPerGPU, a job that names no CPUs gets one, and "
+                 "the rest of its GPUs' shares sits idle.",
+        .fix = "Apply the lines that `gpufence setup` prints, and restart slurmctld and slurmd.",
+    },
+    {
+        .name = "reserve-undercharged",
+        .run = gf_rule_reserve_undercharged,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_CLUSTER,
+        .summary = "a running job holds more CPUs or memory than it was charged for",
+        .story = "A charge is worked out at submission, and the reservation holds only if it "
+                 "covers what Slurm then gives. A job can hold more if it was submitted before "
+                 "the policy, if an administrator resized it, or if a later submit plugin changed "
+                 "it. Jobs that are exempt, or in a partition that does not reserve, are passed "
+                 "over.",
+        .fix = "List gpufence last in JobSubmitPlugins. The job does no harm once it has ended. If "
+               "none of those causes fits, please report its options.",
+    },
+    {
         .name = "gpu-socket-starved",
         .run = gf_rule_gpu_socket_starved,
         .needs = GF_NEEDS_CLUSTER,

@@ -130,6 +130,10 @@ static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts
     job->id = info->job_id;
     job->uid = info->user_id;
     job->user = g_strdup(info->user_name ? info->user_name : gf_accounts_user(accounts, job->uid));
+    job->partition = g_strdup(info->partition);
+    job->account = g_strdup(info->account);
+    job->qos = g_strdup(info->qos);
+    job->reservation = g_strdup(info->resv_name);
     job->state = state;
     job->started = CLAMP(info->start_time, 0, G_MAXUINT32);
 

@@ -1,0 +1,16 @@
+/* The nodes of a partition on which Slurm might put a job, whatever its size. */
+#pragma once
+
+#include "policy/demand.h"
+
+typedef struct {
+    const GfQueue *queue;
+    const GfShape *shape;
+    gint64 count;
+} GfCandidate;
+
+/* An array of GfCandidate. In doubt, a node is among them. */
+GArray *gf_candidates_find(const GfSite *site, const GfQueue *queue, const GfDemand *demand);
+
+/* Whether a node with a comma list of features can be a part of a job with this --constraint. */
+gboolean gf_constraint_admits(const char *constraint, const char *features);

@@ -1,0 +1,32 @@
+/* The one normal form of a request, whichever way it asks. */
+#pragma once
+
+#include "model/request.h"
+#include "policy/site.h"
+
+/* More CPUs, tasks or GPUs than any node has. Counts stop here, so that products cannot overflow.
+ */
+#define GF_DEMAND_LIMIT (G_GINT64_CONSTANT(1) << 24)
+
+typedef struct {
+    GfJobRequest job; /* with the counts that Slurm derives from the others filled in */
+    gint64 gpus_per_job, gpus_per_node, gpus_per_task;
+    gint64 shards, mps; /* on each node */
+    gint64 cpus_per_gpu, memory_per_gpu;
+    GPtrArray *gres; /* GfGres: all that it asks for, at whichever level, but for the spares */
+} GfDemand;
+
+/* The request must outlive the demand. Fails if a list cannot be read. */
+gboolean gf_demand_init(GfDemand *demand, const GfJobRequest *request, GError **error);
+void gf_demand_clear(GfDemand *demand);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfDemand, gf_demand_clear)
+
+/* Whether it asks for a GPU, whole or in part. */
+gboolean gf_demand_has_gpu(const GfDemand *demand);
+
+gboolean gf_gres_is_spare(const char *name);
+
+static inline gint64 gf_divide_up(gint64 amount, gint64 parts)
+{
+    return (amount + parts - 1) / parts;
+}

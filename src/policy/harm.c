@@ -1,0 +1,142 @@
+#include "policy/harm.h"
+
+#include "model/text.h"
+#include "policy/stranding.h"
+
+typedef struct {
+    const GfCandidate *where;
+    GfFootprint footprint;
+    gint64 gpus; /* that the job takes, whole or in part */
+    GfShare share;
+    GfStranding stranding;
+} Harm;
+
+static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint footprint)
+{
+    const GfShape *shape = where->shape;
+    Harm harm = {.where = where, .footprint = footprint};
+    if (shape->gpus == 0)
+        return harm;
+    GfAmount kept = gf_shape_kept_by_share(shape, where->queue->share);
+    harm.gpus = gf_spread_gpus_taken(demand, shape, footprint.gpus);
+    harm.share = (GfShare){NULL, kept.cpus / shape->gpus, kept.memory / shape->gpus};
+    GfFree left = {shape->gpus - harm.gpus, shape->size.cpus - footprint.held.cpus,
+                   shape->size.memory - footprint.held.memory};
+    harm.stranding = gf_stranding(left, harm.share);
+    return harm;
+}
+
+char *gf_memory_format(gint64 mebibytes)
+{
+    return mebibytes % 1024 == 0 && mebibytes > 0
+               ? g_strdup_printf("%" PRId64 "G", mebibytes / 1024)
+               : g_strdup_printf("%" PRId64 "M", mebibytes);
+}
+
+/* The most that the job may hold. Either is GF_UNKNOWN if the job keeps within it. */
+static GfAmount find_limits(const Harm *harm)
+{
+    const GfShape *shape = harm->where->shape;
+    gint64 others = shape->gpus - harm->gpus, unit = gf_candidate_cpu_unit(harm->where);
+    gint64 cpus = shape->size.cpus - others * harm->share.cpus;
+    gint64 memory = shape->size.memory - others * harm->share.memory;
+    return (GfAmount){harm->footprint.held.cpus > cpus ? cpus / unit * unit : GF_UNKNOWN,
+                      shape->size.memory != GF_UNKNOWN && harm->footprint.held.memory > memory
+                          ? memory
+                          : GF_UNKNOWN};
+}
+
+/* Of the two, those that pass their `limits`. */
+static void append_amount(GString *text, GfAmount amount, GfAmount limits, gboolean all_memory)
+{
+    g_autofree char *memory = gf_memory_format(amount.memory);
+    if (limits.cpus != GF_UNKNOWN)
+        g_string_append_printf(text, "%" PRId64 " CPU%s", amount.cpus, gf_plural(amount.cpus));
+    if (limits.cpus != GF_UNKNOWN && limits.memory != GF_UNKNOWN)
+        g_string_append(text, " and ");
+    if (limits.memory != GF_UNKNOWN && all_memory)
+        g_string_append(text, "all of a node's memory");
+    else if (limits.memory != GF_UNKNOWN)
+        g_string_append_printf(text, "%s of memory", memory);
+}
+
+/* The fewest GPUs with which the same tasks strand none. 0 if more GPUs only bring more need. */
+static gint64 count_gpus_that_pass(const GfDemand *demand, const Harm *harm)
+{
+    const GfShape *shape = harm->where->shape;
+    for (gint64 gpus = harm->gpus + 1; gpus <= shape->gpus; gpus++) {
+        GfFootprint footprint = gf_footprint(demand, harm->where, harm->footprint.tasks, gpus);
+        if (gf_footprint_fits(footprint, shape) &&
+            assess(demand, harm->where, footprint).stranding.gpus == 0)
+            return gpus;
+    }
+    return 0;
+}
+
+static char *describe(const GfDemand *demand, const Harm *harm, gint64 nodes)
+{
+    GfAmount limits = find_limits(harm);
+    gint64 whole = harm->footprint.gpus, enough = count_gpus_that_pass(demand, harm);
+    gboolean can_shrink = limits.cpus != 0 && limits.memory != 0;
+    GString *text = g_string_new(nodes > 1 ? "on each node, " : "");
+    if (whole > 0)
+        g_string_append_printf(text, "%" PRId64 " GPU%s with ", whole, gf_plural(whole));
+    else
+        g_string_append(text, harm->gpus > 0 ? "a part of a GPU with " : "a job with no GPU and ");
+    append_amount(text, harm->footprint.held, limits, harm->footprint.all_memory);
+    g_string_append_printf(text, " leave%s %" PRId64 " GPU%s unusable; ask ", whole > 1 ? "" : "s",
+                           harm->stranding.gpus, gf_plural(harm->stranding.gpus));
+    if (can_shrink) {
+        g_string_append(text, "for at most ");
+        append_amount(text, limits, limits, FALSE);
+        g_string_append(text, enough ? ", or " : "");
+    }
+    if (enough)
+        g_string_append_printf(text, "for %" PRId64 " GPU%s", enough, gf_plural(enough));
+    else if (!can_shrink)
+        g_string_append(text, "for the whole node with --exclusive");
+    return g_string_free(text, FALSE);
+}
+
+char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 nodes)
+{
+    Harm least = {0};
+    gint64 unharmed = 0;
+    for (guint i = 0; i < candidates->len; i++) {
+        const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
+        GfFootprint footprint = gf_footprint_even(demand, where, nodes);
+        if (!gf_footprint_fits(footprint, where->shape))
+            continue;
+        Harm harm = assess(demand, where, footprint);
+        if (harm.stranding.gpus == 0)
+            unharmed += where->count;
+        else if (!least.where || harm.stranding.gpus < least.stranding.gpus)
+            least = harm;
+    }
+    return least.where && unharmed < nodes ? describe(demand, &least, nodes) : NULL;
+}
+
+static guint count_at_risk(const GfDemand *demand, const GArray *candidates, GfPins pins)
+{
+    guint count = 0;
+    for (guint i = 0; i < candidates->len; i++) {
+        const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
+        GfAmount size = where->shape->size, excess;
+        GfAmount kept = gf_shape_kept_by_share(where->shape, where->queue->share);
+        if (gf_spread_excess(demand, pins, where, kept, TRUE, &excess) &&
+            (excess.cpus > size.cpus - kept.cpus ||
+             excess.memory > MAX(size.memory, 0) - kept.memory))
+            count++;
+    }
+    return count;
+}
+
+GfPins gf_harm_prevent(const GfDemand *demand, const GArray *candidates, gint64 nodes)
+{
+    GfPins ways[GF_SPREAD_MAX_PINS];
+    guint last = gf_spread_list_pins(demand, nodes, ways) - 1, way = 0;
+    guint fewest = last > 0 ? count_at_risk(demand, candidates, ways[last]) : 0;
+    while (way < last && count_at_risk(demand, candidates, ways[way]) > fewest)
+        way++;
+    return ways[way];
+}

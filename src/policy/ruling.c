@@ -1,0 +1,223 @@
+#include "policy/ruling.h"
+
+#include "model/gres.h"
+#include "model/text.h"
+#include "policy/charge.h"
+#include "policy/harm.h"
+
+/* What one partition of the job's list makes of it. */
+typedef struct {
+    const GfQueue *queue;
+    GArray *candidates;
+    gint64 nodes; /* that Slurm would use; 0 if the job does not fit */
+    GfResponse stranding;
+    GfOutcome outcome;
+    GPtrArray *messages;
+} Hearing;
+
+static void hearing_free(gpointer data)
+{
+    Hearing *hearing = data;
+    g_array_unref(hearing->candidates);
+    g_ptr_array_unref(hearing->messages);
+    g_free(hearing);
+}
+
+/* Takes `message`. A refusal's reason stands alone. */
+static void object(Hearing *hearing, GfResponse response, char *message)
+{
+    GfOutcome outcome = response == GF_RESPONSE_WARN ? GF_RULING_WARN : GF_RULING_REFUSE;
+    if (outcome > hearing->outcome)
+        g_ptr_array_set_size(hearing->messages, 0);
+    hearing->outcome = outcome;
+    g_ptr_array_add(hearing->messages, message);
+}
+
+static gboolean all_have_spares(const GArray *candidates)
+{
+    for (guint i = 0; i < candidates->len; i++)
+        if (!gf_shape_has_spares(g_array_index(candidates, GfCandidate, i).shape))
+            return FALSE;
+    return TRUE;
+}
+
+static void hear_stranding(Hearing *hearing, const GfDemand *demand)
+{
+    GfCharge charge = {0};
+    if (hearing->stranding == GF_RESPONSE_RESERVE &&
+        (charge = gf_charge_find(demand, hearing->candidates, hearing->nodes)).is_payable)
+        return;
+    char *harm = gf_harm_describe(demand, hearing->candidates, hearing->nodes);
+    if (!harm && hearing->stranding == GF_RESPONSE_RESERVE)
+        harm = gf_charge_explain(&charge);
+    if (harm)
+        object(hearing, hearing->stranding, harm);
+}
+
+static Hearing *hear(GfRuling *ruling, const GfSite *site, const GfQueue *queue,
+                     const GfDemand *demand)
+{
+    Hearing *hearing = g_new(Hearing, 1);
+    *hearing = (Hearing){queue,
+                         gf_candidates_find(site, queue, demand),
+                         0,
+                         GF_RESPONSE_ALLOW,
+                         GF_RULING_ACCEPT,
+                         gf_strings_new()};
+    hearing->nodes = gf_spread_narrowest(demand, hearing->candidates, demand->job.min_nodes);
+    const GfSubmitRules *rules = queue->rules;
+    if (gf_submit_rules_exempt(rules, &demand->job.submitter))
+        return hearing;
+
+    if (rules->no_gpu != GF_RESPONSE_ALLOW && queue->has_gpu_nodes && !queue->has_plain_nodes &&
+        !gf_demand_has_gpu(demand))
+        object(hearing, rules->no_gpu,
+               g_strdup_printf("partition %s is for jobs with GPUs, and this one asks for none; "
+                               "add --gres=gpu:1, or choose another partition",
+                               queue->partition->name));
+    if (hearing->outcome == GF_RULING_REFUSE || !gf_queue_can_strand(queue) ||
+        demand->job.exclusive)
+        return hearing;
+
+    hearing->stranding = rules->stranding;
+    if (hearing->stranding == GF_RESPONSE_RESERVE && !all_have_spares(hearing->candidates)) {
+        hearing->stranding = GF_RESPONSE_WARN;
+        gf_replace(&ruling->doubt,
+                   g_strdup_printf("nothing is reserved in partition %s, as some of its nodes "
+                                   "lack the spare GRES; `gpufence setup` prints the lines",
+                                   queue->partition->name));
+    }
+    if (hearing->stranding == GF_RESPONSE_ALLOW)
+        return hearing;
+    /* Slurm refuses a job that fits nowhere. Should we be wrong, it is charged all the same. */
+    if (hearing->nodes)
+        hear_stranding(hearing, demand);
+    return hearing;
+}
+
+/* Fails for a partition that the files do not have, such as one made with scontrol. */
+static gboolean hear_all(GfRuling *ruling, const GfSite *site, const GfDemand *demand,
+                         GPtrArray *hearings, GError **error)
+{
+    g_autoptr(GPtrArray) names = gf_text_words(demand->job.partitions, ",");
+    g_autoptr(GHashTable) heard = g_hash_table_new(NULL, NULL);
+    if (names->len == 0 && site->default_queue)
+        g_ptr_array_add(names, g_strdup(site->default_queue->partition->name));
+    const char *unknown = NULL;
+    GF_FOREACH (const char, name, names) {
+        GfQueue *queue = g_hash_table_lookup(site->queue_by_name, name);
+        if (!queue)
+            unknown = name;
+        else if (g_hash_table_add(heard, queue))
+            g_ptr_array_add(hearings, hear(ruling, site, queue, demand));
+    }
+    g_autofree char *shown = unknown ? gf_text_clip(unknown) : NULL;
+    if (shown)
+        return gf_fail(error, "slurm.conf has no partition %s", shown);
+    return hearings->len > 0 || gf_fail(error, "slurm.conf has no default partition");
+}
+
+/* The job goes by the mildest hearing, of those in which it fits if there are any. */
+static const Hearing *find_mildest(const GPtrArray *hearings)
+{
+    const Hearing *mildest = hearings->pdata[0];
+    GF_FOREACH (const Hearing, hearing, hearings)
+        if (!hearing->nodes == !mildest->nodes ? hearing->outcome < mildest->outcome
+                                               : hearing->nodes > 0)
+            mildest = hearing;
+    return mildest;
+}
+
+static void leave_out_refusers(GfRuling *ruling, GPtrArray *hearings)
+{
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    guint listed = hearings->len;
+    for (guint i = 0; i < hearings->len;) {
+        const Hearing *hearing = hearings->pdata[i];
+        const char *name = hearing->queue->partition->name;
+        if (hearing->outcome != GF_RULING_REFUSE) {
+            g_ptr_array_add(kept, (gpointer)name);
+            i++;
+            continue;
+        }
+        g_ptr_array_add(ruling->messages, g_strdup_printf("this job will not run in %s: %s", name,
+                                                          (char *)hearing->messages->pdata[0]));
+        g_ptr_array_remove_index(hearings, i);
+    }
+    if (hearings->len < listed)
+        ruling->partitions = gf_strings_join(kept, ",");
+}
+
+static void charge_job(GfRuling *ruling, const GfDemand *demand, const GArray *candidates,
+                       gint64 nodes)
+{
+    GfCharge charge = gf_charge_find(demand, candidates, nodes);
+    gint64 tasks = gf_charge_tasks(demand, &charge);
+    ruling->pins = charge.pins;
+    ruling->charge = charge.amount;
+    ruling->is_per_task =
+        tasks && charge.amount.cpus % tasks == 0 && charge.amount.memory % tasks == 0;
+    if (ruling->is_per_task)
+        ruling->charge = (GfAmount){charge.amount.cpus / tasks, charge.amount.memory / tasks};
+    if (charge.nodes > nodes)
+        g_ptr_array_add(ruling->messages,
+                        g_strdup_printf("this job is spread over %" PRId64 " nodes, so that the "
+                                        "other GPUs there stay usable",
+                                        charge.nodes));
+}
+
+/* Holds a job that is accepted to what it was judged by. */
+static void hold(GfRuling *ruling, const GfDemand *demand, const GPtrArray *hearings)
+{
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(GfCandidate));
+    GfResponse strictest = GF_RESPONSE_ALLOW;
+    gint64 nodes = 0;
+    GF_FOREACH (const Hearing, hearing, hearings) {
+        strictest = MAX(strictest, hearing->stranding);
+        if (hearing->stranding >= GF_RESPONSE_REJECT)
+            nodes = MAX(nodes, hearing->nodes);
+    }
+    GF_FOREACH (const Hearing, hearing, hearings)
+        if (hearing->stranding == strictest)
+            g_array_append_vals(candidates, hearing->candidates->data, hearing->candidates->len);
+
+    if (strictest == GF_RESPONSE_RESERVE)
+        charge_job(ruling, demand, candidates, MAX(nodes, demand->job.min_nodes));
+    else if (strictest == GF_RESPONSE_REJECT && nodes)
+        ruling->pins = gf_harm_prevent(demand, candidates, nodes);
+    GF_FOREACH (const GfGres, item, demand->gres)
+        if (ruling->pins.gpus_per_node && g_str_equal(item->name, "gpu"))
+            gf_replace(&ruling->gpu_type, g_strdup(item->type));
+}
+
+static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *request,
+                      GError **error)
+{
+    g_auto(GfDemand) demand;
+    g_autoptr(GPtrArray) hearings = g_ptr_array_new_with_free_func(hearing_free);
+    if (!gf_demand_init(&demand, request, error))
+        return FALSE;
+    ruling->has_gres = demand.gres->len > 0;
+    if (!hear_all(ruling, site, &demand, hearings, error))
+        return FALSE;
+
+    const Hearing *mildest = find_mildest(hearings);
+    ruling->outcome = mildest->outcome;
+    GF_FOREACH (const char, message, mildest->messages)
+        g_ptr_array_add(ruling->messages, g_strdup(message));
+    if (ruling->outcome != GF_RULING_REFUSE) {
+        leave_out_refusers(ruling, hearings);
+        hold(ruling, &demand, hearings);
+    }
+    return TRUE;
+}
+
+GfRuling *gf_ruling_judge(const GfSite *site, const GfJobRequest *request)
+{
+    GfRuling *ruling = g_new0(GfRuling, 1);
+    ruling->messages = gf_strings_new();
+    g_autoptr(GError) error = NULL;
+    if (!judge(ruling, site, request, &error))
+        gf_replace(&ruling->doubt, g_strconcat("accepted unjudged: ", error->message, NULL));
+    return ruling;
+}

@@ -1,0 +1,165 @@
+#include "policy/spread.h"
+
+#include "model/gres.h"
+
+static gint64 next_lighter(gint64 total, gint64 nodes)
+{
+    gint64 each = gf_divide_up(total, nodes);
+    return each > 1 ? gf_divide_up(total, each - 1) : G_MAXINT64;
+}
+
+gint64 gf_spread_wider(const GfDemand *demand, gint64 nodes)
+{
+    const GfJobRequest *job = &demand->job;
+    gint64 wider = MIN(next_lighter(job->tasks_per_node ? 0 : job->tasks, nodes),
+                       next_lighter(demand->gpus_per_job, nodes));
+    return wider <= job->max_nodes ? wider : 0;
+}
+
+gint64 gf_spread_narrowest(const GfDemand *demand, const GArray *candidates, gint64 nodes)
+{
+    for (; nodes; nodes = gf_spread_wider(demand, nodes)) {
+        gint64 all = 0, fitting = 0;
+        for (guint i = 0; i < candidates->len; i++) {
+            const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
+            all += where->count;
+            if (gf_footprint_fits(gf_footprint_even(demand, where, nodes), where->shape))
+                fitting += where->count;
+        }
+        if (fitting >= nodes)
+            return nodes;
+        if (all <= nodes)
+            break;
+    }
+    return 0;
+}
+
+static guint count_gpu_items(const GfDemand *demand)
+{
+    guint count = 0;
+    GF_FOREACH (const GfGres, item, demand->gres)
+        count += g_str_equal(item->name, "gpu") ? 1 : 0;
+    return count;
+}
+
+guint gf_spread_list_pins(const GfDemand *demand, gint64 nodes, GfPins *ways)
+{
+    const GfJobRequest *job = &demand->job;
+    GfPins pins = {0};
+    guint count = 0;
+    ways[count++] = pins;
+    if (job->min_nodes != job->max_nodes) {
+        pins.nodes = nodes;
+        ways[count++] = pins;
+    }
+    if (nodes > 1 && job->tasks > nodes && !job->tasks_per_node && !job->tasks_per_gpu) {
+        pins.tasks_per_node = gf_divide_up(job->tasks, nodes);
+        ways[count++] = pins;
+    }
+    if (nodes > 1 && demand->gpus_per_job > nodes && demand->gpus_per_job % nodes == 0 &&
+        count_gpu_items(demand) == 1) {
+        pins.gpus_per_node = demand->gpus_per_job / nodes;
+        ways[count++] = pins;
+    }
+    return count;
+}
+
+typedef struct {
+    gint64 least, most;
+} Range;
+
+/* How much of a job's total one node may get. */
+static Range share_out(const GfJobRequest *job, gint64 total)
+{
+    return job->max_nodes == 1 ? (Range){total, total}
+                               : (Range){1, MAX(total - job->min_nodes + 1, 1)};
+}
+
+static Range find_tasks(const GfJobRequest *job)
+{
+    gint64 most = job->tasks_per_node;
+    if (!most)
+        return share_out(job, MAX(job->tasks, 1));
+    /* Beside --ntasks, --ntasks-per-node is only a maximum. */
+    return (Range){job->tasks ? CLAMP(job->tasks - (job->max_nodes - 1) * most, 1, most) : most,
+                   most};
+}
+
+static Range find_gpus(const GfDemand *demand, Range tasks)
+{
+    if (demand->gpus_per_node)
+        return (Range){demand->gpus_per_node, demand->gpus_per_node};
+    if (demand->gpus_per_task)
+        return (Range){tasks.least * demand->gpus_per_task, tasks.most * demand->gpus_per_task};
+    return demand->gpus_per_job ? share_out(&demand->job, demand->gpus_per_job) : (Range){0, 0};
+}
+
+static Range find_tasks_beside(const GfDemand *demand, Range tasks, gint64 gpus)
+{
+    gint64 tied = 0;
+    if (demand->job.tasks_per_gpu)
+        tied = MIN(gpus * demand->job.tasks_per_gpu, GF_DEMAND_LIMIT);
+    else if (demand->gpus_per_task)
+        tied = gpus / demand->gpus_per_task;
+    return tied ? (Range){tied, tied} : tasks;
+}
+
+static gint64 count_parts_per_gpu(const GfDemand *demand, const GfShape *shape)
+{
+    return MAX(demand->shards ? shape->shards_per_gpu : shape->mps_per_gpu, 1);
+}
+
+gint64 gf_spread_gpus_taken(const GfDemand *demand, const GfShape *shape, gint64 whole)
+{
+    gint64 parts = MAX(demand->shards, demand->mps);
+    return whole ? whole
+                 : MIN(gf_divide_up(parts, count_parts_per_gpu(demand, shape)), shape->gpus);
+}
+
+GfAmount gf_spread_earned(const GfDemand *demand, const GfShape *shape, GfAmount kept, gint64 gpus)
+{
+    gint64 mine = gpus ? gpus : MAX(demand->shards, demand->mps);
+    gint64 all = shape->gpus * (gpus ? 1 : count_parts_per_gpu(demand, shape));
+    return (GfAmount){kept.cpus * mine / all, kept.memory * mine / all};
+}
+
+static GfDemand apply(const GfDemand *demand, GfPins pins)
+{
+    GfDemand pinned = *demand;
+    if (pins.nodes)
+        pinned.job.min_nodes = pinned.job.max_nodes = pins.nodes;
+    if (pins.tasks_per_node)
+        pinned.job.tasks_per_node = pins.tasks_per_node;
+    if (pins.gpus_per_node)
+        pinned.gpus_per_node = pins.gpus_per_node;
+    return pinned;
+}
+
+gboolean gf_spread_excess(const GfDemand *demand, GfPins pins, const GfCandidate *where,
+                          GfAmount kept, gboolean parts_count_whole, GfAmount *excess)
+{
+    const GfShape *shape = where->shape;
+    GfDemand pinned = apply(demand, pins);
+    Range all_tasks = find_tasks(&pinned.job), gpus = find_gpus(&pinned, all_tasks);
+    gboolean can_run = FALSE;
+    *excess = (GfAmount){0, 0};
+    for (gint64 here = gpus.least; here <= MIN(gpus.most, shape->gpus);
+         here += MAX(pinned.gpus_per_task, 1)) {
+        Range tasks = find_tasks_beside(&pinned, all_tasks, here);
+        /* The estimate errs towards more, so it alone must not rule a node out. */
+        gint64 certain = pinned.job.overcommit ? 1 : tasks.least;
+        if (certain * MAX(pinned.job.cpus_per_task, 1) > shape->size.cpus ||
+            (shape->size.memory != GF_UNKNOWN && pinned.job.memory_per_node > shape->size.memory))
+            continue;
+        can_run = TRUE;
+        if (shape->gpus == 0)
+            break;
+        GfAmount held = gf_footprint(&pinned, where, tasks.most, here).held;
+        GfAmount earned =
+            gf_spread_earned(demand, shape, kept,
+                             parts_count_whole ? gf_spread_gpus_taken(demand, shape, here) : here);
+        excess->cpus = MAX(excess->cpus, MIN(held.cpus, shape->size.cpus) - earned.cpus);
+        excess->memory = MAX(excess->memory, MIN(held.memory, shape->size.memory) - earned.memory);
+    }
+    return can_run;
+}
