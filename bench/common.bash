@@ -32,3 +32,10 @@ ratio() {
         exit target && time / base > target
     }'
 }
+
+# set_policy LINE...: makes these the lab's [submit] group, and wires it in as setup says.
+set_policy() {
+    printf '%s\n' '[submit]' "$@" | scripts/lab run install -D -m 644 /dev/stdin /etc/gpufence/gpufence.conf
+    scripts/lab run gpufence setup --only submit --apply >/dev/null
+    scripts/lab restart
+}
