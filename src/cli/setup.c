@@ -35,7 +35,8 @@ static gboolean parse(Options *options, char **arguments, GError **error)
         {"remove", 0, 0, G_OPTION_ARG_NONE, &options->remove, "Undo it all: look --apply", NULL},
         {"nodes", 0, 0, G_OPTION_ARG_STRING, &options->nodes, "For these nodes alone", "HOSTLIST"},
         {"docker", 0, 0, G_OPTION_ARG_NONE, &options->docker, "Turn the Docker guard on too", NULL},
-        {"only", 0, 0, G_OPTION_ARG_STRING, &options->only, "Some of fence,submit,docker", "PARTS"},
+        {"only", 0, 0, G_OPTION_ARG_STRING, &options->only, "Some of fence,submit,reserve,docker",
+         "PARTS"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
         {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->root,
          "For the machine whose files are in DIR", "DIR"},
@@ -73,7 +74,7 @@ static gboolean read_wish(Options *options, GfWish *wish, GError **error)
     GF_FOREACH (const char, part, parts)
         are_known &= g_strv_contains(gf_part_names, part);
     if (!are_known)
-        return gf_fail(error, "--only takes some of fence,submit,docker");
+        return gf_fail(error, "--only takes some of fence,submit,reserve,docker");
     g_autoptr(GPtrArray) nodes = gf_hostlist_names(options->nodes);
     if (options->nodes && nodes->len == 0)
         return gf_fail(error, "--nodes takes a host list such as gpu[01-04]");
@@ -108,7 +109,7 @@ static int carry_out(const Options *options, const GfPlan *plan, GError **error)
     g_autofree char *backup = NULL;
     if (applies && !gf_plan_write(plan, &backup, error))
         return GF_EXIT_TROUBLE;
-    int status = GF_EXIT_CLEAN;
+    int status = applies && plan->is_partial ? GF_EXIT_FINDINGS : GF_EXIT_CLEAN;
     GF_FOREACH (const GfDraft, draft, plan->drafts)
         if (applies && gf_draft_is_changed(draft) && gf_plan_is_cached(draft))
             status = GF_EXIT_FINDINGS;

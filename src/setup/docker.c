@@ -121,4 +121,4 @@ static void advise(GfPlan *plan, gboolean changed)
         gf_plan_note(plan, "The docker group gets round the guard; it has %s.", names);
 }
 
-const GfPartActions gf_docker_part = {wire, unwire, advise};
+const GfPartActions gf_docker_part = {wire, unwire, advise, NULL};

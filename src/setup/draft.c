@@ -118,6 +118,16 @@ void gf_edits_add(GPtrArray *edits, GfSpan span, const char *text)
     g_ptr_array_add(edits, edit);
 }
 
+void gf_edits_drop(GPtrArray *edits, GfSpan span)
+{
+    const GfSource *source = span.source;
+    GfSpan lines = {source, gf_source_line(source, gf_source_line_at(source, span.start)).start,
+                    gf_source_line(source, gf_source_line_at(source, span.end - 1)).end};
+    g_autofree char *whole = g_strstrip(gf_span_text(lines)),
+                    *part = g_strstrip(gf_span_text(span));
+    gf_edits_add(edits, g_str_equal(whole, part) ? lines : span, "");
+}
+
 /* Adds to how many more times the rest of the old text has a line than the rest of the new. */
 static int tally(GHashTable *surplus, const GfSource *source, guint number, int change)
 {

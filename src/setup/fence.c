@@ -129,6 +129,17 @@ static gboolean wire(GfPlan *plan, GError **error)
            set_node_file(plan, nodes ? line : NULL, error) && set_boot_mode(plan, error);
 }
 
+/* Setup does not add it, but the program goes with the fence's. */
+static gboolean drop_health_check(GfPlan *plan, GError **error)
+{
+    const GfPair *pair =
+        gf_config_find(plan->snapshot->config, GF_ROLE_SLURM, "HealthCheckProgram");
+    g_autoptr(GPtrArray) edits = gf_edits_new();
+    if (pair && g_str_has_suffix(pair->value, "/gpufence-health"))
+        gf_edits_drop(edits, pair->span);
+    return gf_plan_edit(plan, edits, error);
+}
+
 static gboolean unwire(GfPlan *plan, GError **error)
 {
     if (gf_plan_is_for_this_node(plan) && !set_node_file(plan, NULL, error))
@@ -147,7 +158,7 @@ static gboolean unwire(GfPlan *plan, GError **error)
         if (!plan->wish.nodes && !drop_line(plan, line, error))
             return FALSE;
     }
-    return TRUE;
+    return plan->wish.nodes || drop_health_check(plan, error);
 }
 
 static gboolean changes_plugstack(const GfPlan *plan)
@@ -190,4 +201,4 @@ static void advise(GfPlan *plan, gboolean changed)
     }
 }
 
-const GfPartActions gf_fence_part = {wire, unwire, advise};
+const GfPartActions gf_fence_part = {wire, unwire, advise, NULL};

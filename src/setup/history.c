@@ -46,22 +46,32 @@ static char *bare_line(const GfSource *source, guint number)
     return g_strchomp(gf_span_text(gf_source_line(source, number)));
 }
 
-/* Maps each line that an edit wrote to the line that it replaced, or to "". */
+static char *key_of(const GfSource *source, guint number)
+{
+    g_autofree char *line = bare_line(source, number);
+    return g_strstrip(g_ascii_strdown(line, (gssize)strcspn(line, "=")));
+}
+
+/*
+ * Maps each line that an edit wrote to the line that it replaced, or to "". Setup changes values
+ * and never keys, so a line with another key is a new one. If that leaves an old line over, undoing
+ * would lose it, and the edit stays.
+ */
 static void list_reversals(GHashTable *reversals, const GfEdit *edit)
 {
     g_autofree char *removed = gf_span_text(edit->span);
     g_autoptr(GfSource) before = gf_source_of_text(removed), after = gf_source_of_text(edit->text);
-    guint replaced = 1;
+    g_autoptr(GPtrArray) formers = gf_strings_new();
+    guint matched = 0, count = gf_source_line_count(before);
     for (guint i = 1; i <= gf_source_line_count(after); i++) {
-        char *line = bare_line(after, i);
-        g_autofree char *former = bare_line(before, replaced);
-        /* Setup changes values, never keys: a line with another key is a new one. */
-        gboolean is_same_key = strncmp(line, former, strcspn(line, "=") + 1) == 0;
-        g_hash_table_insert(reversals, line,
-                            is_same_key ? g_strconcat(former, gf_source_newline(after), NULL)
+        g_autofree char *key = key_of(after, i), *former_key = key_of(before, matched + 1);
+        gboolean replaces = matched < count && g_str_equal(key, former_key);
+        g_autofree char *former = replaces ? bare_line(before, ++matched) : NULL;
+        g_ptr_array_add(formers, former ? g_strconcat(former, gf_source_newline(after), NULL)
                                         : g_strdup(""));
-        replaced += (guint)is_same_key;
     }
+    for (guint i = 0; matched == count && i < formers->len; i++)
+        g_hash_table_insert(reversals, bare_line(after, i + 1), g_strdup(formers->pdata[i]));
 }
 
 static void undo_lines(const GfChange *change, GfDraft *draft)

@@ -8,8 +8,9 @@ typedef struct {
     gboolean (*wire)(GfPlan *plan, GError **error);
     gboolean (*unwire)(GfPlan *plan, GError **error);
     void (*advise)(GfPlan *plan, gboolean changed);
+    gboolean (*must_stay)(GfPlan *plan); /* whether it is too soon to unwire it; or NULL */
 } GfPartActions;
-extern const GfPartActions gf_fence_part, gf_submit_part, gf_docker_part;
+extern const GfPartActions gf_fence_part, gf_submit_part, gf_reserve_part, gf_docker_part;
 
 /* The draft of a file of the machine's, and of one of Slurm's that the snapshot has. */
 GfDraft *gf_plan_open(GfPlan *plan, const char *path, GError **error);
@@ -21,12 +22,13 @@ gboolean gf_plan_edit(GfPlan *plan, const GPtrArray *edits, GError **error);
 gboolean gf_plan_is_for_this_node(const GfPlan *plan);
 /* Those nodes, for a step: "each GPU node" unless some are named. */
 const char *gf_plan_nodes(const GfPlan *plan);
-
-#define GF_EACH_NODE "each node"
+char *gf_plan_controllers(const GfPlan *plan);
 
 /* Neither repeats itself. */
 void gf_plan_step(GfPlan *plan, const char *where, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void gf_plan_note(GfPlan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The `advise` of a part that is in slurm.conf. */
+void gf_plan_restart_slurm(GfPlan *plan, gboolean changed);
 
 /* Sets a key of gpufence.conf, or for a NULL value removes it. All else stays as it is typed. */
 gboolean gf_plan_set(GfPlan *plan, const char *group, const char *key, const char *value,

@@ -2,6 +2,7 @@
 
 #include "collect/conf-reader.h"
 #include "collect/file.h"
+#include "collect/plugins.h"
 #include "model/hostlist.h"
 #include "model/lease.h"
 #include "model/text.h"
@@ -10,10 +11,13 @@
 
 #include <string.h>
 
-const char *const gf_rung_names[] = {"look", "watch", "enforce", NULL};
-const char *const gf_part_names[] = {"fence", "submit", "docker", NULL};
+#define EACH_NODE "each node"
 
-static const GfPartActions *const parts[] = {&gf_fence_part, &gf_submit_part, &gf_docker_part};
+const char *const gf_rung_names[] = {"look", "watch", "enforce", NULL};
+const char *const gf_part_names[] = {"fence", "submit", "reserve", "docker", NULL};
+
+static const GfPartActions *const parts[] = {&gf_fence_part, &gf_submit_part, &gf_reserve_part,
+                                             &gf_docker_part};
 
 static void step_free(gpointer data)
 {
@@ -99,6 +103,13 @@ const char *gf_plan_nodes(const GfPlan *plan)
     return plan->wish.nodes ? plan->wish.nodes : "each GPU node";
 }
 
+char *gf_plan_controllers(const GfPlan *plan)
+{
+    g_autoptr(GPtrArray) hosts = gf_strings_new();
+    gf_plugins_list_controllers(plan->snapshot->config, hosts);
+    return hosts->len > 0 ? gf_strings_join(hosts, ",") : g_strdup("the controller");
+}
+
 void gf_plan_step(GfPlan *plan, const char *where, const char *format, ...)
 {
     va_list arguments;
@@ -106,7 +117,7 @@ void gf_plan_step(GfPlan *plan, const char *where, const char *format, ...)
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     GF_FOREACH (const GfStep, step, plan->steps)
-        if ((g_str_equal(step->where, where) || g_str_equal(step->where, GF_EACH_NODE)) &&
+        if ((g_str_equal(step->where, where) || g_str_equal(step->where, EACH_NODE)) &&
             g_str_equal(step->what, what))
             return;
     GfStep *step = g_new(GfStep, 1);
@@ -121,6 +132,15 @@ void gf_plan_note(GfPlan *plan, const char *format, ...)
     g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     gf_strings_add_once(plan->notes, note);
+}
+
+void gf_plan_restart_slurm(GfPlan *plan, gboolean changed)
+{
+    if (!changed)
+        return;
+    g_autofree char *controllers = gf_plan_controllers(plan);
+    gf_plan_step(plan, controllers, "systemctl restart slurmctld");
+    gf_plan_step(plan, EACH_NODE, "systemctl restart slurmd");
 }
 
 /* What some nodes share with the others stays, when only those are unwired. */
@@ -146,10 +166,14 @@ static gboolean undo(GfPlan *plan, GfPart part, GfHistory *history, GError **err
 static gboolean plan_part(GfPlan *plan, GfPart part, GfHistory *history, gboolean *changed,
                           GError **error)
 {
+    gboolean wires = plan->wish.rung != GF_RUNG_LOOK;
+    if (!wires && parts[part]->must_stay && parts[part]->must_stay(plan)) {
+        plan->is_partial = TRUE;
+        return TRUE;
+    }
     g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GF_FOREACH (GfDraft, draft, plan->drafts)
         g_hash_table_insert(texts, draft, g_strdup(draft->source->text));
-    gboolean wires = plan->wish.rung != GF_RUNG_LOOK;
     if (wires ? !parts[part]->wire(plan, error)
               : !undo(plan, part, history, error) || !parts[part]->unwire(plan, error))
         return FALSE;
@@ -207,15 +231,18 @@ static GfHistory *read_history(GfPlan *plan)
 
 static gboolean has_part(const GfWish *wish, GfPart part)
 {
-    return !wish->only || gf_text_list_has(wish->only, gf_part_names[part]);
+    return !wish->only || gf_text_list_has(wish->only, gf_part_names[part]) ||
+           (part == GF_PART_RESERVE && has_part(wish, GF_PART_SUBMIT));
 }
 
 GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
 {
     g_autoptr(GfPlan) plan = g_new(GfPlan, 1);
-    *plan = (GfPlan){
-        *wish,           snapshot, gf_drafts_new(), NULL, g_ptr_array_new_with_free_func(step_free),
-        gf_strings_new()};
+    *plan = (GfPlan){.wish = *wish,
+                     .snapshot = snapshot,
+                     .drafts = gf_drafts_new(),
+                     .steps = g_ptr_array_new_with_free_func(step_free),
+                     .notes = gf_strings_new()};
     gboolean wires = wish->rung != GF_RUNG_LOOK, changed[GF_PART_COUNT] = {FALSE};
     /* The files may have changed while the controller was awaited. */
     parse_again(plan);
@@ -231,7 +258,7 @@ GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
         gf_draft_set(plan->history, gf_history_print(history));
 
     /* The controller is restarted before the nodes, and the engine is ready before the guard. */
-    static const GfPart order[] = {GF_PART_SUBMIT, GF_PART_DOCKER, GF_PART_FENCE};
+    static const GfPart order[] = {GF_PART_SUBMIT, GF_PART_RESERVE, GF_PART_DOCKER, GF_PART_FENCE};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         if (has_part(wish, order[i]))
             parts[order[i]]->advise(plan, changed[order[i]]);

@@ -14,6 +14,7 @@ extern const char *const gf_rung_names[];
 typedef enum {
     GF_PART_FENCE,
     GF_PART_SUBMIT,
+    GF_PART_RESERVE, /* it also goes with the submit plugin */
     GF_PART_DOCKER,
     GF_PART_COUNT,
 } GfPart;
@@ -38,6 +39,7 @@ typedef struct {
     GfDraft *history; /* one of those; it is no part of the patch */
     GPtrArray *steps; /* GfStep, in order */
     GPtrArray *notes;
+    gboolean is_partial; /* lines must stay for now, as a note says */
 } GfPlan;
 
 /* The snapshot must have a machine, and for a rung above look its settings. Nothing is written. */

@@ -57,7 +57,7 @@ void gf_plan_text(GString *out, const GfPlan *plan, gboolean applied, const char
         (*(gf_plan_is_cached(draft) ? &cached : &count))++;
     }
     const char *rung = gf_rung_names[plan->wish.rung];
-    if (count + cached == 0)
+    if (count + cached == 0 && !plan->is_partial)
         gf_diff_append_comment(out, "The files are as they should be for %s.", rung);
     else if (count > 0 && applied)
         gf_diff_append_comment(out, "%u file%s changed for %s%s%s", count, gf_plural(count), rung,

@@ -1,27 +1,18 @@
-/* The submit plugin's lines in slurm.conf, and those of `stranding = reserve`. */
+/* The submit plugin's lines in slurm.conf. */
 #include "setup/parts.h"
 
 #include "collect/plugins.h"
 #include "collect/programs.h"
 #include "model/text.h"
-#include "rules/rules.h"
+#include "setup/lists.h"
 
 #include <string.h>
 
-#define RESERVE_RULE "reserve-unwired"
 #define ALL_MACHINES "each machine that reads slurm.conf"
 
 static const GfPair *find(const GfPlan *plan, const char *key)
 {
     return gf_config_find(plan->snapshot->config, GF_ROLE_SLURM, key);
-}
-
-static void replace_value(GPtrArray *edits, const GfPair *pair, const char *value)
-{
-    GfSpan span = gf_pair_value_span(pair);
-    const char *quote = span.source->text[span.start] == '"' ? "\"" : "";
-    g_autofree char *text = g_strconcat(quote, value, quote, NULL);
-    gf_edits_add(edits, span, text);
 }
 
 /* Ours goes last: it judges a job as the site's plugins leave it, and Slurm's own folder wins. */
@@ -34,16 +25,9 @@ static void add_item(const GfPlan *plan, GPtrArray *edits, const char *key, cons
     const GfSource *source = plan->snapshot->config->files[GF_ROLE_SLURM].source;
     g_autofree char *line = g_strconcat(key, "=", value, gf_source_newline(source), NULL);
     if (find(plan, key))
-        replace_value(edits, find(plan, key), value);
+        gf_edits_set_value(edits, find(plan, key), value);
     else
         gf_edits_add(edits, gf_source_end(source), line);
-}
-
-static char *name_controllers(const GfPlan *plan)
-{
-    g_autoptr(GPtrArray) hosts = gf_strings_new();
-    gf_plugins_list_controllers(plan->snapshot->config, hosts);
-    return hosts->len > 0 ? gf_strings_join(hosts, ",") : g_strdup("the controller");
 }
 
 static gboolean add_folder(GfPlan *plan, GPtrArray *edits, const char *plugin, GError **error)
@@ -67,24 +51,6 @@ static gboolean add_folder(GfPlan *plan, GPtrArray *edits, const char *plugin, G
     return TRUE;
 }
 
-static gboolean add_reserve(GfPlan *plan, GError **error)
-{
-    g_autoptr(GPtrArray) snapshots = g_ptr_array_new(), edits = g_ptr_array_new();
-    g_ptr_array_add(snapshots, plan->snapshot);
-    g_autoptr(GfAudit) audit = gf_audit_run(snapshots);
-    GF_FOREACH (const GfFinding, finding, audit->findings) {
-        if (!g_str_equal(finding->rule, RESERVE_RULE))
-            continue;
-        g_autofree char *message = gf_finding_message(finding);
-        g_autoptr(GPtrArray) steps = gf_finding_steps(finding);
-        g_autofree char *fix = gf_strings_join(steps, "; ");
-        if (finding->edits->len == 0)
-            gf_plan_note(plan, RESERVE_RULE ": %s; %s.", message, fix);
-        g_ptr_array_extend(edits, finding->edits, NULL, NULL);
-    }
-    return gf_plan_edit(plan, edits, error);
-}
-
 static gboolean wire(GfPlan *plan, GError **error)
 {
     if (plan->wish.nodes) {
@@ -94,7 +60,7 @@ static gboolean wire(GfPlan *plan, GError **error)
     /* The packages link it into Slurm's own folder, which spares the site a PluginDir. */
     g_autofree char *found = gf_plugins_find(plan->snapshot, plan->wish.root, GF_SUBMIT_PLUGIN);
     g_autofree char *plugin = found ? g_strdup(found) : gf_program_find_plugin(GF_SUBMIT_PLUGIN);
-    g_autofree char *controllers = name_controllers(plan);
+    g_autofree char *controllers = gf_plan_controllers(plan);
     gboolean is_named = gf_plugins_submit_is_named(plan->snapshot->config);
     if (!plugin && !is_named)
         gf_plan_note(plan,
@@ -119,7 +85,7 @@ static gboolean wire(GfPlan *plan, GError **error)
                      "on %s tells whether it would.",
                      controllers);
     }
-    return gf_plan_edit(plan, edits, error) && add_reserve(plan, error);
+    return gf_plan_edit(plan, edits, error);
 }
 
 static gboolean is_our_folder(const char *item)
@@ -128,51 +94,6 @@ static gboolean is_our_folder(const char *item)
                     *plugin = gf_program_find_plugin(GF_SUBMIT_PLUGIN);
     g_autofree char *folder = plugin ? g_path_get_dirname(plugin) : NULL;
     return g_str_equal(name, "gpufence") || g_strcmp0(item, folder) == 0;
-}
-
-static gboolean is_spare(const char *item)
-{
-    return g_regex_match_simple("^(gres/)?spare(cpu|mem)(:|$)", item,
-                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
-}
-
-static const struct {
-    const char *key, *separator;
-    gboolean (*is_ours)(const char *item);
-} lists[] = {
-    {"JobSubmitPlugins", ",", gf_plugins_is_submit_name},
-    {"PluginDir", ":", is_our_folder},
-    {"GresTypes", ",", is_spare},
-    {"Gres", ",", is_spare},
-};
-
-/* With its line, unless that holds anything else. */
-static void drop_span(GPtrArray *edits, GfSpan span)
-{
-    const GfSource *source = span.source;
-    GfSpan lines = {source, gf_source_line(source, gf_source_line_at(source, span.start)).start,
-                    gf_source_line(source, gf_source_line_at(source, span.end - 1)).end};
-    g_autofree char *whole = g_strstrip(gf_span_text(lines)),
-                    *part = g_strstrip(gf_span_text(span));
-    gf_edits_add(edits, g_str_equal(whole, part) ? lines : span, "");
-}
-
-static void drop_items(GPtrArray *edits, const GfPair *pair)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        if (!g_str_equal(pair->key, lists[i].key))
-            continue;
-        g_autoptr(GPtrArray) items = gf_text_words(pair->value, lists[i].separator);
-        g_autoptr(GPtrArray) others = g_ptr_array_new();
-        GF_FOREACH (char, item, items)
-            if (!lists[i].is_ours(item))
-                g_ptr_array_add(others, item);
-        g_autofree char *value = gf_strings_join(others, lists[i].separator);
-        if (others->len < items->len && *value)
-            replace_value(edits, pair, value);
-        else if (others->len < items->len)
-            drop_span(edits, pair->span);
-    }
 }
 
 /* Whatever wrote the lines: one that is left would keep slurmctld from starting. */
@@ -185,22 +106,9 @@ static gboolean unwire(GfPlan *plan, GError **error)
     GF_FOREACH (const GfSource, source, plan->snapshot->sources)
         if (source->failure && source->role == GF_ROLE_SLURM)
             return gf_fail(error, "cannot read %s: %s", source->path, source->failure);
-    GF_FOREACH (const GfStatement, statement, config->files[GF_ROLE_SLURM].statements)
-        for (guint i = 0; i < statement->pair_count; i++)
-            drop_items(edits, &statement->pairs[i]);
-    GF_FOREACH (const GfGresRecord, record, config->gres_records)
-        if (record->name && is_spare(record->name))
-            drop_span(edits, record->statement->span);
+    gf_edits_drop_items(edits, config, "JobSubmitPlugins", ",", gf_plugins_is_submit_name);
+    gf_edits_drop_items(edits, config, "PluginDir", ":", is_our_folder);
     return gf_plan_edit(plan, edits, error);
 }
 
-static void advise(GfPlan *plan, gboolean changed)
-{
-    if (!changed)
-        return;
-    g_autofree char *controllers = name_controllers(plan);
-    gf_plan_step(plan, controllers, "systemctl restart slurmctld");
-    gf_plan_step(plan, GF_EACH_NODE, "systemctl restart slurmd");
-}
-
-const GfPartActions gf_submit_part = {wire, unwire, advise};
+const GfPartActions gf_submit_part = {wire, unwire, gf_plan_restart_slurm, NULL};

@@ -145,6 +145,7 @@ refuses() {
     edit $slurm/slurm.conf 's|^PluginDir=|JobSubmitPlugins=job_submit/gpufence\n&/opt/lib/gpufence/:|
         s/^GresTypes=gpu/&,sparecpu/; s/gpu:4/sparecpu:12,&/; s/^NodeName=cpu1/& Gres=sparemem:9/'
     edit wanted/slurm.conf 's/^NodeName=cpu1/& /'
+    append $slurm/slurm.conf HealthCheckProgram=/opt/libexec/gpufence/gpufence-health
     append $slurm/gres.conf 'NodeName=gpu1 Name=sparecpu Count=12 Flags=CountOnly'
     append $slurm/plugstack.d/gpus $'required /opt/lib/gpufence/spank_gpufence.so\r'
     settings '[fence]' 'mood = ?'
@@ -153,6 +154,26 @@ refuses() {
     says 'a later gpufence wrote it'
     diff --recursive wanted $slurm
     equal "$(<$ours/setup.json)" '{"format": 2}'
+}
+
+@test "stranding = reserve gets its lines, which --remove takes out of a file edited since" {
+    machine
+    append $slurm/slurm.conf 'schedulerparameters = defer'
+    cp $slurm/slurm.conf wanted
+    settings '[submit]' 'stranding = reserve'
+    audit --sysroot root
+    fires reserve-unwired warning
+    exits 0 set_up --apply
+    says '+NodeName=gpu1 Gres=gpu:4,sparecpu:12,sparemem:239616'
+    audit --sysroot root
+    passes reserve-unwired
+    exits 0 set_up --apply
+    says 'as they should be'
+
+    append $slurm/slurm.conf MaxJobCount=500
+    append wanted MaxJobCount=500
+    exits 0 set_up --remove
+    diff wanted $slurm/slurm.conf
 }
 
 @test "a line for another copy of the plugin, or a required one, is put right" {
@@ -260,7 +281,7 @@ refuses() {
     machine
     refuses 'one of look, watch and enforce' audit
     refuses 'takes no rung' enforce --remove
-    refuses 'some of fence,submit,docker' --only spank
+    refuses 'some of fence,submit,reserve,docker' --only spank
     refuses 'a host list' --nodes 'gpu['
     refuses 'no node gpu9' --nodes gpu9
     touch outside

@@ -19,15 +19,27 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     exits 0 gpufence setup --nodes n1
     lacks "$printed" systemctl
 
+    occupy 1
+    local earlier=$job
+    settings '[fence]' 'mode = enforce' '[submit]' 'stranding = reserve'
     exits 0 gpufence setup --apply
     lab restart
-    equal "$(reach --gres=gpu:2)" '0 1'
+    start bob 'sleep 600' --gres=gpu:1 --cpus-per-task=6
+    local charged=$job
+    contains "$(lab run scontrol show job "$charged")" sparecpu:4
+    equal "$(reach --gres=gpu:2)" '2 3'
 
-    exits 0 gpufence setup --remove
+    exits 1 gpufence setup --remove
+    says 'The spare GRES stay'
     fence off
+    lab restart
+    equal "$(as bob srun --quiet --overlap --jobid "$charged" hostname)" lab
+    cancel "$charged"
+    exits 0 gpufence setup --remove
     lab restart
     diff --recursive "$BATS_TEST_TMPDIR/stock" "$conf"
     equal "$(reach)" "$all_gpus"
+    is_in_state "$earlier" RUNNING
 }
 
 @test "check finds a submit plugin that is missing or stale before a restart does" {

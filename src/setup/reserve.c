@@ -1,0 +1,94 @@
+/* The lines of `stranding = reserve`, which are the fixes of its rule. */
+#include "setup/parts.h"
+
+#include "model/effective.h"
+#include "model/gres.h"
+#include "model/submit.h"
+#include "model/text.h"
+#include "rules/rules.h"
+#include "setup/lists.h"
+
+#include <string.h>
+
+#define RESERVE_RULE "reserve-unwired"
+
+/* The rule also advises on Slurm's own RestrictedCoresPerGPU, which is not ours to wire. */
+static gboolean reserves(const GfSettings *settings)
+{
+    GF_FOREACH (const GfSubmitRules, rules, settings->submit)
+        if (rules->stranding == GF_RESPONSE_RESERVE)
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean wire(GfPlan *plan, GError **error)
+{
+    if (plan->wish.nodes || !reserves(plan->snapshot->settings))
+        return TRUE;
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new(), edits = g_ptr_array_new();
+    g_ptr_array_add(snapshots, plan->snapshot);
+    g_autoptr(GfAudit) audit = gf_audit_run(snapshots);
+    GF_FOREACH (const GfFinding, finding, audit->findings) {
+        if (!g_str_equal(finding->rule, RESERVE_RULE))
+            continue;
+        g_autofree char *message = gf_finding_message(finding);
+        g_autoptr(GPtrArray) steps = gf_finding_steps(finding);
+        g_autofree char *fix = gf_strings_join(steps, "; ");
+        if (finding->edits->len == 0)
+            gf_plan_note(plan, RESERVE_RULE ": %s; %s.", message, fix);
+        g_ptr_array_extend(edits, finding->edits, NULL, NULL);
+    }
+    return gf_plan_edit(plan, edits, error);
+}
+
+static gboolean is_spare(const char *item)
+{
+    g_autofree char *name = g_strndup(item, strcspn(item, ":"));
+    return gf_text_list_has(GF_SPARE_CPUS "," GF_SPARE_MEMORY, name);
+}
+
+static gboolean unwire(GfPlan *plan, GError **error)
+{
+    if (plan->wish.nodes)
+        return TRUE;
+    const GfConfig *config = plan->snapshot->config;
+    g_autoptr(GPtrArray) edits = gf_edits_new();
+    gf_edits_drop_items(edits, config, "GresTypes", ",", is_spare);
+    gf_edits_drop_items(edits, config, "Gres", ",", is_spare);
+    GF_FOREACH (const GfGresRecord, record, config->gres_records)
+        if (record->name && is_spare(record->name))
+            gf_edits_drop(edits, record->statement->span);
+    return gf_plan_edit(plan, edits, error);
+}
+
+/* A snapshot does not show what a pending job was charged. */
+static gboolean may_have_charges(const GfSnapshot *snapshot)
+{
+    const GfCluster *cluster = snapshot->cluster;
+    if (!cluster)
+        return snapshot->controller_failure != NULL;
+    GF_FOREACH (const GfJob, job, cluster->jobs) {
+        if (job->state == GF_JOB_PENDING)
+            return TRUE;
+        GF_FOREACH (const GfAllocation, held, job->allocations)
+            if (gf_job_is_active(job) && (gf_gres_count_in(held->gres, GF_SPARE_CPUS) > 0 ||
+                                          gf_gres_count_in(held->gres, GF_SPARE_MEMORY) > 0))
+                return TRUE;
+    }
+    return cluster->jobs_hidden;
+}
+
+/* Steps inherit their job's charge, and Slurm refuses a step that asks for an unknown GRES. */
+static gboolean must_stay(GfPlan *plan)
+{
+    if (plan->wish.nodes || gf_text_list_has(plan->wish.only, gf_part_names[GF_PART_RESERVE]) ||
+        gf_effective_manages(plan->snapshot->config, GF_SPARE_CPUS) != GF_YES ||
+        !may_have_charges(plan->snapshot))
+        return FALSE;
+    gf_plan_note(plan,
+                 "The spare GRES stay, as a job that was charged them could start no step without. "
+                 "Once those have ended: gpufence setup --remove --only reserve");
+    return TRUE;
+}
+
+const GfPartActions gf_reserve_part = {wire, unwire, gf_plan_restart_slurm, must_stay};
