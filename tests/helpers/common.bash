@@ -1,7 +1,7 @@
 # What every Bats suite shares: the programs under test, and assertions on their output.
 # shellcheck shell=bash
 
-top=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+top=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 export build=${GPUFENCE_BUILD:-$top/build}
 
 fail() {

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 # shellcheck source=SCRIPTDIR/../helpers/fence.bash
-source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
+source "${BASH_SOURCE[0]%/*}/fence.bash"
 
 export guard=/run/gpufence/docker.sock
 

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 # shellcheck source=SCRIPTDIR/../helpers/lab.bash
-source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
+source "${BASH_SOURCE[0]%/*}/lab.bash"
 
 export all_gpus='0 1 2 3 4 5 6 7'
 

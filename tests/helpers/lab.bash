@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 # shellcheck source=SCRIPTDIR/../helpers/common.bash
-source "$BATS_TEST_DIRNAME/../helpers/common.bash"
+source "${BASH_SOURCE[0]%/*}/common.bash"
 
 # $GPUFENCE_VM names the folder of a VM that has been booted, to be used in place of namespaces.
 in_vm() {
@@ -13,13 +13,18 @@ lab() {
     if in_vm; then "$top/scripts/vm" "$@"; else "$top/scripts/lab" "$@"; fi
 }
 
+# prepare_lab EMPTY-FOLDER
+prepare_lab() {
+    export GPUFENCE_BUILD=$build GPUFENCE_LAB=${GPUFENCE_VM:-$1/lab}
+    export GPUFENCE_PATIENCE=${GPUFENCE_PATIENCE:-150}
+    conf=$1/etc
+    cp -r "$top/lab/etc" "$conf"
+}
+
 setup() {
     local why
     why=$(lab possible 2>&1) || skip "$why"
-    export GPUFENCE_BUILD=$build GPUFENCE_LAB=${GPUFENCE_VM:-$BATS_TEST_TMPDIR/lab}
-    export GPUFENCE_PATIENCE=${GPUFENCE_PATIENCE:-150}
-    conf=$BATS_TEST_TMPDIR/etc
-    cp -r "$top/lab/etc" "$conf"
+    prepare_lab "$BATS_TEST_TMPDIR"
 }
 
 teardown() {
@@ -84,8 +89,12 @@ reach() {
     lab run --as alice srun --quiet "$@" standin probe
 }
 
+can_double_book() {
+    lab run slurmd -V | awk '{ exit $2 >= "23.11.5" }'
+}
+
 needs_double_booking() {
-    lab run slurmd -V | awk '{ exit $2 >= "23.11.5" }' || skip 'this Slurm does not have the defect'
+    can_double_book || skip 'this Slurm does not have the defect'
 }
 
 with_shards() {
