@@ -1,5 +1,10 @@
 shared_library('cuda', '../tests/cuda-standin.c', soversion: '1', build_by_default: false)
 
+setup_sources = []
+foreach name : ['docker', 'draft', 'fence', 'history', 'plan', 'print', 'settings', 'submit']
+  setup_sources += '../src/setup' / name + '.c'
+endforeach
+
 # It links only in scripts/fuzz's own build folder.
 if have_guard
   executable(
@@ -8,10 +13,17 @@ if have_guard
     '../tests/fuzz/docker.c',
     '../tests/fuzz/main.c',
     '../tests/fuzz/node.c',
+    '../tests/fuzz/outputs.c',
+    '../tests/fuzz/setup.c',
+    '../tests/fuzz/submit.c',
     '../tests/fuzz/values.c',
     '../tests/helpers/applicant.c',
     renumber_source,
-    link_args: '-fsanitize=fuzzer',
+    setup_sources,
+    link_args: [
+      '-fsanitize=fuzzer',
+      '-Wl,--wrap=gf_program_find,--wrap=gf_program_find_plugin,--wrap=gf_plugins_misfit',
+    ],
     dependencies: guard_library,
     build_by_default: false,
   )

@@ -4,6 +4,10 @@
 #include "collect/saved-output.h"
 #include "fuzz.h"
 #include "model/anonymize.h"
+#include "model/answer.h"
+#include "model/source-pool.h"
+#include "policy/census.h"
+#include "report/metrics.h"
 #include "report/report.h"
 #include "report/who.h"
 #include "rules/rules.h"
@@ -27,6 +31,8 @@ static void write_reports(GfSnapshot *snapshot)
         gf_who_text(out, view, FALSE);
     }
     g_assert_null(strchr(out->str, '\033'));
+    g_autoptr(GfCensus) census = gf_census_take(snapshots);
+    gf_report_metrics(out, audit, census, snapshots, NULL, 0);
     gf_report_patch(out, audit, GF_SEVERITY_NOTE, snapshot->directory, snapshot->configless);
 }
 
@@ -35,6 +41,7 @@ void fuzz_audit(GfSnapshot *snapshot)
     if (!snapshot->settings)
         snapshot->settings = gf_record_new(&gf_settings_type);
     write_reports(snapshot);
+    fuzz_submit_to(snapshot);
     fuzz_assert_storable(&gf_snapshot_type, snapshot);
     gf_anonymize(snapshot);
 }
@@ -75,6 +82,10 @@ void fuzz_scontrol(const GString *input)
 
 void fuzz_snapshot(const GString *input)
 {
+    g_autoptr(GHashTable) pool = gf_source_pool_new();
+    GfAbsenceCause cause;
+    gf_snapshot_free(gf_answer_parse(input->str, pool, &cause, NULL));
+
     gf_snapshot_recognize(input->str);
     g_autoptr(GfSnapshot) snapshot = gf_snapshot_parse(input->str, NULL);
     if (!snapshot)

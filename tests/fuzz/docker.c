@@ -78,6 +78,11 @@ static void play_engine(int socket)
     g_autoptr(GString) text = gf_http_read_body(http, G_MAXINT, NULL);
     g_autoptr(json_t) body = text ? json_loadb(text->str, text->len, 0, NULL) : NULL;
     g_autoptr(json_t) answer = judge(gf_http_method(http), gf_http_target(http), body);
+    if (gf_http_header(http, "Upgrade")) {
+        static const char switched[] = "HTTP/1.1 101 UPGRADED\r\n\r\noutput";
+        gf_http_send(socket, switched, strlen(switched));
+        return;
+    }
     gf_reply_json(socket, GF_HTTP_OK, answer);
     if (text && gf_http_await(http))
         g_error("a second request came with %s", gf_http_target(http));

@@ -15,7 +15,15 @@ void fuzz_snapshot(const GString *input);
 void fuzz_settings(const GString *input);
 void fuzz_machine(const GString *input);
 void fuzz_plugstack(const GString *input);
+void fuzz_plugin(const GString *input);
 void fuzz_ledger(const GString *input);
+
+void fuzz_setup(const GString *input);
+
+void fuzz_outputs(const GString *input);
+
+void fuzz_sbatch(const GString *input);
+void fuzz_request(const GString *input);
 
 void fuzz_docker_request(const GString *input);
 void fuzz_docker_answer(const GString *input);
@@ -31,5 +39,7 @@ char *fuzz_put_file(const char *name, const char *text);
 
 /* Takes a parsed snapshot through every rule and report, and last through the anonymizer. */
 void fuzz_audit(GfSnapshot *snapshot);
+/* The part of that which submits a job to its cluster. */
+void fuzz_submit_to(const GfSnapshot *snapshot);
 /* Fails unless the record is the same after being stored and read. */
 void fuzz_assert_storable(const GfRecordType *type, gconstpointer record);

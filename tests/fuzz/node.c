@@ -1,5 +1,6 @@
 /* A node's own files. */
 #include "collect/collect.h"
+#include "collect/plugin-release.h"
 #include "collect/settings-file.h"
 #include "collect/wiring.h"
 #include "fuzz.h"
@@ -69,6 +70,16 @@ void fuzz_plugstack(const GString *input)
     g_autoptr(GfSnapshot) snapshot = gf_collect_files(conf);
     if (gf_wiring_check(snapshot, NULL))
         g_assert_nonnull(strstr(text, "spank_gpufence.so"));
+}
+
+void fuzz_plugin(const GString *input)
+{
+    g_autofree char *path = fuzz_put_file("plugin.so", NULL);
+    g_file_set_contents_full(path, input->str, (gssize)input->len, G_FILE_SET_CONTENTS_NONE, 0600,
+                             NULL);
+    if (gf_plugin_release(path) != GF_RELEASE_UNKNOWN)
+        g_assert_nonnull(
+            memmem(input->str, input->len, "plugin_version", strlen("plugin_version")));
 }
 
 static void report_entry(GfEntry *entry)
