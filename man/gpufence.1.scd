@@ -56,6 +56,25 @@ nothing. A rule that lacks its evidence is listed as skipped, with the reason.
 	*patch -p1*, and which jobs the change would kill. For files with CRLF, give
 	patch its option *--binary*.
 
+*--nodes* _hostlist_|all
+	Look at those nodes too, or at all that have GPUs, through *clush*(1). It
+	takes no paths, *--sysroot* or *--diff*. If no node answers, the status is 2.
+
+*--node-timeout* _seconds_
+	Wait this long for each of them. The default is 30.
+
+*--clush* _options_
+	Give clush these options too, as in '--fanout 128'.
+
+*--this-node*
+	Say nothing of other nodes.
+
+*--format* text|json|prometheus
+	The last prints metrics, for node_exporter's textfile collector.
+
+*--output* _file_
+	Write the metrics to that file, atomically.
+
 ## who [snapshot]
 
 Lists each GPU of a node, whom Slurm gave it to, and who holds it (see *A GPU'S
@@ -125,6 +144,54 @@ gpu07   42  gpu:1      /dev/nvidia0  /dev/nvidia[0,7]  leak
 
 The status is 1 for a *leak*, or a job *blocked* from its own GPU; else 2 if a
 job was *not-run*.
+
+## policy try -- sbatch-option... [script]
+
+Says what the submit policy would make of a job, from Slurm's files and
+gpufence.conf. Nothing is submitted. The status is 0 if the job would be
+accepted, and 1 if refused. It takes *--json* and *--config*.
+
+*--slurm-conf* _file_
+	Read another slurm.conf, or the one in that folder.
+
+*--user* _name_
+	Judge the job as that user's.
+
+## health
+
+Checks this node, and prints one line. It drains and resumes the node only if the
+site says so in *gpufence.conf*(5). For Slurm's HealthCheckProgram, name
+_prefix_/libexec/gpufence/gpufence-health, which runs it. It takes *--config*.
+
+*--nhc*
+	For NHC: exit with 1 while gpufence keeps the node drained, and else with 0.
+
+*--deadline* _seconds_
+	Give up after this long. The default is 50, or 4 for NHC.
+
+## setup [look|watch|enforce]
+
+Prints, as a patch, the lines that wire gpufence in, and the restarts that they
+need. *look* has no lines. *watch* has the plugins, and a fence that denies
+nothing. *enforce* has a fence that denies. The default is *watch*, unless
+gpufence.conf has mode = enforce. It takes *--json* and *--sysroot*.
+
+*--apply*
+	Write the files, with backups under /etc/gpufence/backups. A configless
+	node's cache is never written: its lines are left for the controller, and the
+	status is 1.
+
+*--remove*
+	Undo it all, as *look --apply* does.
+
+*--nodes* _hostlist_
+	Start with these nodes alone.
+
+*--docker*
+	Turn the Docker guard on too.
+
+*--only* _parts_
+	Some of fence,submit,docker.
 
 # INPUTS
 

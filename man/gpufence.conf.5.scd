@@ -43,6 +43,12 @@ shard in use is not free.
 *cpus_per_gpu*, *memory_per_gpu*
 	The share in that partition. A node in several takes the smallest.
 
+*no_gpu*, *stranding*
+	As under [submit], and in place of the site's.
+
+*exempt_users*, *exempt_accounts*, *exempt_qos*, *exempt_reservations*
+	As under [submit], and in addition to the site's.
+
 ## [silence]
 
 _rule_ = _hostlist_|ALL
@@ -101,10 +107,29 @@ a file which only root can change; the fence does not.
 ## [submit]
 
 *no_gpu* = warn
-	*allow*, *warn* or *reject*.
+	*allow*, *warn* or *reject*: the response to a job that asks for no GPU, in
+	a partition whose nodes all have GPUs.
 
 *stranding* = warn
-	The same, or *reserve*.
+	The response to a job that, alone on a node, would leave the other GPUs less
+	than their shares. It may also be *reserve*: Slurm's scheduler then keeps each
+	GPU's share for it, once *gpufence setup* has added the lines for that.
+
+*exempt_users*, *exempt_accounts*, *exempt_qos*, *exempt_reservations*
+	Whose jobs the policy leaves alone, by name.
+
+## [health]
+
+*drain* = no
+	Whether *gpufence health* drains a node on an error, and resumes it when the
+	error has gone.
+
+*rules*
+	The rules whose errors drain. By default, all.
+
+*max_drained* = 10%
+	How many nodes it may keep drained at once: a number, or a share of the GPU
+	nodes.
 
 ## [docker]
 

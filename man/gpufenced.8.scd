@@ -38,6 +38,9 @@ None of these outlives a boot.
 /run/gpufence
 	The ledger: which job has which GPUs, and had them; the mode; the log.
 
+/run/gpufence/dcgm-jobs
+	Each GPU's jobs, for *dcgm-exporter --hpc-job-mapping-dir*.
+
 /run/gpufence/docker.sock
 	The guard's socket.
 
