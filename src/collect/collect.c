@@ -99,7 +99,7 @@ void gf_collect_records(GfSnapshot *snapshot, const GfRequest *request)
     g_autoptr(GError) error = NULL;
     if (gf_conf_locate("", &conf, &error))
         snapshot->cluster = gf_controller_query(conf, request->timeout, &error);
-    if (!snapshot->cluster)
+    if (error)
         snapshot->controller_failure = g_strdup(error->message);
     else if (!request->release)
         parse_config(snapshot, request, "");
@@ -124,7 +124,7 @@ static void ask_about_own_jobs(GfSnapshot *snapshot)
         jobs->len > 0 ? gf_controller_query_jobs(jobs, &error) : gf_record_new(&gf_cluster_type);
     if (snapshot->cluster)
         snapshot->cluster->has_jobs = TRUE;
-    else
+    else if (error)
         snapshot->controller_failure = g_strdup(error->message);
 }
 

@@ -108,8 +108,10 @@ static GPtrArray *list_gpu_nodes(const GfSnapshot *backdrop, GError **error)
         gf_fail(error, "--nodes all: neither slurm.conf nor the controller has a node with GPUs");
         return NULL;
     }
-    g_autofree char *list = gf_hostlist_fold(borrowed);
-    return gf_hostlist_expand(list, error);
+    GPtrArray *names = gf_strings_new();
+    GF_FOREACH (const char, name, borrowed)
+        g_ptr_array_add(names, g_strdup(name));
+    return names;
 }
 
 /* Each once, in natural order. */
@@ -130,32 +132,54 @@ static const char *host_of(const GfSnapshot *backdrop, const char *name)
     return node ? node->hostname : name;
 }
 
+/* Those that have not been heard of. */
+static GPtrArray *list_silent(const Sweep *sweep)
+{
+    GPtrArray *names = g_ptr_array_new();
+    GHashTableIter iterator;
+    gpointer name, host;
+    g_hash_table_iter_init(&iterator, sweep->hosts);
+    while (g_hash_table_iter_next(&iterator, &name, &host))
+        if (!((const Host *)host)->is_done)
+            g_ptr_array_add(names, name);
+    return names;
+}
+
+static gboolean ask(Sweep *sweep, const char *script, const char *route, GError **error)
+{
+    const GfGathering *gathering = sweep->gathering;
+    g_autoptr(GPtrArray) names = list_silent(sweep);
+    g_autofree char *options = g_strconcat(route, gathering->clush_options, NULL);
+    GfClush clush = {names, script, options, gathering->timeout, hear, sweep};
+    return names->len == 0 || gf_clush_run(&clush, error);
+}
+
 static gboolean visit(Sweep *sweep, const GfSnapshot *backdrop, const GfRequest *request,
                       const GPtrArray *nodes, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
     GF_FOREACH (const char, node, nodes) {
         const char *name = host_of(backdrop, node);
         if (!gf_clush_takes(name))
             return gf_fail(error, "--nodes: \"%s\" is no host name", name);
-        if (g_hash_table_insert(sweep->hosts, g_strdup(name), g_new0(Host, 1)))
-            g_ptr_array_add(names, (gpointer)name);
+        g_hash_table_insert(sweep->hosts, g_strdup(name), g_new0(Host, 1));
     }
-    const GfGathering *gathering = sweep->gathering;
-    g_autofree char *script = write_script(backdrop, request, gathering->timeout);
-    GfClush clush = {names, script, gathering->clush_options, gathering->timeout, hear, sweep};
-    gathering->progress(PROGRESS, 0, names->len);
+    g_autofree char *script = write_script(backdrop, request, sweep->gathering->timeout);
+    sweep->gathering->progress(PROGRESS, 0, g_hash_table_size(sweep->hosts));
     g_autoptr(GError) failure = NULL;
-    if (gf_clush_run(&clush, &failure))
+    /* One gateway that is down makes clush give up on all nodes. With a worker it uses none. */
+    if (!ask(sweep, script, "", &failure) && strstr(failure->message, "TREE MODE")) {
+        g_clear_error(&failure);
+        ask(sweep, script, "--worker=ssh ", &failure);
+    }
+    if (!failure)
         return TRUE;
     if (sweep->done == 0)
         return gf_fail(error, "%s", failure->message);
-    GF_FOREACH (const char, name, names) {
+    g_autoptr(GPtrArray) silent = list_silent(sweep);
+    GF_FOREACH (const char, name, silent) {
         Host *host = g_hash_table_lookup(sweep->hosts, name);
-        if (!host->is_done) {
-            host->cause = GF_ABSENT_DOWN;
-            note_detail(host, name, failure->message);
-        }
+        host->cause = GF_ABSENT_DOWN;
+        note_detail(host, name, failure->message);
     }
     return TRUE;
 }

@@ -216,8 +216,9 @@ static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
     gboolean is_usual = TRUE;
     GF_FOREACH (const GPtrArray, family, families) {
         GfSnapshot *first = family->pdata[0];
-        gboolean was_parsed = first->config != NULL;
-        if (!was_parsed)
+        gboolean parses = !first->config;
+        g_assert(!parses || auditor->plan.parse);
+        if (parses)
             auditor->plan.parse(first);
         summarize(check.audit, first);
         if (all_whole || !first->machine) {
@@ -230,7 +231,7 @@ static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
         if (family_index == 0)
             run_rules(auditor, check, SCOPE(PEERS));
         /* Findings point into the files alone, and a site may have a gres.conf for each node. */
-        if (!was_parsed)
+        if (parses)
             g_clear_pointer(&first->config, gf_config_free);
     }
 }

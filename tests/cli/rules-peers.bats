@@ -102,6 +102,17 @@ answer_as() {
     says '+NodeName=gpu[1-4] Gres=gpu:4'
 }
 
+@test "a node alone gets the findings that it has in the whole cluster" {
+    local example=(--sysroot "$top/examples/gpu01" "$top/examples/cluster") whole
+    local findings='[.findings[] | select(.nodes | test("gpu.?01")) | [.rule, .severity, .jobs, .evidence]]'
+    audit "${example[@]}"
+    whole=$(jq -c "$findings" <<<"$report")
+    contains "$whole" gpu-trespass
+    audit --this-node "${example[@]}"
+    reports "$findings" "$whole"
+    reports '[.findings[].nodes] | unique' '["gpu01"]'
+}
+
 @test "node-unchecked: whatever a node says, the others are checked" {
     four_nodes
     play_back

@@ -52,6 +52,10 @@ faulty() {
     says 'every job on n[2-3] can open'
     says 'n4 could not be reached'
     says '2 nodes looked at, 1 unchecked'
+
+    root_shell 'umount /etc/hosts; printf "[routes]\nlab: n4\nn4: n[1-3]\n" >/etc/clustershell/topology.conf'
+    audit --nodes 'n[3-4]'
+    reports '[.checked, .unchecked[].node]' '[1,"n4"]'
 }
 
 @test "nodes that are down, slow, newer or talk nonsense are unchecked, and the rest complete" {
@@ -106,7 +110,7 @@ faulty() {
 }
 
 mapping_is() {
-    equal "$(as alice bash -c 'cd /run/gpufence/dcgm-jobs && grep . * | paste -sd " "')" "$1"
+    equal "$(as alice bash -c 'cd /run/gpufence/dcgm-jobs && grep -H . * | paste -sd " "')" "$1"
 }
 
 @test "the metrics count denials, and dcgm-exporter's folder follows the jobs" {
@@ -127,4 +131,20 @@ mapping_is() {
     mapping_is ''
     lab run services start-daemon
     eventually mapping_is 6:2
+}
+
+@test "in dcgm-exporter's folder, a MIG instance is named by its GPU" {
+    ! in_vm || skip 'the VM has no MIG'
+    with_plugin
+    lab_up
+    root_shell 'gi=/proc/driver/nvidia/capabilities/gpu7/mig/gi2; mkdir -p $gi/ci0 /dev/nvidia-caps
+        echo "DeviceFileMinor: 966" >$gi/access; echo "DeviceFileMinor: 967" >$gi/ci0/access
+        for minor in 966 967; do mknod /dev/nvidia-caps/nvidia-cap$minor c 240 $minor; done'
+    edit "$conf/slurm.conf" 's/gpu:8/gpu:2/'
+    write "$conf/gres.conf" 'Name=gpu File=/dev/nvidia0' \
+        'Name=gpu MultipleFiles=/dev/nvidia7,/dev/nvidia-caps/nvidia-cap[966,967]'
+    root_shell 'services stop-slurm; rm -r /run/lab-slurm; services start-slurm; services start-daemon'
+    occupy 1
+    occupy 1
+    eventually mapping_is '0:1 5.2:2'
 }
