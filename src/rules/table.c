@@ -120,6 +120,7 @@ const GfRule gf_rules[] = {
     {
         .name = "reserve-unwired",
         .run = gf_rule_reserve_unwired,
+        .scope = GF_SCOPE_FILES,
         .needs = GF_NEEDS_SLURM_CONF,
         .summary = "slurm.conf lacks a line that a reservation of cores for GPUs needs",
         .story = "With stranding = reserve, each node declares as sparecpu and sparemem what its "
@@ -133,6 +134,7 @@ const GfRule gf_rules[] = {
     {
         .name = "reserve-undercharged",
         .run = gf_rule_reserve_undercharged,
+        .scope = GF_SCOPE_RECORDS,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_CLUSTER,
         .summary = "a running job holds more CPUs or memory than it was charged for",
         .story = "A charge is worked out at submission, and the reservation holds only if it "
