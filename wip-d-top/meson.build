@@ -1,8 +1,10 @@
 shared_library('cuda', '../tests/cuda-standin.c', soversion: '1', build_by_default: false)
 
 setup_sources = []
-foreach name : ['docker', 'draft', 'fence', 'history', 'plan', 'print', 'settings', 'submit']
-  setup_sources += '../src/setup' / name + '.c'
+foreach source : cli_sources
+  if '@0@'.format(source).contains('setup/')
+    setup_sources += source
+  endif
 endforeach
 
 # It links only in scripts/fuzz's own build folder.
