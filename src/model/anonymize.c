@@ -1,5 +1,7 @@
 #include "model/anonymize.h"
 
+#include "model/text.h"
+
 static void replace_text(GfPseudonyms *pseudonyms, GfPrivacy privacy, char **text)
 {
     g_autofree char *original = *text;
@@ -40,10 +42,33 @@ static void anonymize_record(GfPseudonyms *pseudonyms, const GfRecordType *type,
     }
 }
 
-void gf_anonymize(GfSnapshot *snapshot)
+static void anonymize_names(GfPseudonyms *pseudonyms, GfPrivacy privacy, GfNames *names)
 {
-    g_autoptr(GfPseudonyms) pseudonyms = gf_pseudonyms_new();
+    g_hash_table_remove_all(names->positions);
+    GF_FOREACH (char, list, names->names) {
+        g_autoptr(GPtrArray) items = gf_text_words(list, ",");
+        for (guint i = 0; i < items->len; i++)
+            replace_text(pseudonyms, privacy, (char **)&items->pdata[i]);
+        gf_replace((char **)&names->names->pdata[list_index], gf_strings_join(items, ","));
+    }
+}
+
+void gf_anonymize_history(GfPast *history, GfPseudonyms *pseudonyms)
+{
+    anonymize_names(pseudonyms, GF_PRIVATE_USER, &history->users);
+    anonymize_names(pseudonyms, GF_PRIVATE_PARTITION, &history->partitions);
+    anonymize_names(pseudonyms, GF_PRIVATE_NODES, &history->unknown_nodes);
+}
+
+void gf_anonymize_with(GfSnapshot *snapshot, GfPseudonyms *pseudonyms)
+{
     gf_anonymize_config(snapshot, pseudonyms);
     g_clear_pointer(&snapshot->config, gf_config_free);
     anonymize_record(pseudonyms, &gf_snapshot_type, snapshot);
+}
+
+void gf_anonymize(GfSnapshot *snapshot)
+{
+    g_autoptr(GfPseudonyms) pseudonyms = gf_pseudonyms_new();
+    gf_anonymize_with(snapshot, pseudonyms);
 }

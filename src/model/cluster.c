@@ -63,6 +63,7 @@ struct GfClusterIndex {
     GHashTable *nodes;
     GHashTable *jobs;
     GHashTable *tenants;
+    GHashTable *with_surplus;
     GPtrArray *names;
     GPtrArray *no_tenants;
     GPtrArray *owned_tenants, *owned_gres;
@@ -115,7 +116,7 @@ static gint64 index_allocation(GfClusterIndex *index, const GfJob *job,
 {
     GPtrArray *gres = gf_gres_items(allocation->gres);
     GfTenant *tenant = g_new(GfTenant, 1);
-    *tenant = (GfTenant){.job = job, .allocation = allocation, .gres = gres};
+    *tenant = (GfTenant){job, allocation, gres};
     g_ptr_array_add(index->owned_gres, gres);
     g_ptr_array_add(index->owned_tenants, tenant);
 
@@ -127,12 +128,11 @@ static gint64 index_allocation(GfClusterIndex *index, const GfJob *job,
 
 static void index_job(GfClusterIndex *index, const GfJob *job)
 {
-    guint first = index->owned_tenants->len;
     gint64 gpus = 0;
     GF_FOREACH (const GfAllocation, allocation, job->allocations)
         gpus += index_allocation(index, job, allocation);
-    for (guint i = first; job->ask && i < index->owned_tenants->len; i++)
-        ((GfTenant *)index->owned_tenants->pdata[i])->has_surplus = gpus > job->ask->gpus;
+    if (job->ask && job->ask->gpus > 0 && gpus > job->ask->gpus)
+        g_hash_table_add(index->with_surplus, (gpointer)job);
 }
 
 GfClusterIndex *gf_cluster_index_new(const GfCluster *cluster)
@@ -141,6 +141,7 @@ GfClusterIndex *gf_cluster_index_new(const GfCluster *cluster)
     index->nodes = g_hash_table_new(g_str_hash, g_str_equal);
     index->jobs = g_hash_table_new(g_int64_hash, g_int64_equal);
     index->tenants = gf_multimap_new();
+    index->with_surplus = g_hash_table_new(NULL, NULL);
     index->names = gf_strings_new();
     index->no_tenants = g_ptr_array_new();
     index->owned_tenants = g_ptr_array_new_with_free_func(g_free);
@@ -167,6 +168,7 @@ void gf_cluster_index_free(GfClusterIndex *index)
     g_hash_table_unref(index->nodes);
     g_hash_table_unref(index->jobs);
     g_hash_table_unref(index->tenants);
+    g_hash_table_unref(index->with_surplus);
     g_ptr_array_unref(index->names);
     g_ptr_array_unref(index->no_tenants);
     g_ptr_array_unref(index->owned_tenants);
@@ -188,6 +190,11 @@ const GPtrArray *gf_cluster_tenants(const GfClusterIndex *index, const char *nod
 {
     const GPtrArray *tenants = g_hash_table_lookup(index->tenants, node);
     return tenants ? tenants : index->no_tenants;
+}
+
+gboolean gf_cluster_has_surplus(const GfClusterIndex *index, const GfJob *job)
+{
+    return g_hash_table_contains(index->with_surplus, job);
 }
 
 const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index)

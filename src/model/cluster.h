@@ -73,7 +73,6 @@ typedef struct {
     const GfJob *job;
     const GfAllocation *allocation;
     const GPtrArray *gres; /* GfGres */
-    gboolean has_surplus;  /* over all its nodes, the job has more GPUs than it asked for */
 } GfTenant;
 
 /* Look-ups in a cluster, which may be NULL and must outlive the index. */
@@ -87,6 +86,8 @@ const GfNodeState *gf_cluster_node(const GfClusterIndex *index, const char *name
 const GfJob *gf_cluster_job(const GfClusterIndex *index, gint64 id);
 /* The GfTenant of each active job on a node. Never NULL. */
 const GPtrArray *gf_cluster_tenants(const GfClusterIndex *index, const char *node);
+/* Whether an active job has more GPUs, over all its nodes, than it asked for. */
+gboolean gf_cluster_has_surplus(const GfClusterIndex *index, const GfJob *job);
 /* The name of each node that has a record or an active job. */
 const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index);
 

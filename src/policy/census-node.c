@@ -98,14 +98,14 @@ static void count_starved(GfNodeCensus *node, const GPtrArray *tenants)
 }
 
 /* --exclusive brings all of a node's GPUs. A job that named no number is taken to want them. */
-static void count_unasked(GfNodeCensus *node, const GPtrArray *tenants)
+static void count_unasked(GfNodeCensus *node, const GfClusterIndex *index, const GPtrArray *tenants)
 {
     const GfTenant *tenant = tenants->len == 1 ? tenants->pdata[0] : NULL;
-    const GfAsk *ask = tenant ? tenant->job->ask : NULL;
-    if (!ask || ask->gpus < 1 || tenant->allocation->cpus < node->state->cpus)
+    if (!tenant || !gf_cluster_has_surplus(index, tenant->job) ||
+        tenant->allocation->cpus < node->state->cpus)
         return;
-    gint64 asked = gf_ask_per_node(ask, ask->gpus);
-    if (asked >= node->gpus.total || !tenant->has_surplus)
+    gint64 asked = gf_ask_per_node(tenant->job->ask, tenant->job->ask->gpus);
+    if (asked >= node->gpus.total)
         return;
     strand(node, GF_GPU_IN_USE, node->gpus.total - asked, GF_CAUSE_WHOLE_NODE);
     blame(node, tenant, asked);
@@ -143,6 +143,6 @@ GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex
     if (free > 0)
         count_starved(node, tenants);
     else
-        count_unasked(node, tenants);
+        count_unasked(node, index, tenants);
     return node;
 }

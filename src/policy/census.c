@@ -86,6 +86,14 @@ static void add_up(GfCensus *census)
     }
 }
 
+GfSnapshot gf_census_parsed(const GPtrArray *snapshots, const GfSnapshot *snapshot)
+{
+    GfSnapshot parsed = *snapshot;
+    if (!parsed.config)
+        parsed.config = ((const GfSnapshot *)snapshots->pdata[0])->config;
+    return parsed;
+}
+
 GfCensus *gf_census_take(const GPtrArray *snapshots)
 {
     GfCensus *census = gf_census_new();
@@ -93,8 +101,9 @@ GfCensus *gf_census_take(const GPtrArray *snapshots)
     GF_FOREACH (const GfSnapshot, snapshot, snapshots) {
         if (!snapshot->cluster || !snapshot->cluster->has_nodes)
             continue;
+        GfSnapshot parsed = gf_census_parsed(snapshots, snapshot);
         census->has_nodes = TRUE;
-        count_snapshot(census, counted, snapshot);
+        count_snapshot(census, counted, &parsed);
     }
     add_up(census);
     g_ptr_array_sort(census->nodes, compare_nodes);

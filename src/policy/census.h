@@ -5,8 +5,14 @@
 #include "model/census.h"
 #include "model/snapshot.h"
 
-/* Of parsed snapshots with settings. A node is counted from the first that has its record. */
+/*
+ * Of snapshots with settings. A node is counted from the first that has its record. The first one's
+ * `config` stands in for those that are not parsed.
+ */
 GfCensus *gf_census_take(const GPtrArray *snapshots);
+
+/* A shallow copy of one of them, with that stand-in if it needs it. */
+GfSnapshot gf_census_parsed(const GPtrArray *snapshots, const GfSnapshot *snapshot);
 
 /* One node of a snapshot's cluster, or NULL if it has no GPU. `sharing` is as below. */
 GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,

@@ -1,0 +1,79 @@
+/* Asks slurmdbd through sacct, for no column that a user can write. */
+#include "collect/sacct-record.h"
+
+#include "model/event.h"
+#include "model/moment.h"
+#include "model/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static char *run(const char *command, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(command, " ", -1);
+    /* Seconds since 1970 in its answer, and UTC in our question: no hour then comes twice. */
+    g_auto(GStrv) environment = g_environ_setenv(
+        g_environ_setenv(g_get_environ(), "SLURM_TIME_FORMAT", "%s", TRUE), "TZ", "UTC", TRUE);
+    g_autofree char *output = NULL, *complaints = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, words, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &output,
+                      &complaints, &status, error))
+        return NULL;
+    if (g_spawn_check_wait_status(status, NULL))
+        return g_steal_pointer(&output);
+    complaints[strcspn(complaints, "\n")] = '\0';
+    gf_fail(error, "%s", *complaints ? complaints : "sacct failed");
+    return NULL;
+}
+
+static char *write_utc(gint64 moment)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(moment);
+    return g_date_time_format(time, "%FT%T");
+}
+
+static gboolean query_slice(GfPast *history, gint64 from, gint64 to, gboolean is_first,
+                            GError **error)
+{
+    g_autofree char *start = write_utc(from), *end = write_utc(to);
+    g_autofree char *command =
+        g_strdup_printf("sacct --allusers --allocations --duplicates --local --parsable2 "
+                        "--noconvert --starttime=%s --endtime=%s --format=" GF_SACCT_COLUMNS,
+                        start, end);
+    g_autofree char *output = run(command, error);
+    if (!output)
+        return FALSE;
+    g_autoptr(FILE) file = fmemopen(output, strlen(output), "r");
+    g_autoptr(GfSacctReader) reader = gf_sacct_reader_new(history, is_first ? 0 : from);
+    if (!gf_sacct_read_table(reader, file, NULL, NULL, 0, error))
+        return FALSE;
+    gf_sacct_reader_finish(reader, gf_now());
+    return TRUE;
+}
+
+/* slurmdbd has a PrivateData of its own, and says nothing of the jobs that it holds back. */
+static gboolean hides_jobs(void)
+{
+    g_autofree char *settings = getuid() == 0 ? NULL : run("sacctmgr show configuration", NULL);
+    const char *own = settings ? strstr(settings, "SlurmDBD configuration") : NULL;
+    const char *line = own ? strstr(own, "\nPrivateData") : NULL;
+    return line && g_strstr_len(line, (gssize)strcspn(line + 1, "\n") + 1, "jobs");
+}
+
+gboolean gf_sacct_query(GfPast *history, gint64 since, gint64 until, GfProgress *progress,
+                        GError **error)
+{
+    /* A day at a time keeps slurmdbd's answers small, and within a site's MaxQueryTimeRange. */
+    for (gint64 from = since; from < until; from += GF_DAY) {
+        progress("asking slurmdbd", from - since, until - since);
+        if (!query_slice(history, from, MIN(from + GF_DAY, until), from == since, error)) {
+            g_prefix_error(error, "Slurm's accounting could not be read: ");
+            return FALSE;
+        }
+    }
+    if (hides_jobs())
+        gf_strings_add_once(history->caveats,
+                            "slurmdbd's PrivateData=jobs hides other users' jobs, unless you are "
+                            "an operator: the totals may then be far from the truth");
+    return TRUE;
+}

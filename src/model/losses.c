@@ -1,0 +1,64 @@
+#include "model/losses.h"
+
+#include "model/text.h"
+
+static void row_free(gpointer row)
+{
+    g_free(((GfLossRow *)row)->name);
+    g_free(row);
+}
+
+GfLosses *gf_losses_new(GfPast *history)
+{
+    GfLosses *losses = g_new0(GfLosses, 1);
+    losses->history = history;
+    for (GfBreakdown breakdown = 0; breakdown < GF_BREAKDOWN_COUNT; breakdown++)
+        losses->rows[breakdown] = g_ptr_array_new_with_free_func(row_free);
+    losses->outcomes = g_new0(GfJobOutcome, history->jobs->len);
+    losses->notable = g_array_new(FALSE, FALSE, sizeof(guint32));
+    return losses;
+}
+
+void gf_losses_free(GfLosses *losses)
+{
+    if (!losses)
+        return;
+    gf_past_free(losses->history);
+    for (GfBreakdown breakdown = 0; breakdown < GF_BREAKDOWN_COUNT; breakdown++)
+        g_ptr_array_unref(losses->rows[breakdown]);
+    g_free(losses->outcomes);
+    g_array_unref(losses->notable);
+    g_free(losses);
+}
+
+GfLossRow *gf_losses_add_row(GfLosses *losses, GfBreakdown breakdown, char *name)
+{
+    GfLossRow *row = g_new0(GfLossRow, 1);
+    row->name = name;
+    g_ptr_array_add(losses->rows[breakdown], row);
+    return row;
+}
+
+void gf_loss_add(GfLoss *sum, GfLoss more, double times)
+{
+    sum->all += more.all * times;
+    sum->while_waiting += more.while_waiting * times;
+}
+
+static gint64 divide_up(gint64 total, gint64 by)
+{
+    return by > 0 ? (total + by - 1) / by : total;
+}
+
+char *gf_past_job_shape(const GfPastJob *job, gboolean is_whole_node)
+{
+    gint64 gpus = is_whole_node ? job->asked : divide_up(job->gpus, job->gpu_nodes);
+    gint64 cpus = divide_up(job->cpus, job->nodes);
+    if (is_whole_node)
+        return g_strdup_printf("%" PRId64 " GPU%s, whole node", gpus, gf_plural(gpus));
+    g_autofree char *devices = gpus == 0
+                                   ? g_strdup(job->parts ? "part of a GPU" : "no GPU")
+                                   : g_strdup_printf("%" PRId64 " GPU%s", gpus, gf_plural(gpus));
+    return g_strdup_printf("%s, %" PRId64 " CPU%s, %" PRId64 "G", devices, cpus, gf_plural(cpus),
+                           divide_up(divide_up(job->memory, job->nodes), 1024));
+}

@@ -1,0 +1,70 @@
+/* Stranded GPU time over a stretch of history. policy/replay.h works it out. */
+#pragma once
+
+#include "model/census.h"
+#include "model/past.h"
+
+/* In GPU-seconds. */
+typedef struct {
+    double all;
+    double
+        while_waiting; /* the part during which a GPU job waited for one of the node's partitions */
+} GfLoss;
+
+/* A day, week, partition, user, request shape, or what a policy does. */
+typedef struct {
+    char *name; /* NULL for a policy, and for GPUs that no job stranded */
+    GfLoss loss;
+    gint64 jobs;     /* that stranded any, or that the policy acts on */
+    double capacity; /* of a day or week: the GPU-seconds that it had */
+} GfLossRow;
+
+typedef enum {
+    GF_BY_DAY,
+    GF_BY_WEEK,
+    GF_BY_PARTITION,
+    GF_BY_USER,
+    GF_BY_SHAPE,
+    GF_BREAKDOWN_COUNT,
+} GfBreakdown;
+
+/* What the submit policy would have done with a job. */
+typedef enum {
+    GF_WOULD_STOP_NO_GPU,    /* no_gpu = warn or reject */
+    GF_WOULD_STOP_STRANDING, /* stranding = warn or reject */
+    GF_WOULD_REFUSE_RESERVE, /* stranding = reserve */
+    GF_WOULD_QUEUE_RESERVE,
+    GF_WOULD_COUNT,
+} GfWould;
+
+typedef struct {
+    GfLoss loss;
+    guint8 would;                    /* a bit for each GfWould */
+    gboolean has_run, is_whole_node; /* the first: on a node with GPUs, in the time looked at */
+} GfJobOutcome;
+
+typedef struct {
+    GfPast *history;
+    gint64 since, until;
+    GfShare share; /* the site's own, apart from any partition's */
+    gint64 jobs;   /* that ran on nodes with GPUs in that time */
+    double capacity, in_use;
+    GfLoss stranded, by_cause[GF_CAUSE_COUNT];
+    GPtrArray *rows[GF_BREAKDOWN_COUNT]; /* GfLossRow: times in their order, the rest worst first */
+    GfLossRow would[GF_WOULD_COUNT];
+    GfJobOutcome *outcomes; /* of each of the history's jobs */
+    GArray
+        *notable; /* guint32: the jobs that stranded GPUs or that a policy acts on, worst first */
+} GfLosses;
+
+/* Takes the history. */
+GfLosses *gf_losses_new(GfPast *history);
+void gf_losses_free(GfLosses *losses);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLosses, gf_losses_free)
+
+/* Appends a row, which takes `name`. */
+GfLossRow *gf_losses_add_row(GfLosses *losses, GfBreakdown breakdown, char *name);
+void gf_loss_add(GfLoss *sum, GfLoss more, double times);
+
+/* What a job had on each of its nodes: "1 GPU, 20 CPUs, 4G". */
+char *gf_past_job_shape(const GfPastJob *job, gboolean is_whole_node);

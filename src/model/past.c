@@ -1,0 +1,93 @@
+#include "model/past.h"
+
+#include "model/text.h"
+
+static const char *const flaw_words[GF_FLAW_COUNT] = {
+    [GF_FLAW_FIELDS] = "with too few or too many fields",
+    [GF_FLAW_CUT] = "with a field cut short, as sacct does without --parsable2",
+    [GF_FLAW_ID] = "with no job number",
+    [GF_FLAW_TIME] = "with a time that is not like 2026-03-01T14:30:00, or an end before the start",
+    [GF_FLAW_TRES] = "with an AllocTRES that is not like cpu=4,mem=8G",
+    [GF_FLAW_NODES] = "with a NodeList that is no host list",
+};
+
+guint32 gf_names_find(const GfNames *names, const char *name)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(names->positions, name));
+}
+
+guint32 gf_names_add(GfNames *names, const char *name)
+{
+    guint32 position = gf_names_find(names, name);
+    if (position > 0 || !*name)
+        return position;
+    char *copy = g_strdup(name);
+    g_hash_table_insert(names->positions, copy, GUINT_TO_POINTER(names->names->len));
+    g_ptr_array_add(names->names, copy);
+    return names->names->len - 1;
+}
+
+static GfNames names_new(void)
+{
+    GfNames names = {gf_strings_new(), g_hash_table_new(g_str_hash, g_str_equal)};
+    g_ptr_array_add(names.names, g_strdup(""));
+    return names;
+}
+
+static void names_clear(GfNames *names)
+{
+    g_hash_table_unref(names->positions);
+    g_ptr_array_unref(names->names);
+}
+
+gint64 gf_read_count_left_out(const GfReadCount *count)
+{
+    gint64 lines = 0;
+    for (GfFlaw flaw = GF_FLAW_NONE + 1; flaw < GF_FLAW_COUNT; flaw++)
+        lines += count->left_out[flaw];
+    return lines;
+}
+
+char *gf_read_count_describe(const GfReadCount *count)
+{
+    gint64 lines = gf_read_count_left_out(count);
+    g_autoptr(GPtrArray) kinds = gf_strings_new();
+    for (GfFlaw flaw = GF_FLAW_NONE + 1; flaw < GF_FLAW_COUNT; flaw++)
+        if (count->left_out[flaw] > 0)
+            g_ptr_array_add(kinds, g_strdup_printf("%" PRId64 " %s (first: line %" PRId64 ")",
+                                                   count->left_out[flaw], flaw_words[flaw],
+                                                   count->first_left_out[flaw]));
+    g_autofree char *list = gf_strings_join(kinds, "; ");
+    return lines ? g_strdup_printf("%" PRId64 " line%s left out: %s", lines, gf_plural(lines), list)
+                 : NULL;
+}
+
+GfPast *gf_past_new(void)
+{
+    GfPast *history = g_new0(GfPast, 1);
+    history->node_names = names_new();
+    history->users = names_new();
+    history->partitions = names_new();
+    history->unknown_nodes = names_new();
+    history->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(GfPastNode)), 1);
+    history->jobs = g_array_new(FALSE, FALSE, sizeof(GfPastJob));
+    history->places = g_array_new(FALSE, FALSE, sizeof(guint32));
+    history->first = G_MAXINT64;
+    history->caveats = gf_strings_new();
+    return history;
+}
+
+void gf_past_free(GfPast *history)
+{
+    if (!history)
+        return;
+    names_clear(&history->node_names);
+    names_clear(&history->users);
+    names_clear(&history->partitions);
+    names_clear(&history->unknown_nodes);
+    g_array_unref(history->nodes);
+    g_array_unref(history->jobs);
+    g_array_unref(history->places);
+    g_ptr_array_unref(history->caveats);
+    g_free(history);
+}

@@ -1,0 +1,79 @@
+/* Past jobs from Slurm's accounting, packed so that millions fit, and the nodes that they ran on.
+ */
+#pragma once
+
+#include "model/settings.h"
+
+/* Names, each kept once and known by its position. Position 0 is "", for one that is not known. */
+typedef struct {
+    GPtrArray *names;
+    GHashTable *positions;
+} GfNames;
+
+guint32 gf_names_add(GfNames *names, const char *name);
+/* 0 if it is not there. */
+guint32 gf_names_find(const GfNames *names, const char *name);
+
+/* A node as it is configured. CPUs or memory that the scheduler does not run out of are unknown. */
+typedef struct {
+    gint64 gpus, parts, cpus, memory;
+    GfShare share;
+    guint32 partitions; /* their comma list, in the history's `partitions` */
+} GfPastNode;
+
+#define GF_NO_TASK G_MAXUINT32
+
+/* One run of a job. A time of 0 is one that never came. */
+typedef struct {
+    guint32 id, task;
+    guint32 user, partition;
+    guint32 eligible, start, end;
+    guint32 gpus, parts, cpus, memory; /* on all its nodes together; parts are shards or MPS */
+    guint32 nodes, gpu_nodes;          /* over which its CPUs and memory spread, and its GPUs */
+    guint32 asked;                     /* GPUs on each node, or 0 if that is not known */
+    guint32 first_place, places;       /* its stretch of the history's `places` */
+} GfPastJob;
+
+/* Why a line was left out. */
+typedef enum {
+    GF_FLAW_NONE,
+    GF_FLAW_FIELDS,
+    GF_FLAW_CUT,
+    GF_FLAW_ID,
+    GF_FLAW_TIME,
+    GF_FLAW_TRES,
+    GF_FLAW_NODES,
+    GF_FLAW_COUNT,
+} GfFlaw;
+
+/* What became of the lines that were read. */
+typedef struct {
+    gint64 jobs, steps;
+    gint64 left_out[GF_FLAW_COUNT], first_left_out[GF_FLAW_COUNT]; /* the second are line numbers */
+    gint64 on_unknown_nodes;
+    gboolean has_gpus; /* some job shows one */
+} GfReadCount;
+
+#define GF_NO_GPUS_RECORDED                                                                        \
+    "no job shows a GPU; Slurm records them only with AccountingStorageTRES=gres/gpu"
+
+gint64 gf_read_count_left_out(const GfReadCount *count);
+/* "3 lines left out: 2 with too few or too many fields (first: line 7), ...", or NULL for none. */
+char *gf_read_count_describe(const GfReadCount *count);
+
+typedef struct {
+    GfNames node_names;
+    GArray *nodes; /* GfPastNode, by position in `node_names`; those without GPUs too */
+    GfNames users, partitions;
+    GfNames unknown_nodes;
+
+    GArray *jobs;       /* GfPastJob: those that ran on a node with GPUs, or waited for GPUs */
+    GArray *places;     /* guint32: positions of nodes with GPUs */
+    gint64 first, last; /* the earliest and the latest moment that any record names */
+    GfReadCount count;
+    GPtrArray *caveats; /* sentences, which name nobody */
+} GfPast;
+
+GfPast *gf_past_new(void);
+void gf_past_free(GfPast *history);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfPast, gf_past_free)

@@ -1,0 +1,249 @@
+load ../helpers/site
+load ../helpers/history
+
+export TZ=UTC
+
+count() {
+    report=$(gpufence stranded --json "$@")
+}
+
+hours() {
+    reports '[.stranded_gpu_hours, .while_waiting_gpu_hours, .read.lines_left_out] | map(. + 0)' "$1"
+}
+
+# On gpu1, of 20 CPUs and 4 GPUs, from Sunday evening into Monday:
+#   job 1 strands 3 GPUs by CPUs for 4 hours, and job 2 waits through the last of them;
+#   job 2 takes the node for 1 GPU, and strands 3 for 1 hour;
+#   jobs 3 and 4_7 strand 2 for 1 hour, having 6 and 10 CPUs more than their shares;
+#   job 5 has no GPU, and strands 4 by memory for half an hour.
+history() {
+    write sacct \
+        'JobID|JobName|User|Partition|Submit|Start|End|Elapsed|NodeList|AllocTRES|ReqTRES' \
+        '1|a|alice|all|2026-03-01T22:00:00|2026-03-01T22:00:00|2026-03-02T02:00:00|04:00:00|gpu1|billing=20,cpu=20,gres/gpu:a100=1,gres/gpu=1,mem=4G,node=1|billing=20,cpu=20,gres/gpu=1,mem=4G,node=1' \
+        '1.batch|batch|||2026-03-01T22:00:00|2026-03-01T22:00:00|2026-03-02T02:00:00|04:00:00|gpu1|cpu=20,gres/gpu=1,mem=4G,node=1|' \
+        '2|b|bob|all|2026-03-02T01:00:00|2026-03-02T02:00:00|2026-03-02T03:00:00|01:00:00|gpu1|cpu=20,gres/gpu=4,mem=4G,node=1|cpu=1,gres/gpu=1,mem=4G,node=1' \
+        '3|c|alice|all|2026-03-02T03:00:00|2026-03-02T03:00:00|2026-03-02T04:00:00|01:00:00|gpu1|cpu=8,gres/gpu=1,mem=4G,node=1|cpu=8,gres/gpu=1,mem=4G,node=1' \
+        '4_7|d|bob|all|2026-03-02T03:00:00|2026-03-02T03:00:00|2026-03-02T04:00:00|01:00:00|gpu1|cpu=12,gres/gpu=1,mem=4G,node=1|cpu=12,gres/gpu=1,mem=4G,node=1' \
+        '5|e|bob|all|2026-03-02T04:00:00|2026-03-02T04:00:00|2026-03-02T04:30:00|30:00|gpu1|cpu=1,mem=250G,node=1|cpu=1,mem=250G,node=1' \
+        '6|f|bob|all|2026-03-01T23:00:00|2026-03-02T04:00:00|2026-03-02T04:30:00|30:00|cpu1|cpu=20,mem=1G,node=1|cpu=20,mem=1G,node=1'
+}
+
+@test "hours by cause, week, partition, user and shape, and what each policy would have done" {
+    history
+    count site sacct
+    hours '[19,3,0]'
+    reports '[.gpu_hours, .in_use_gpu_hours, .jobs_run, .read.steps, .notes]' '[26,7,5,1,[]]'
+    reports '.causes | map_values(.stranded_gpu_hours)' '{"cpus":14,"memory":2,"whole_node":3}'
+    reports '[.weeks, .partitions, .users, .shapes | map("\(.name)=\(.stranded_gpu_hours)") | join(" ")] | join(" / ")' \
+        '2026-02-23=6 2026-03-02=13 / all=19 / alice=12.75 bob=6.25 / 1 GPU, 20 CPUs, 4G=12 1 GPU, whole node=3 no GPU, 1 CPU, 250G=2 1 GPU, 12 CPUs, 4G=1.25 1 GPU, 8 CPUs, 4G=0.75'
+    reports '.policies | map_values([.jobs, .stranded_gpu_hours])' \
+        '{"no_gpu":[0,0],"stranding":[2,14],"reserve_refused":[2,14],"reserve_queued":[1,1.25]}'
+
+    edit site/slurm.conf 's/Nodes=ALL/Nodes=gpu1/'
+    exits 0 gpufence stranded --all site sacct
+    says $'5\tbob\tall\t2026-03-02T04:00:00\tno GPU, 1 CPU, 250G\t2.0000\t0.0000\tno_gpu,stranding,reserve_refused'
+    says $'4_7\tbob'
+    exits 1 gpufence stranded --fail-on warning site sacct
+    says '19.0 GPU-hours were stranded from 2026-03-01 22:00 to 2026-03-02 04:30, 3.0 of them while'
+}
+
+@test "the policy table agrees with the plugin's verdicts, on a node too small for its shares too" {
+    edit site/slurm.conf 's/Nodes=ALL/Nodes=gpu1/'
+    for case in '2 14' '2 15' '8 5' '8 6'; do
+        read -r share cpus <<<"$case"
+        write policy.conf '[share]' "cpus_per_gpu = $share" '[submit]' 'stranding = reject'
+        write sacct 'JobID|Partition|Start|End|NodeList|AllocTRES' \
+            "1|all|2026-03-01T01:00:00|2026-03-01T02:00:00|gpu1|cpu=$cpus,gres/gpu=1,mem=1G"
+        count --config policy.conf site sacct
+        refused=$(jq .policies.stranding.jobs <<<"$report")
+        verdicts+=$refused
+        exits "$refused" gpufence policy try --config policy.conf --slurm-conf site/slurm.conf \
+            -- --gres=gpu:1 -c "$cpus" --mem=1G
+    done
+    equal "$verdicts" 0101
+}
+
+@test "--since and --until cut jobs short, and a span counts back from the end of saved output" {
+    history
+    count site sacct --since 2026-03-02T01:30 --until 2026-03-02T02:30
+    hours '[3,1.5,0]'
+    count site sacct --since 90m
+    hours '[4,0,0]'
+    count site sacct --memory-per-gpu 0
+    hours '[17,3,0]'
+    exits 2 gpufence stranded site sacct --since 2026-04-01
+    says 'no time between'
+    exits 2 gpufence stranded site sacct --since yesterday
+    says 'take 90m'
+    exits 2 gpufence stranded site --since 30d
+    says 'sacct -aXDP'
+}
+
+@test "a job waits only for its own partitions' nodes, and one that never starts waits too" {
+    history
+    append sacct '7|g|bob|other|2026-03-01T22:00:00|Unknown|Unknown|00:00:00|None assigned||cpu=1,gres/gpu=1'
+    count site sacct
+    hours '[19,3,0]'
+    contains "$report" 'those waits do not count'
+    append sacct '8|g|bob|other,all|2026-03-01T22:00:00|2026-03-01T23:00:00|2026-03-01T23:00:00|00:00:00|None assigned||cpu=1,gres/gpu=1' \
+        '9_[1-5]|g|bob|all|2026-03-02T04:00:00|Unknown|Unknown|00:00:00|None assigned||cpu=1,gres/gpu=1'
+    count site sacct
+    hours '[19,8,0]'
+}
+
+@test "other orders, delimiters, line ends, times and widths give the same total" {
+    history
+    mkdir forms
+    awk -F'|' '{ for (i = NF; i > 0; i--) printf "%s|", $i; print "" }' sacct >forms/reversed
+    for delimiter in '|#' ';' ',' $'\t'; do sed "s/|/$delimiter/g" sacct >"forms/by$delimiter"; done
+    sed 's/|/","/g; s/.*/"&"/' sacct >forms/quoted
+    { printf '\xef\xbb\xbf' && sed 's/$/ \r/' sacct; } >forms/windows
+    sed -E 's/([0-9])T([0-9])/\1 \2/g' sacct >forms/blanks
+    cut -d'|' -f1-6,8- sacct >forms/no-end
+    sed 's/|/||/3' sacct >forms/empty-column
+    { head -1 sacct && tail -n +2 sacct | tac && cat sacct; } >forms/twice
+    sed '2s/|a|/|x|y|z|/; 4s/|b|/|two\nor\n\nmore lines|/' sacct >forms/names
+    awk -F'|' '{ for (i = 1; i <= NF; i++) printf "%70s ", $i; print "" }
+        NR == 1 { for (i = 1; i <= NF; i++) { for (j = 0; j < 70; j++) printf "-"; printf " " } print "" }' \
+        sacct >forms/wide
+    for form in forms/*; do
+        echo "$form"
+        count site "$form"
+        hours '[19,3,0]'
+    done
+    count site - < <(cat sacct)
+    hours '[19,3,0]'
+}
+
+@test "sacct's output in a folder counts with --since, and on the page" {
+    history
+    node_record 20 'gpu:1(IDX:0)'
+    mv sacct site
+    write site/squeue.txt 'JOBID|PARTITION|USER|NODELIST' '1|all|bob|gpu1'
+    count site
+    reports .stranded_gpus 3
+    count site --since 30d
+    hours '[19,3,0]'
+    exits 0 gpufence report site
+    says '19.0 GPU-hours'
+    edit site/sacct 's/Start/Begin/'
+    exits 0 gpufence report site
+    says 'could not be counted: site/sacct: it lacks the column Start'
+}
+
+@test "a running job counts up to its Elapsed, and a later file's end replaces that" {
+    history
+    sed -E '/^5\|/s/2026-03-02T04:30:00\|30:00/Unknown|15:00/' sacct >earlier
+    count site earlier
+    hours '[18,3,0]'
+    count site sacct earlier
+    hours '[19,3,0]'
+}
+
+@test "an hour that the clocks skip is not counted" {
+    history
+    sed -i 's/03-01T/03-28T/g; s/03-02T/03-29T/g; /^[2-6]/d; s/T02:00/T04:00/' sacct
+    TZ=CET-1CEST,M3.5.0,M10.5.0/3 count site sacct
+    hours '[15,0,0]'
+}
+
+@test "broken lines are left out, and counted by cause" {
+    history
+    sed -i '/^1|/s/T22:00:00|2026-03-02/T25:00:00|2026-03-02/; /^2|/s/cpu=20/cpu=many/; /^5|/s/gpu1/gpu[1/' sacct
+    append sacct 'sacct: error: out of memory' '9|cut off|bob|all|2026-03'
+    count site sacct
+    hours '[2,0,5]'
+    exits 0 gpufence stranded site sacct
+    says '5 lines left out: 2 with too few or too many fields (first: line 9); 1 with a time'
+}
+
+@test "what is missing is named" {
+    history
+    cut -d'|' -f1-4,7,8,10 sacct >few
+    exits 2 gpufence stranded site few
+    says 'lacks the columns Start, NodeList'
+    cut -d'|' -f1,6,7,9,10 sacct >least
+    count site least
+    hours '[16,0,0]'
+    reports '.notes | length' 4
+    exits 2 gpufence stranded sacct
+    says 'read 6 jobs and 1 step (0 lines left out), but no node with GPUs is known'
+    sed -E 's/,gres[^,]*//g' sacct >uncounted
+    exits 2 gpufence stranded site uncounted
+    says AccountingStorageTRES
+    sed '/^1|/s/gpu1/old[1-2]/' sacct >retired
+    exits 0 gpufence stranded site retired
+    says '1 GPU job ran on nodes of unknown shape, which are left out: old[1-2]'
+    tail -n +2 sacct >bare
+    exits 2 gpufence stranded site bare
+    says --columns
+    count site bare --columns "$(head -1 sacct | tr '|' ,)"
+    hours '[19,3,0]'
+}
+
+@test "names from accounting stay text, and --anonymize leaves none" {
+    history
+    sed -i $'s/alice/al\e[2Jice/; /^5|/s/gpu1|cpu=1/old1|cpu=1,gres\\/gpu=1/' sacct
+    for option in --all --color=never; do
+        exits 0 gpufence stranded "$option" site sacct
+        says 'al\x1b[2Jice'
+        lacks "$printed" $'\e'
+    done
+    count --anonymize site sacct
+    hours '[17,3,0]'
+    for name in Jice bob old1 '"all"'; do lacks "$report" "$name"; done
+}
+
+@test "a terminal gets a progress bar" {
+    history
+    exits 0 env TERM=xterm script --quiet --return --command "$build/src/gpufence stranded site sacct" /dev/null
+    says "reading sacct's output ["
+    exits 0 gpufence stranded site sacct
+    lacks "$printed" reading
+}
+
+@test "random histories agree with a count made minute by minute" {
+    busy_nodes 5 >nodes
+    for seed in 1 2 3; do
+        past_jobs 120 5 "$seed" >sacct
+        minutes=$(awk -F'|' 'function minute(time) { gsub(/[-T:]/, " ", time); return mktime(time) / 60 }
+            function amount(key) { return match($8, key "=[0-9]+") ? substr($8, RSTART + length(key) + 1) + 0 : 0 }
+            NR > 1 {
+                first = $7; gsub(/gpu\[?/, "", first); width = amount("node")
+                start = minute($5); end = minute($6)
+                for (t = minute($4); t < start && amount("gpu"); t++) waiting[$3 " " t] = 1
+                g = amount("gpu") / width; c = amount("cpu") / width; m = amount("mem") * 1024 / width
+                for (n = first + 0; n < first + width; n++)
+                    for (t = start; t < end; t++) { key = n " " t; gpus[key] += g; cpus[key] += c; memory[key] += m }
+            }
+            END {
+                for (key in gpus) {
+                    split(key, at, " ")
+                    for (idle = 8 - gpus[key]; idle > 0; idle--) {
+                        if (cpus[key] + 2 * idle <= 64 && memory[key] + 4096 * idle <= 512000) break
+                        all++; waited += waiting[(at[1] > 4 ? "short " : "long ") at[2]]
+                    }
+                }
+                print "[" all "," all "," all "," waited "," waited "]"
+            }' sacct)
+        count nodes sacct
+        reports '[.stranded_gpu_hours, (.users, .days | map(.stranded_gpu_hours) | add), .while_waiting_gpu_hours,
+            (.shapes | map(.while_waiting_gpu_hours) | add)] | map(. * 60 | round)' "$minutes"
+    done
+}
+
+@test "other sites' sacct output is read" {
+    [[ -d ${GPUFENCE_CORPUS-} ]] || skip 'GPUFENCE_CORPUS is not set'
+    outputs=$GPUFENCE_CORPUS/outputs
+    for file in sacct-sinfo-gcm/sample-sacct-{output,running-output,multiple-multiline}.txt mila-clockwork/sacct_{1,2}; do
+        exits 2 gpufence stranded "$outputs/$file"
+        says '(0 lines left out)'
+    done
+    exits 2 gpufence stranded "$outputs/sacct-sinfo-gcm/sample-sacct-output-with-invalid-lines.txt"
+    says '1 line left out'
+
+    append site/slurm.conf 'NodeName=gpu-[1-20] Gres=gpu:4 CoresPerSocket=48 RealMemory=1000000'
+    count site "$outputs/sonar-fox/sacct_output.txt" \
+        --columns "JobID,JobIDRaw,User,Account,State,Start,End,$(seq -s, 8 12),ElapsedRaw,$(seq -s, 14 22),Submit,24,25,26,27,NodeList,Partition,AllocTRES,Priority,JobName"
+    reports '[.read.jobs + .read.steps, .read.lines_left_out, .in_use_gpu_hours > 0]' '[301,0,true]'
+}

@@ -1,0 +1,161 @@
+load ../helpers/lab
+load ../helpers/page
+
+two_nodes() {
+    append "$conf/slurm.conf" 'NodeName=n2 NodeHostname=lab NodeAddr=127.0.0.1 Port=17002 Gres=gpu:8'
+}
+
+count() {
+    report=$(gpufence stranded --json "$@")
+}
+
+has_pending() {
+    count
+    reports '[.pending[] | [.job, .node]]' "$1"
+}
+
+@test "two nodes strand 7 and 3: live, from saved output, from a snapshot and on the page" {
+    two_nodes
+    append "$conf/slurm.conf" PrivateData=jobs
+    lab_up
+    start alice 'sleep 600' -w n1 --gres=gpu:1 -c20
+    for _ in 1 2 3 4 5; do queue bob 'sleep 600' -w n2 --gres=gpu:1 -c4; done
+    eventually is_in_state "$job" RUNNING
+    queue alice 'sleep 600' -w n2 --gpus=2 -c4
+    queue alice 'sleep 600' --gres=gpu:8
+    queue alice 'sleep 600' --gres=gpu:1 --hold
+    eventually has_pending '[[7,"n2"]]'
+
+    lab run bash -c 'scontrol -d show node >nodes; scontrol -d show job >jobs; gpufence snapshot >snapshot
+        scontrol -o show node >short-nodes; scontrol -o show job >short-jobs'
+    for inputs in '' 'nodes jobs' 'short-nodes short-jobs' snapshot; do
+        count $inputs
+        reports '[.stranded_gpus, (.nodes[] | [.name, .stranded_gpus, .jobs]), [.pending[].job], .notes]' \
+            '[10,["n1",7,[1]],["n2",3,[2,3,4,5,6]],[7],[]]'
+    done
+    gpufence report >"$BATS_TEST_TMPDIR/page.html"
+    browse "$BATS_TEST_TMPDIR/page.html" "$stranded_cells"
+    reports . '[["n1",7],["n2",3]]'
+
+    report=$(lab run --as alice gpufence stranded --json)
+    reports '[(.nodes[] | [.stranded_gpus, .jobs]), [.pending[].job]]' '[[7,[1]],[3,[]],[7]]'
+    exits 0 lab run --as alice gpufence stranded
+    says PrivateData=jobs
+    lacks "$printed" bob
+
+    lab run scancel 7 8 9
+    cancel 1
+    start alice 'sleep 600' -w n1 --gres=gpu:2 --exclusive
+    lab run bash -c 'scontrol -d show node >nodes; scontrol -d show job >jobs'
+    for inputs in '' 'nodes jobs'; do
+        count $inputs
+        reports '.nodes[0] | [.in_use_gpus, .stranded_by.whole_node, .jobs]' "[2,6,[$job]]"
+    done
+
+    exits 2 gpufence stranded --since 1h
+    says 'accounting storage is disabled'
+    edit "$conf/slurm.conf" 's/PrivateData=jobs/PrivateData=nodes/'
+    lab restart
+    exits 2 lab run --as alice gpufence stranded
+    says PrivateData=nodes
+}
+
+# Several times a second: the time, what squeue says of each job, and the time again.
+sample() {
+    lab run bash -c 'until [[ -e stop ]]; do
+        echo "$EPOCHREALTIME" $(squeue --noheader --states=R,PD --format=%t,%N,%C,%m,%b) "$EPOCHREALTIME"
+        sleep 0.15
+    done'
+}
+
+# GPU-seconds stranded by the samples, at least and at most; then the same while a job waited.
+# Accounting has whole seconds, so each counts as it was at its end, which is between two samples.
+# A state that no sample saw may move that by a second of one node.
+count_samples() {
+    awk 'function min(a, b) { return a < b ? a : b }
+        function max(a, b) { return a > b ? a : b }
+        {
+            split("", gpus); split("", cpus); split("", memory); waiting = stranded = 0
+            for (i = 2; i < NF; i++) {
+                split($i, job, ",")
+                waiting += job[1] == "PD"
+                if (job[1] != "R") continue
+                sub(/.*:/, "", job[5])
+                gpus[job[2]] += job[5]; cpus[job[2]] += job[3]; memory[job[2]] += job[4] * 1024
+            }
+            for (node in gpus) {
+                served = min(int((20 - cpus[node]) / 2), int((256000 - memory[node]) / 4096))
+                stranded += max(8 - gpus[node] - served, 0)
+            }
+            asked[NR] = $1; answered[NR] = $NF; value[0, NR] = stranded; value[1, NR] = waiting ? stranded : 0
+        }
+        END {
+            for (kind = 0; kind < 2; kind++) {
+                least = most = 0
+                for (second = int(answered[1]) + 1; second < asked[NR]; second++) {
+                    for (first = 1; answered[first + 1] < second; first++);
+                    low = high = value[kind, first]
+                    for (i = first + 1; asked[i - 1] < second; i++) {
+                        low = min(low, value[kind, i]); high = max(high, value[kind, i])
+                    }
+                    least += low; most += high
+                }
+                printf "%d %d ", least - 7, most + 7
+            }
+            print ""
+        }' "$1"
+}
+
+has_recorded() {
+    count --since 1h
+    reports '[.jobs_run, .read.lines_left_out]' "[$1,0]"
+    lacks "$(lab run sacct -aXn -o State)" RUNNING
+}
+
+@test "GPU-hours from slurmdbd agree with a count from samples of the run" {
+    ! in_vm || skip 'the VM has no slurmdbd'
+    two_nodes
+    lab_up
+    lab run bash -c "$(<"$top/lab/accounting")" accounting PrivateData=jobs
+    sample >"$BATS_TEST_TMPDIR/samples" 3>&- &
+    sampler=$!
+    sleep 1.5
+
+    start alice 'sleep 600' -w n1 --gres=gpu:1 -c20 --mem=8G
+    for _ in 1 2 3; do queue bob 'sleep 600' -w n2 --gres=gpu:1 -c4 --mem=4G; done
+    eventually is_in_state "$job" RUNNING
+    sleep 4
+    queue bob 'sleep 600' -w n1 --gres=gpu:2 --exclusive --mem=8G
+    sleep 4
+    cancel 1
+    eventually is_in_state 5 RUNNING
+    start alice 'sleep 600' -w n2 -c1 --mem=230G
+    sleep 4
+    lab run scancel 2 3 4 5 6
+    eventually has_recorded 6
+    sleep 1.5
+    lab run touch stop
+    wait "$sampler"
+
+    read -r least most least_waiting most_waiting < <(count_samples "$BATS_TEST_TMPDIR/samples")
+    echo "samples: $least to $most GPU-seconds, $least_waiting to $most_waiting while waiting"
+    ((least > 70 && least_waiting > 10 && most_waiting < least))
+    lab run bash -c 'set -e; sacct -aDP -S now-1hour -o ALL >all; sacct -a -S now-1hour --json >json
+        sacct -aXP -S now-1hour --delimiter=, \
+            -o JobID,JobName,AllocTRES,ReqTRES,NodeList,Submit,Start,End,User,Partition >commas
+        scontrol show node >nodes'
+    for inputs in '--since 3d' 'all nodes' 'commas /etc/slurm' 'json nodes'; do
+        count $inputs
+        jq -c '[.stranded_gpu_hours, .while_waiting_gpu_hours | . * 3600 | round]' <<<"$report"
+        reports ".stranded_gpu_hours * 3600 | round | . >= $least and . <= $most" true
+        reports ".while_waiting_gpu_hours * 3600 | round | . >= $least_waiting and . <= $most_waiting" true
+        reports '[.causes[].stranded_gpu_hours > 0]' '[true,true,true]'
+        reports '[.worst_jobs | sort_by(.job)[] | [.job] + .policies | join(" ")] | join(", ")' \
+            '1 stranding reserve_refused, 2, 3, 4 reserve_queued, 5, 6 no_gpu stranding reserve_refused'
+    done
+    contains "$(gpufence report)" 'id=chart'
+    lacks "$(gpufence report --no-history)" 'id=chart'
+    exits 0 lab run --as bob gpufence stranded --since 1h
+    says PrivateData=jobs
+    lacks "$printed" alice
+}
