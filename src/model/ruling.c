@@ -7,6 +7,7 @@ void gf_ruling_free(GfRuling *ruling)
     g_ptr_array_unref(ruling->messages);
     g_free(ruling->doubt);
     g_free(ruling->partitions);
+    g_free(ruling->excluded_nodes);
     g_free(ruling->gpu_type);
     g_free(ruling);
 }

@@ -1,6 +1,7 @@
 /* What the submit policy makes of a job. */
 #pragma once
 
+#include "model/config.h"
 #include "model/submit.h"
 
 typedef struct {
@@ -24,8 +25,12 @@ typedef struct {
     char *doubt;         /* for the log: why the policy could not be applied; or NULL */
 
     /* Changes to a job that is accepted. */
-    char *partitions; /* those of its list that take it; NULL if all do */
+    char *partitions;     /* those of its list that take it; NULL if all do */
+    char *excluded_nodes; /* on which it could strand GPUs; or NULL */
     GfPins pins;
+    gint64 tasks;         /* in all, in place of --ntasks-per-gpu; else 0 */
+    gint64 gpus;          /* in all, where only that option named them; else 0 */
+    GfJobDefaults memory; /* a default that is written into the job; all 0 if none is */
     char *gpu_type;       /* of `pins.gpus_per_node`; or NULL */
     GfAmount charge;      /* on each node, or for each task */
     gboolean is_per_task; /* which of the two */

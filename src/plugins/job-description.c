@@ -170,8 +170,30 @@ static void free_steps(job_desc_msg_t *job, gboolean has_only_spares)
     }
 }
 
+static void set_memory(job_desc_msg_t *job, const GfJobDefaults *memory)
+{
+    add_gres(&job->mem_per_tres, "gpu", NULL, memory->memory_per_gpu);
+    if (memory->memory_per_cpu)
+        job->pn_min_memory = (uint64_t)memory->memory_per_cpu | MEM_PER_CPU;
+    else if (memory->memory_per_node)
+        job->pn_min_memory = (uint64_t)memory->memory_per_node;
+}
+
+static void count_tasks_out(job_desc_msg_t *job, const GfRuling *ruling)
+{
+    job->ntasks_per_tres = NO_VAL16;
+    add_gres(&job->tres_per_job, "gpu", NULL, ruling->gpus);
+    job->num_tasks = (uint32_t)ruling->tasks;
+    job->min_cpus = job->num_tasks * (uint32_t)MAX(count16(job->cpus_per_task), 1);
+}
+
 void gf_description_amend(job_desc_msg_t *job, const GfRuling *ruling)
 {
+    set_memory(job, &ruling->memory);
+    if (ruling->tasks)
+        count_tasks_out(job, ruling);
+    if (ruling->excluded_nodes)
+        append(&job->exc_nodes, ",", ruling->excluded_nodes);
     if (ruling->partitions)
         set_text(&job->partition, ruling->partitions);
     if (ruling->pins.nodes)

@@ -112,3 +112,11 @@ GArray *gf_candidates_find(const GfSite *site, const GfQueue *queue, const GfDem
         add_candidates(candidates, queue, demand, required, NULL);
     return candidates;
 }
+
+gint64 gf_candidates_count(const GArray *candidates)
+{
+    gint64 all = 0;
+    for (guint i = 0; i < candidates->len; i++)
+        all += g_array_index(candidates, GfCandidate, i).count;
+    return all;
+}

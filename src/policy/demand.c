@@ -97,6 +97,10 @@ static void derive_tasks(GfDemand *demand)
     if (job->tasks_per_gpu && !gf_demand_has_gpu(demand))
         demand->gpus_per_job =
             job->tasks ? gf_divide_up(job->tasks, job->tasks_per_gpu) : job->min_nodes;
+    if (job->tasks_per_gpu && demand->gpus_per_job)
+        job->tasks = MIN(demand->gpus_per_job * job->tasks_per_gpu, GF_DEMAND_LIMIT);
+    else if (job->tasks_per_gpu)
+        job->tasks_per_node = MIN(demand->gpus_per_node * job->tasks_per_gpu, GF_DEMAND_LIMIT);
     if (!demand->gpus_per_task)
         return;
     if (demand->gpus_per_job)
@@ -118,10 +122,11 @@ static void derive_nodes(GfDemand *demand)
         job->min_nodes = MAX(job->min_nodes, gf_divide_up(job->tasks, job->tasks_per_node));
     job->min_nodes = MAX(job->min_nodes, 1);
 
-    gint64 most = job->max_nodes ? job->max_nodes : GF_DEMAND_LIMIT;
-    if (job->tasks)
-        most = MIN(most, job->tasks);
-    if (demand->gpus_per_job)
+    /* Each node has a task, and a GPU too if the number of nodes is bounded. */
+    gint64 most = job->tasks ? job->tasks : MAX(job->max_nodes, demand->gpus_per_job);
+    if (job->max_nodes)
+        most = MIN(most, job->max_nodes);
+    if (job->max_nodes && demand->gpus_per_job)
         most = MIN(most, demand->gpus_per_job);
     job->max_nodes = MAX(most, job->min_nodes);
 }

@@ -80,7 +80,7 @@ GfFootprint gf_footprint(const GfDemand *demand, const GfCandidate *where, gint6
 
     gint64 running = job->overcommit ? 1 : tasks;
     least = MAX(least, times(gpus, MIN(per_gpu, GF_DEMAND_LIMIT)));
-    per_task = MAX(per_task, gf_divide_up(least, running));
+    per_task = MAX(per_task, gf_divide_up(round_up(least, per_task), running));
     gint64 cpus = fill_cores(demand, where, times(running, per_task), per_task);
     gint64 mebibytes = memory.per_cpu ? memory.per_cpu * cpus : memory.per_node;
     return (GfFootprint){
@@ -97,8 +97,6 @@ GfFootprint gf_footprint_even(const GfDemand *demand, const GfCandidate *where, 
         gpus = times(tasks, demand->gpus_per_task);
     if (!gpus)
         gpus = gf_divide_up(demand->gpus_per_job, nodes);
-    if (job->tasks_per_gpu && gpus)
-        tasks = times(gpus, job->tasks_per_gpu);
     return gf_footprint(demand, where, tasks, gpus);
 }
 

@@ -26,7 +26,7 @@ static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint
     return harm;
 }
 
-char *gf_memory_format(gint64 mebibytes)
+static char *format_memory(gint64 mebibytes)
 {
     return mebibytes % 1024 == 0 && mebibytes > 0
                ? g_strdup_printf("%" PRId64 "G", mebibytes / 1024)
@@ -49,7 +49,7 @@ static GfAmount find_limits(const Harm *harm)
 /* Of the two, those that pass their `limits`. */
 static void append_amount(GString *text, GfAmount amount, GfAmount limits, gboolean all_memory)
 {
-    g_autofree char *memory = gf_memory_format(amount.memory);
+    g_autofree char *memory = format_memory(amount.memory);
     if (limits.cpus != GF_UNKNOWN)
         g_string_append_printf(text, "%" PRId64 " CPU%s", amount.cpus, gf_plural(amount.cpus));
     if (limits.cpus != GF_UNKNOWN && limits.memory != GF_UNKNOWN)
@@ -116,27 +116,12 @@ char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 
     return least.where && unharmed < nodes ? describe(demand, &least, nodes) : NULL;
 }
 
-static guint count_at_risk(const GfDemand *demand, const GArray *candidates, GfPins pins)
+char *gf_harm_describe_excess(GfAmount excess)
 {
-    guint count = 0;
-    for (guint i = 0; i < candidates->len; i++) {
-        const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
-        GfAmount size = where->shape->size, excess;
-        GfAmount kept = gf_shape_kept_by_share(where->shape, where->queue->share);
-        if (gf_spread_excess(demand, pins, where, kept, TRUE, &excess) &&
-            (excess.cpus > size.cpus - kept.cpus ||
-             excess.memory > MAX(size.memory, 0) - kept.memory))
-            count++;
-    }
-    return count;
-}
-
-GfPins gf_harm_prevent(const GfDemand *demand, const GArray *candidates, gint64 nodes)
-{
-    GfPins ways[GF_SPREAD_MAX_PINS];
-    guint last = gf_spread_list_pins(demand, nodes, ways) - 1, way = 0;
-    guint fewest = last > 0 ? count_at_risk(demand, candidates, ways[last]) : 0;
-    while (way < last && count_at_risk(demand, candidates, ways[way]) > fewest)
-        way++;
-    return ways[way];
+    GString *text = g_string_new("on one node this job could take ");
+    GfAmount shown = {excess.cpus ? 0 : GF_UNKNOWN, excess.memory ? 0 : GF_UNKNOWN};
+    append_amount(text, excess, shown, FALSE);
+    g_string_append(text, " beyond what its GPUs bring, and too few nodes have that to spare; ask "
+                          "for less, or for more GPUs on each node");
+    return g_string_free(text, FALSE);
 }

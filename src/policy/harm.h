@@ -9,8 +9,5 @@
  */
 char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 nodes);
 
-/* The fewest pins under which no uneven spread strands more kinds of node than an even one. */
-GfPins gf_harm_prevent(const GfDemand *demand, const GArray *candidates, gint64 nodes);
-
-/* "4G", or "4500M". */
-char *gf_memory_format(gint64 mebibytes);
+/* The same for a job that strands none alone, but whose charge no node could pay. */
+char *gf_harm_describe_excess(GfAmount excess);

@@ -2,8 +2,8 @@
 
 #include "model/gres.h"
 #include "model/text.h"
-#include "policy/charge.h"
 #include "policy/harm.h"
+#include "policy/terms.h"
 
 /* What one partition of the job's list makes of it. */
 typedef struct {
@@ -43,13 +43,15 @@ static gboolean all_have_spares(const GArray *candidates)
 
 static void hear_stranding(Hearing *hearing, const GfDemand *demand)
 {
-    GfCharge charge = {0};
-    if (hearing->stranding == GF_RESPONSE_RESERVE &&
-        (charge = gf_charge_find(demand, hearing->candidates, hearing->nodes)).is_payable)
-        return;
+    g_auto(GfTerms) terms = {0};
+    if (hearing->stranding == GF_RESPONSE_RESERVE) {
+        terms = gf_terms_find(demand, hearing->candidates, hearing->nodes, GF_RESPONSE_RESERVE);
+        if (terms.can_be_met)
+            return;
+    }
     char *harm = gf_harm_describe(demand, hearing->candidates, hearing->nodes);
     if (!harm && hearing->stranding == GF_RESPONSE_RESERVE)
-        harm = gf_charge_explain(&charge);
+        harm = gf_harm_describe_excess(terms.charge);
     if (harm)
         object(hearing, hearing->stranding, harm);
 }
@@ -96,25 +98,26 @@ static Hearing *hear(GfRuling *ruling, const GfSite *site, const GfQueue *queue,
 }
 
 /* Fails for a partition that the files do not have, such as one made with scontrol. */
-static gboolean hear_all(GfRuling *ruling, const GfSite *site, const GfDemand *demand,
-                         GPtrArray *hearings, GError **error)
+static GPtrArray *find_queues(const GfSite *site, const char *partitions, GError **error)
 {
-    g_autoptr(GPtrArray) names = gf_text_words(demand->job.partitions, ",");
-    g_autoptr(GHashTable) heard = g_hash_table_new(NULL, NULL);
-    if (names->len == 0 && site->default_queue)
-        g_ptr_array_add(names, g_strdup(site->default_queue->partition->name));
-    const char *unknown = NULL;
+    g_autoptr(GPtrArray) names = gf_text_words(partitions, ",");
+    g_autoptr(GPtrArray) queues = g_ptr_array_new();
     GF_FOREACH (const char, name, names) {
         GfQueue *queue = g_hash_table_lookup(site->queue_by_name, name);
-        if (!queue)
-            unknown = name;
-        else if (g_hash_table_add(heard, queue))
-            g_ptr_array_add(hearings, hear(ruling, site, queue, demand));
+        if (!queue) {
+            g_autofree char *shown = gf_text_clip(name);
+            gf_fail(error, "slurm.conf has no partition %s", shown);
+            return NULL;
+        }
+        if (!g_ptr_array_find(queues, queue, NULL))
+            g_ptr_array_add(queues, queue);
     }
-    g_autofree char *shown = unknown ? gf_text_clip(unknown) : NULL;
-    if (shown)
-        return gf_fail(error, "slurm.conf has no partition %s", shown);
-    return hearings->len > 0 || gf_fail(error, "slurm.conf has no default partition");
+    if (queues->len == 0 && site->default_queue)
+        g_ptr_array_add(queues, (gpointer)site->default_queue);
+    if (queues->len > 0)
+        return g_steal_pointer(&queues);
+    gf_fail(error, "slurm.conf has no default partition");
+    return NULL;
 }
 
 /* The job goes by the mildest hearing, of those in which it fits if there are any. */
@@ -148,22 +151,50 @@ static void leave_out_refusers(GfRuling *ruling, GPtrArray *hearings)
         ruling->partitions = gf_strings_join(kept, ",");
 }
 
-static void charge_job(GfRuling *ruling, const GfDemand *demand, const GArray *candidates,
-                       gint64 nodes)
+/*
+ * A step inherits its job's GRES, so steps that each inherit a whole charge would run in turn. A
+ * batch job's are told not to inherit, and those that inherit a GRES of the job's queue anyway.
+ */
+static void divide_among_tasks(GfRuling *ruling, const GfDemand *demand)
 {
-    GfCharge charge = gf_charge_find(demand, candidates, nodes);
-    gint64 tasks = gf_charge_tasks(demand, &charge);
-    ruling->pins = charge.pins;
-    ruling->charge = charge.amount;
-    ruling->is_per_task =
-        tasks && charge.amount.cpus % tasks == 0 && charge.amount.memory % tasks == 0;
+    const GfJobRequest *job = &demand->job;
+    gint64 nodes = ruling->pins.nodes ? ruling->pins.nodes : job->max_nodes;
+    gint64 each = nodes == 1 ? job->tasks : MAX(job->tasks_per_node, ruling->pins.tasks_per_node);
+    GfAmount charge = ruling->charge;
+    ruling->is_per_task = !job->is_batch && !ruling->has_gres && !job->overcommit && each > 1 &&
+                          each * nodes == job->tasks && charge.cpus % each == 0 &&
+                          charge.memory % each == 0;
     if (ruling->is_per_task)
-        ruling->charge = (GfAmount){charge.amount.cpus / tasks, charge.amount.memory / tasks};
-    if (charge.nodes > nodes)
+        ruling->charge = (GfAmount){charge.cpus / each, charge.memory / each};
+}
+
+/* Slurm would apply --ntasks-per-gpu to the spare GRES too. */
+static void count_tasks_out(GfRuling *ruling, const GfDemand *demand)
+{
+    const GfJobRequest *job = &demand->job;
+    ruling->tasks = demand->gpus_per_job ? job->tasks : job->tasks_per_node * job->min_nodes;
+    ruling->gpus = job->per_job || job->per_node || job->per_socket ? 0 : demand->gpus_per_job;
+    if (!demand->gpus_per_job)
+        ruling->pins = (GfPins){job->min_nodes, job->tasks_per_node, 0};
+}
+
+static void set_terms(GfRuling *ruling, const GfDemand *demand, const GfTerms *terms, gint64 nodes)
+{
+    ruling->pins = terms->pins;
+    ruling->charge = terms->charge;
+    ruling->excluded_nodes = gf_terms_list_barred(terms);
+    GF_FOREACH (const GfGres, item, demand->gres)
+        if (terms->pins.gpus_per_node && g_str_equal(item->name, "gpu"))
+            gf_replace(&ruling->gpu_type, g_strdup(item->type));
+    divide_among_tasks(ruling, demand);
+    gboolean is_changed = terms->charge.cpus || terms->charge.memory || terms->pins.tasks_per_node;
+    if (demand->job.tasks_per_gpu && is_changed)
+        count_tasks_out(ruling, demand);
+    if (terms->nodes > nodes)
         g_ptr_array_add(ruling->messages,
                         g_strdup_printf("this job is spread over %" PRId64 " nodes, so that the "
                                         "other GPUs there stay usable",
-                                        charge.nodes));
+                                        terms->nodes));
 }
 
 /* Holds a job that is accepted to what it was judged by. */
@@ -181,13 +212,39 @@ static void hold(GfRuling *ruling, const GfDemand *demand, const GPtrArray *hear
         if (hearing->stranding == strictest)
             g_array_append_vals(candidates, hearing->candidates->data, hearing->candidates->len);
 
-    if (strictest == GF_RESPONSE_RESERVE)
-        charge_job(ruling, demand, candidates, MAX(nodes, demand->job.min_nodes));
-    else if (strictest == GF_RESPONSE_REJECT && nodes)
-        ruling->pins = gf_harm_prevent(demand, candidates, nodes);
-    GF_FOREACH (const GfGres, item, demand->gres)
-        if (ruling->pins.gpus_per_node && g_str_equal(item->name, "gpu"))
-            gf_replace(&ruling->gpu_type, g_strdup(item->type));
+    if (strictest < GF_RESPONSE_REJECT)
+        return;
+    nodes = MAX(nodes, demand->job.min_nodes);
+    g_auto(GfTerms) terms = gf_terms_find(demand, candidates, nodes, strictest);
+    set_terms(ruling, demand, &terms, nodes);
+}
+
+/*
+ * In a list of partitions Slurm mixes their defaults, and can end up giving all of a node's memory.
+ * So where one reserves, the first partition's default is written into the job.
+ */
+static void settle_memory(GfRuling *ruling, GfDemand *demand, const GPtrArray *queues)
+{
+    GfJobRequest *job = &demand->job;
+    const GfJobDefaults *first = &((const GfQueue *)queues->pdata[0])->partition->defaults;
+    gboolean differ = FALSE, reserves = FALSE;
+    GF_FOREACH (const GfQueue, queue, queues) {
+        const GfJobDefaults *other = &queue->partition->defaults;
+        differ |= other->memory_per_gpu != first->memory_per_gpu ||
+                  other->memory_per_cpu != first->memory_per_cpu ||
+                  other->memory_per_node != first->memory_per_node;
+        reserves |= queue->rules->stranding == GF_RESPONSE_RESERVE && gf_queue_can_strand(queue) &&
+                    !gf_submit_rules_exempt(queue->rules, &job->submitter);
+    }
+    if (!differ || !reserves || job->exclusive || job->all_memory || job->memory_per_node ||
+        job->memory_per_cpu || demand->memory_per_gpu)
+        return;
+    if (first->memory_per_gpu && gf_demand_has_gpu(demand) && !demand->shards && !demand->mps) {
+        demand->memory_per_gpu = ruling->memory.memory_per_gpu = first->memory_per_gpu;
+        return;
+    }
+    job->memory_per_cpu = ruling->memory.memory_per_cpu = first->memory_per_cpu;
+    job->memory_per_node = ruling->memory.memory_per_node = first->memory_per_node;
 }
 
 static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *request,
@@ -198,8 +255,12 @@ static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *
     if (!gf_demand_init(&demand, request, error))
         return FALSE;
     ruling->has_gres = demand.gres->len > 0;
-    if (!hear_all(ruling, site, &demand, hearings, error))
+    g_autoptr(GPtrArray) queues = find_queues(site, request->partitions, error);
+    if (!queues)
         return FALSE;
+    settle_memory(ruling, &demand, queues);
+    GF_FOREACH (const GfQueue, queue, queues)
+        g_ptr_array_add(hearings, hear(ruling, site, queue, &demand));
 
     const Hearing *mildest = find_mildest(hearings);
     ruling->outcome = mildest->outcome;

@@ -1,6 +1,7 @@
 #include "policy/site.h"
 
 #include "model/gres.h"
+#include "model/hostlist.h"
 #include "policy/census.h"
 
 static gint64 count_declared(const GPtrArray *gres, const char *name)
@@ -22,7 +23,7 @@ static gint64 count_parts_per_gpu(const GfNodeGroup *group, const char *name)
     return MIN(parts, G_MAXUINT16);
 }
 
-static const GfShape *find_shape(GfSite *site, const GfNodeGroup *group)
+static GfShape *find_shape(GfSite *site, const GfNodeGroup *group)
 {
     const GfNodeSpec *spec = group->spec;
     GfShape shape = {
@@ -49,6 +50,31 @@ static const GfShape *find_shape(GfSite *site, const GfNodeGroup *group)
         g_hash_table_insert(site->shapes, g_steal_pointer(&key), known);
     }
     return known;
+}
+
+static void shape_free(gpointer data)
+{
+    GfShape *shape = data;
+    g_free(shape->nodes);
+    g_free(shape);
+}
+
+static void find_shapes(GfSite *site)
+{
+    g_autoptr(GHashTable) names =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    GF_FOREACH (GfNodeGroup, group, site->config->groups) {
+        GfShape *shape = find_shape(site, group);
+        g_hash_table_insert(site->shape_by_group, group, shape);
+        if (!g_hash_table_contains(names, shape))
+            g_hash_table_insert(names, shape, g_ptr_array_new());
+        g_ptr_array_extend(g_hash_table_lookup(names, shape), group->names, NULL, NULL);
+    }
+    GHashTableIter each;
+    gpointer shape, nodes;
+    g_hash_table_iter_init(&each, names);
+    while (g_hash_table_iter_next(&each, &shape, &nodes))
+        ((GfShape *)shape)->nodes = gf_hostlist_fold_sorted(nodes);
 }
 
 static void stock_free(gpointer data)
@@ -112,10 +138,9 @@ GfSite *gf_site_new(const GfSnapshot *snapshot)
     site->config = snapshot->config;
     site->queues = g_ptr_array_new_with_free_func(queue_free);
     site->queue_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    site->shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    site->shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, shape_free);
     site->shape_by_group = g_hash_table_new(NULL, NULL);
-    GF_FOREACH (GfNodeGroup, group, site->config->groups)
-        g_hash_table_insert(site->shape_by_group, group, (gpointer)find_shape(site, group));
+    find_shapes(site);
     GF_FOREACH (const GfPartition, partition, site->config->partitions)
         add_queue(site, snapshot->settings, partition);
     return site;

@@ -1,8 +1,8 @@
 /* A cluster as the submit policy sees it: partitions, each with its few kinds of node. */
 #pragma once
 
-#include "model/snapshot.h"
 #include "model/ruling.h"
+#include "model/snapshot.h"
 
 /* Nodes that any request fits alike, however many lines of slurm.conf declare them. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     gint64 gpus;
     gint64 shards_per_gpu, mps_per_gpu;
     GfAmount spare; /* as the spare GRES declare it; GF_UNKNOWN where they do not */
+    char *nodes;    /* a host list of them */
 } GfShape;
 
 /* The nodes of one shape in one partition. */

@@ -18,18 +18,16 @@ gint64 gf_spread_wider(const GfDemand *demand, gint64 nodes)
 
 gint64 gf_spread_narrowest(const GfDemand *demand, const GArray *candidates, gint64 nodes)
 {
-    for (; nodes; nodes = gf_spread_wider(demand, nodes)) {
-        gint64 all = 0, fitting = 0;
+    gint64 all = gf_candidates_count(candidates);
+    for (; nodes && nodes <= all; nodes = gf_spread_wider(demand, nodes)) {
+        gint64 fitting = 0;
         for (guint i = 0; i < candidates->len; i++) {
             const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
-            all += where->count;
             if (gf_footprint_fits(gf_footprint_even(demand, where, nodes), where->shape))
                 fitting += where->count;
         }
         if (fitting >= nodes)
             return nodes;
-        if (all <= nodes)
-            break;
     }
     return 0;
 }
@@ -48,16 +46,18 @@ guint gf_spread_list_pins(const GfDemand *demand, gint64 nodes, GfPins *ways)
     GfPins pins = {0};
     guint count = 0;
     ways[count++] = pins;
-    if (job->min_nodes != job->max_nodes) {
+    /* Slurm refuses --nodes above --gpus, though it may itself take more. */
+    if (job->min_nodes != job->max_nodes &&
+        (!demand->gpus_per_job || nodes <= demand->gpus_per_job)) {
         pins.nodes = nodes;
         ways[count++] = pins;
     }
-    if (nodes > 1 && job->tasks > nodes && !job->tasks_per_node && !job->tasks_per_gpu) {
+    if (nodes > 1 && job->tasks > nodes && !job->tasks_per_node) {
         pins.tasks_per_node = gf_divide_up(job->tasks, nodes);
         ways[count++] = pins;
     }
-    if (nodes > 1 && demand->gpus_per_job > nodes && demand->gpus_per_job % nodes == 0 &&
-        count_gpu_items(demand) == 1) {
+    if (nodes > 1 && demand->gpus_per_job && !demand->gpus_per_node && !demand->gpus_per_task &&
+        demand->gpus_per_job % nodes == 0 && count_gpu_items(demand) <= 1) {
         pins.gpus_per_node = demand->gpus_per_job / nodes;
         ways[count++] = pins;
     }
@@ -68,18 +68,12 @@ typedef struct {
     gint64 least, most;
 } Range;
 
-/* How much of a job's total one node may get. */
-static Range share_out(const GfJobRequest *job, gint64 total)
-{
-    return job->max_nodes == 1 ? (Range){total, total}
-                               : (Range){1, MAX(total - job->min_nodes + 1, 1)};
-}
-
 static Range find_tasks(const GfJobRequest *job)
 {
     gint64 most = job->tasks_per_node;
     if (!most)
-        return share_out(job, MAX(job->tasks, 1));
+        return (Range){job->max_nodes == 1 ? MAX(job->tasks, 1) : 1,
+                       MAX(job->tasks - job->min_nodes + 1, 1)};
     /* Beside --ntasks, --ntasks-per-node is only a maximum. */
     return (Range){job->tasks ? CLAMP(job->tasks - (job->max_nodes - 1) * most, 1, most) : most,
                    most};
@@ -91,17 +85,10 @@ static Range find_gpus(const GfDemand *demand, Range tasks)
         return (Range){demand->gpus_per_node, demand->gpus_per_node};
     if (demand->gpus_per_task)
         return (Range){tasks.least * demand->gpus_per_task, tasks.most * demand->gpus_per_task};
-    return demand->gpus_per_job ? share_out(&demand->job, demand->gpus_per_job) : (Range){0, 0};
-}
-
-static Range find_tasks_beside(const GfDemand *demand, Range tasks, gint64 gpus)
-{
-    gint64 tied = 0;
-    if (demand->job.tasks_per_gpu)
-        tied = MIN(gpus * demand->job.tasks_per_gpu, GF_DEMAND_LIMIT);
-    else if (demand->gpus_per_task)
-        tied = gpus / demand->gpus_per_task;
-    return tied ? (Range){tied, tied} : tasks;
+    /* Of several nodes, one may get all of a job's GPUs and another none. */
+    const GfJobRequest *job = &demand->job;
+    gint64 least = job->min_nodes > 1 || job->tasks > 1 ? 0 : MIN(demand->gpus_per_job, 1);
+    return (Range){job->max_nodes == 1 ? demand->gpus_per_job : least, demand->gpus_per_job};
 }
 
 static gint64 count_parts_per_gpu(const GfDemand *demand, const GfShape *shape)
@@ -145,7 +132,8 @@ gboolean gf_spread_excess(const GfDemand *demand, GfPins pins, const GfCandidate
     *excess = (GfAmount){0, 0};
     for (gint64 here = gpus.least; here <= MIN(gpus.most, shape->gpus);
          here += MAX(pinned.gpus_per_task, 1)) {
-        Range tasks = find_tasks_beside(&pinned, all_tasks, here);
+        gint64 tied = pinned.gpus_per_task ? here / pinned.gpus_per_task : 0;
+        Range tasks = tied ? (Range){tied, tied} : all_tasks;
         /* The estimate errs towards more, so it alone must not rule a node out. */
         gint64 certain = pinned.job.overcommit ? 1 : tasks.least;
         if (certain * MAX(pinned.job.cpus_per_task, 1) > shape->size.cpus ||

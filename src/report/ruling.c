@@ -23,6 +23,11 @@ static void append_changes(GString *out, const GfRuling *ruling)
     g_autoptr(GPtrArray) charges = gf_strings_new();
     if (ruling->partitions)
         g_ptr_array_add(options, g_strconcat("--partition=", ruling->partitions, NULL));
+    if (ruling->excluded_nodes)
+        g_ptr_array_add(options, g_strconcat("--exclude=", ruling->excluded_nodes, NULL));
+    add_count(options, "--mem=", ruling->memory.memory_per_node);
+    add_count(options, "--mem-per-cpu=", ruling->memory.memory_per_cpu);
+    add_count(options, "--mem-per-gpu=", ruling->memory.memory_per_gpu);
     add_count(options, "--nodes=", ruling->pins.nodes);
     add_count(options, "--ntasks-per-node=", ruling->pins.tasks_per_node);
     add_count(options, "--gpus-per-node=", ruling->pins.gpus_per_node);
@@ -65,10 +70,11 @@ json_t *gf_report_rulings_json(const GPtrArray *rulings)
     GF_FOREACH (const GfRuling, ruling, rulings)
         json_array_append_new(
             components,
-            json_pack("{ss so so so so so so sI sI}", "verdict", outcome_names[ruling->outcome],
+            json_pack("{ss so so so so so so so sI sI}", "verdict", outcome_names[ruling->outcome],
                       "messages", gf_json_texts(ruling->messages), "logged",
                       gf_json_text(ruling->doubt), "partitions", gf_json_text(ruling->partitions),
-                      "nodes", count_to_json(ruling->pins.nodes), "ntasks_per_node",
+                      "excluded_nodes", gf_json_text(ruling->excluded_nodes), "nodes",
+                      count_to_json(ruling->pins.nodes), "ntasks_per_node",
                       count_to_json(ruling->pins.tasks_per_node), "gpus_per_node",
                       count_to_json(ruling->pins.gpus_per_node), GF_SPARE_CPUS,
                       (json_int_t)ruling->charge.cpus, GF_SPARE_MEMORY,

@@ -1,0 +1,142 @@
+#include "policy/terms.h"
+
+#include "model/text.h"
+
+/* What a job may take of one candidate beyond its GPUs' part, and what the node has to spare. */
+typedef struct {
+    const GfCandidate *where;
+    GfAmount excess, spare;
+} Claim;
+
+static gboolean is_within(GfAmount amount, GfAmount limit)
+{
+    return amount.cpus <= MAX(limit.cpus, 0) && amount.memory <= MAX(limit.memory, 0);
+}
+
+static GArray *list_claims(const GfDemand *demand, const GArray *candidates, GfPins pins,
+                           gboolean reserves)
+{
+    GArray *claims = g_array_new(FALSE, FALSE, sizeof(Claim));
+    for (guint i = 0; i < candidates->len; i++) {
+        const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
+        const GfShape *shape = where->shape;
+        GfAmount kept = reserves ? gf_shape_kept_by_gres(shape)
+                                 : gf_shape_kept_by_share(shape, where->queue->share);
+        GfAmount rest = {shape->size.cpus - kept.cpus, shape->size.memory - kept.memory};
+        Claim claim = {where, {0, 0}, reserves ? shape->spare : rest};
+        if (gf_spread_excess(demand, pins, where, kept, !reserves, &claim.excess))
+            g_array_append_val(claims, claim);
+    }
+    return claims;
+}
+
+static GfAmount find_charge(const GArray *claims, GHashTable *barred)
+{
+    GfAmount most = {0, 0};
+    for (guint i = 0; i < claims->len; i++) {
+        const Claim *claim = &g_array_index(claims, Claim, i);
+        if (!g_hash_table_contains(barred, claim->where->shape))
+            most = (GfAmount){MAX(most.cpus, claim->excess.cpus),
+                              MAX(most.memory, claim->excess.memory)};
+    }
+    return most;
+}
+
+/* A job's nodes are all of one partition. Each partition's claims lie side by side. */
+static gboolean has_enough_nodes(const GArray *claims, const GfTerms *terms)
+{
+    const GfQueue *queue = NULL;
+    gint64 able = 0;
+    for (guint i = 0; i < claims->len && able < terms->nodes; i++) {
+        const Claim *claim = &g_array_index(claims, Claim, i);
+        if (claim->where->queue != queue)
+            able = 0;
+        queue = claim->where->queue;
+        if (!g_hash_table_contains(terms->barred, claim->where->shape) &&
+            is_within(terms->charge, claim->spare))
+            able += claim->where->count;
+    }
+    return able >= terms->nodes;
+}
+
+static GfTerms draw_up(const GfDemand *demand, const GArray *candidates, gint64 nodes, GfPins pins,
+                       gboolean reserves)
+{
+    g_autoptr(GArray) claims = list_claims(demand, candidates, pins, reserves);
+    GfTerms terms = {.nodes = nodes, .pins = pins, .barred = g_hash_table_new(NULL, NULL)};
+    for (guint i = 0; i < claims->len; i++) {
+        const Claim *claim = &g_array_index(claims, Claim, i);
+        if (!is_within(claim->excess, claim->spare))
+            g_hash_table_add(terms.barred, (gpointer)claim->where->shape);
+    }
+    if (reserves)
+        terms.charge = find_charge(claims, terms.barred);
+    terms.can_be_met = has_enough_nodes(claims, &terms);
+    if (!terms.can_be_met)
+        g_hash_table_remove_all(terms.barred);
+    if (!terms.can_be_met && reserves)
+        terms.charge = find_charge(claims, terms.barred);
+    return terms;
+}
+
+static gboolean is_as_good(const GfTerms *terms, const GfTerms *other)
+{
+    return terms->can_be_met == other->can_be_met && is_within(terms->charge, other->charge) &&
+           g_hash_table_size(terms->barred) <= g_hash_table_size(other->barred);
+}
+
+/* Pins take freedom from the scheduler, so only those are set that make the terms better. */
+static GfTerms find_on(const GfDemand *demand, const GArray *candidates, gint64 nodes,
+                       gboolean reserves)
+{
+    GfPins ways[GF_SPREAD_MAX_PINS];
+    guint way = gf_spread_list_pins(demand, nodes, ways) - 1;
+    GfTerms terms = draw_up(demand, candidates, nodes, ways[way], reserves);
+    /* A job that is charged loses --ntasks-per-gpu, and only the pins then keep its ratio. */
+    gboolean keeps_pins = (!terms.can_be_met && !reserves) ||
+                          (demand->job.tasks_per_gpu && (terms.charge.cpus || terms.charge.memory));
+    while (!keeps_pins && way-- > 0) {
+        GfTerms looser = draw_up(demand, candidates, nodes, ways[way], reserves);
+        gboolean will_do = is_as_good(&looser, &terms);
+        gf_terms_clear(will_do ? &terms : &looser);
+        if (will_do)
+            terms = looser;
+    }
+    return terms;
+}
+
+GfTerms gf_terms_find(const GfDemand *demand, const GArray *candidates, gint64 nodes,
+                      GfResponse response)
+{
+    gboolean reserves = response == GF_RESPONSE_RESERVE;
+    GfTerms narrowest = find_on(demand, candidates, nodes, reserves);
+    gint64 all = gf_candidates_count(candidates);
+    while (reserves && !narrowest.can_be_met && (nodes = gf_spread_wider(demand, nodes)) &&
+           nodes <= all) {
+        GfTerms wider = find_on(demand, candidates, nodes, reserves);
+        gf_terms_clear(wider.can_be_met ? &narrowest : &wider);
+        if (wider.can_be_met)
+            return wider;
+    }
+    return narrowest;
+}
+
+void gf_terms_clear(GfTerms *terms)
+{
+    g_clear_pointer(&terms->barred, g_hash_table_unref);
+}
+
+char *gf_terms_list_barred(const GfTerms *terms)
+{
+    g_autoptr(GPtrArray) lists = g_ptr_array_new();
+    GHashTableIter each;
+    gpointer key;
+    g_hash_table_iter_init(&each, terms->barred);
+    while (g_hash_table_iter_next(&each, &key, NULL)) {
+        const GfShape *shape = key;
+        if (is_within(terms->charge, shape->spare))
+            g_ptr_array_add(lists, shape->nodes);
+    }
+    g_ptr_array_sort(lists, gf_text_compare_naturally);
+    return lists->len > 0 ? gf_strings_join(lists, ",") : NULL;
+}
