@@ -159,7 +159,7 @@ static const char *read_list(Reader *reader, const char *gres_option, const char
     if (items->len == 1 && gf_text_list_has("none", items->pdata[0]))
         g_ptr_array_set_size(items, 0);
     GF_FOREACH (const char, item, gpus)
-        g_ptr_array_add(items, g_strconcat("gpu:", item, NULL));
+        g_ptr_array_insert(items, (int)item_index, g_strconcat("gpu:", item, NULL));
 
     g_autofree char *list = gf_strings_join(items, ",");
     g_autoptr(GPtrArray) parsed = gf_gres_parse(list, NULL);

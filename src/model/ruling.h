@@ -28,6 +28,7 @@ typedef struct {
     char *partitions;     /* those of its list that take it; NULL if all do */
     char *excluded_nodes; /* on which it could strand GPUs; or NULL */
     GfPins pins;
+    gint64 cpus_per_task; /* in place of CPUs for each GPU; else 0 */
     gint64 tasks;         /* in all, in place of --ntasks-per-gpu; else 0 */
     gint64 gpus;          /* in all, where only that option named them; else 0 */
     GfJobDefaults memory; /* a default that is written into the job; all 0 if none is */

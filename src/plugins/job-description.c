@@ -179,28 +179,40 @@ static void set_memory(job_desc_msg_t *job, const GfJobDefaults *memory)
         job->pn_min_memory = (uint64_t)memory->memory_per_node;
 }
 
-static void count_tasks_out(job_desc_msg_t *job, const GfRuling *ruling)
+static void set_counts(job_desc_msg_t *job, const GfRuling *ruling)
 {
-    job->ntasks_per_tres = NO_VAL16;
-    add_gres(&job->tres_per_job, "gpu", NULL, ruling->gpus);
-    job->num_tasks = (uint32_t)ruling->tasks;
-    job->min_cpus = job->num_tasks * (uint32_t)MAX(count16(job->cpus_per_task), 1);
-}
-
-void gf_description_amend(job_desc_msg_t *job, const GfRuling *ruling)
-{
-    set_memory(job, &ruling->memory);
-    if (ruling->tasks)
-        count_tasks_out(job, ruling);
-    if (ruling->excluded_nodes)
-        append(&job->exc_nodes, ",", ruling->excluded_nodes);
-    if (ruling->partitions)
-        set_text(&job->partition, ruling->partitions);
     if (ruling->pins.nodes)
         job->min_nodes = job->max_nodes = (uint32_t)ruling->pins.nodes;
     if (ruling->pins.tasks_per_node)
         job->ntasks_per_node = (uint16_t)MIN(ruling->pins.tasks_per_node, NO_VAL16 - 1);
     add_gres(&job->tres_per_node, "gpu", ruling->gpu_type, ruling->pins.gpus_per_node);
+    if (ruling->tasks) {
+        job->ntasks_per_tres = NO_VAL16;
+        job->num_tasks = (uint32_t)ruling->tasks;
+        add_gres(&job->tres_per_job, "gpu", NULL, ruling->gpus);
+    }
+    if (ruling->cpus_per_task) {
+        set_text(&job->cpus_per_tres, NULL);
+        job->cpus_per_task = (uint16_t)MIN(ruling->cpus_per_task, NO_VAL16 - 1);
+        job->pn_min_cpus = (uint16_t)MAX(count16(job->pn_min_cpus), job->cpus_per_task);
+    }
+    if (ruling->tasks || ruling->cpus_per_task) {
+        gint64 nodes = MAX(count32(job->min_nodes), 1), tasks = count32(job->num_tasks);
+        if (!tasks)
+            tasks = nodes * MAX(count16(job->ntasks_per_node), 1);
+        gint64 running = job->overcommit == 1 ? nodes : tasks;
+        job->min_cpus = (uint32_t)MIN(running * MAX(count16(job->cpus_per_task), 1), NO_VAL - 1);
+    }
+}
+
+void gf_description_amend(job_desc_msg_t *job, const GfRuling *ruling)
+{
+    set_memory(job, &ruling->memory);
+    set_counts(job, ruling);
+    if (ruling->excluded_nodes)
+        append(&job->exc_nodes, ",", ruling->excluded_nodes);
+    if (ruling->partitions)
+        set_text(&job->partition, ruling->partitions);
 
     drop_spares(&job->tres_per_job);
     drop_spares(&job->tres_per_node);

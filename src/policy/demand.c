@@ -135,21 +135,62 @@ gboolean gf_demand_init(GfDemand *demand, const GfJobRequest *request, GError **
 {
     *demand = (GfDemand){.job = *request, .gres = gf_gres_parse(NULL, NULL)};
     limit_counts(&demand->job);
-    gint64 per_socket = 0;
+    demand->has_range = request->max_nodes > request->min_nodes;
     if (!read_level(demand, request->per_job, &demand->gpus_per_job, error) ||
         !read_level(demand, request->per_node, &demand->gpus_per_node, error) ||
-        !read_level(demand, request->per_socket, &per_socket, error) ||
+        !read_level(demand, request->per_socket, &demand->gpus_per_socket, error) ||
         !read_level(demand, request->per_task, &demand->gpus_per_task, error) ||
         !read_per_gpu(request->cpus_per_tres, GF_DEMAND_LIMIT, &demand->cpus_per_gpu, error) ||
         !read_per_gpu(request->memory_per_tres, G_MAXUINT32, &demand->memory_per_gpu, error))
         return FALSE;
 
-    if (!demand->gpus_per_node)
+    if (demand->gpus_per_node)
+        demand->gpus_per_socket = 0;
+    else
         demand->gpus_per_node =
-            MIN(per_socket * MAX(demand->job.sockets_per_node, 1), GF_DEMAND_LIMIT);
+            MIN(demand->gpus_per_socket * MAX(demand->job.sockets_per_node, 1), GF_DEMAND_LIMIT);
     derive_tasks(demand);
     derive_nodes(demand);
     return TRUE;
+}
+
+static GfJobDefaults settle_memory(GfDemand *demand, const GfJobDefaults *first)
+{
+    GfJobRequest *job = &demand->job;
+    if (job->all_memory || job->memory_per_node || job->memory_per_cpu || demand->memory_per_gpu)
+        return (GfJobDefaults){0};
+    if (first->memory_per_gpu && gf_demand_has_gpu(demand) && !demand->shards && !demand->mps)
+        demand->memory_per_gpu = first->memory_per_gpu;
+    else if (first->memory_per_cpu)
+        job->memory_per_cpu = first->memory_per_cpu;
+    else
+        job->memory_per_node = first->memory_per_node;
+    return (GfJobDefaults){.memory_per_gpu = demand->memory_per_gpu,
+                           .memory_per_cpu = job->memory_per_cpu,
+                           .memory_per_node = job->memory_per_node};
+}
+
+GfJobDefaults gf_demand_settle_defaults(GfDemand *demand, const GPtrArray *queues)
+{
+    const GfJobDefaults *first = &((const GfQueue *)queues->pdata[0])->partition->defaults;
+    gboolean differ = FALSE, reserves = FALSE;
+    gint64 cpus_per_gpu = 0, cap = 0;
+    GF_FOREACH (const GfQueue, queue, queues) {
+        const GfJobDefaults *other = &queue->partition->defaults;
+        differ |= other->memory_per_gpu != first->memory_per_gpu ||
+                  other->memory_per_cpu != first->memory_per_cpu ||
+                  other->memory_per_node != first->memory_per_node;
+        reserves |= gf_queue_reserves(queue) &&
+                    !gf_submit_rules_exempt(queue->rules, &demand->job.submitter);
+        cpus_per_gpu = MAX(cpus_per_gpu, other->cpus_per_gpu);
+        if (other->max_memory_per_cpu && (!cap || other->max_memory_per_cpu < cap))
+            cap = other->max_memory_per_cpu;
+    }
+    if (!reserves || demand->job.exclusive)
+        return (GfJobDefaults){0};
+    demand->listed_cpus_per_gpu = cpus_per_gpu;
+    demand->listed_max_memory_per_cpu = cap;
+    return differ ? settle_memory(demand, first) : (GfJobDefaults){0};
 }
 
 void gf_demand_clear(GfDemand *demand)

@@ -43,11 +43,22 @@ static gint64 fill_cores(const GfDemand *demand, const GfCandidate *where, gint6
     gint64 tasks_per_core =
         job->tasks_per_core ? job->tasks_per_core : where->queue->partition->one_task_per_core;
     gint64 cores = gf_divide_up(needed, used);
-    if (tasks_per_core && tasks_per_core < used)
-        cores = MAX(cores, gf_divide_up(gf_divide_up(needed, per_task), tasks_per_core) *
-                               gf_divide_up(per_task, used));
+    if (tasks_per_core && tasks_per_core < used) {
+        gint64 filled = MIN(used, tasks_per_core * MAX(job->cpus_per_task, 1));
+        cores = MAX(gf_divide_up(needed, filled),
+                    gf_divide_up(gf_divide_up(needed, per_task), tasks_per_core) *
+                        gf_divide_up(per_task, used));
+    }
     cores = MAX(cores, times(MAX(job->sockets_per_node, 1), job->cores_per_socket));
     return round_up(times(MIN(cores, GF_DEMAND_LIMIT), threads), gf_candidate_cpu_unit(where));
+}
+
+gint64 gf_footprint_cpus_per_gpu(const GfDemand *demand, const GfCandidate *where)
+{
+    if (demand->cpus_per_gpu || demand->job.cpus_per_task)
+        return demand->cpus_per_gpu;
+    gint64 usual = where->queue->partition->defaults.cpus_per_gpu;
+    return MIN(MAX(usual, demand->listed_cpus_per_gpu), GF_DEMAND_LIMIT);
 }
 
 GfFootprint gf_footprint(const GfDemand *demand, const GfCandidate *where, gint64 tasks,
@@ -62,24 +73,24 @@ GfFootprint gf_footprint(const GfDemand *demand, const GfCandidate *where, gint6
         memory.per_node = MAX(size.memory, 0);
 
     gint64 per_task = MAX(job->cpus_per_task, 1), least = job->cpus_per_node;
-    gint64 per_gpu = demand->cpus_per_gpu;
-    if (!per_gpu && !job->cpus_per_task)
-        per_gpu = defaults->cpus_per_gpu;
+    gint64 per_gpu = gf_footprint_cpus_per_gpu(demand, where);
     if (!job->tasks && !demand->cpus_per_gpu && !job->overcommit)
         least = MAX(least, gf_divide_up(job->cpus, job->min_nodes));
 
     /* Slurm meets MaxMemPerCPU by giving more CPUs. */
-    gint64 cap = defaults->max_memory_per_cpu;
+    gint64 listed = demand->listed_max_memory_per_cpu;
+    gint64 cap = listed ? listed : defaults->max_memory_per_cpu;
     if (cap && memory.per_cpu > cap) {
         gint64 factor = gf_divide_up(memory.per_cpu, cap);
         per_task = times(per_task, factor);
-        memory.per_cpu = gf_divide_up(memory.per_cpu, factor);
+        if (cap == defaults->max_memory_per_cpu)
+            memory.per_cpu = gf_divide_up(memory.per_cpu, factor);
     } else if (cap) {
         least = MAX(least, MIN(gf_divide_up(memory.per_node, cap), GF_DEMAND_LIMIT));
     }
 
     gint64 running = job->overcommit ? 1 : tasks;
-    least = MAX(least, times(gpus, MIN(per_gpu, GF_DEMAND_LIMIT)));
+    least = MAX(least, times(gpus, per_gpu));
     per_task = MAX(per_task, gf_divide_up(round_up(least, per_task), running));
     gint64 cpus = fill_cores(demand, where, times(running, per_task), per_task);
     gint64 mebibytes = memory.per_cpu ? memory.per_cpu * cpus : memory.per_node;

@@ -18,5 +18,8 @@ GfFootprint gf_footprint_even(const GfDemand *demand, const GfCandidate *where, 
 
 gboolean gf_footprint_fits(GfFootprint footprint, const GfShape *shape);
 
+/* From --cpus-per-gpu or DefCpuPerGPU. 0 if neither applies. */
+gint64 gf_footprint_cpus_per_gpu(const GfDemand *demand, const GfCandidate *where);
+
 /* How many CPUs the partition gives out at a time there: a core's, or a socket's. */
 gint64 gf_candidate_cpu_unit(const GfCandidate *where);

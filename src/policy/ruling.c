@@ -45,11 +45,14 @@ static void hear_stranding(Hearing *hearing, const GfDemand *demand)
 {
     g_auto(GfTerms) terms = {0};
     if (hearing->stranding == GF_RESPONSE_RESERVE) {
-        terms = gf_terms_find(demand, hearing->candidates, hearing->nodes, GF_RESPONSE_RESERVE);
-        if (terms.can_be_met)
+        gint64 nodes = MAX(hearing->nodes, demand->job.min_nodes);
+        terms = gf_terms_find(demand, hearing->candidates, nodes, GF_RESPONSE_RESERVE);
+        if (terms.can_be_met || !gf_terms_charge(&terms))
             return;
     }
-    char *harm = gf_harm_describe(demand, hearing->candidates, hearing->nodes);
+    /* A job that fits nowhere is Slurm's to refuse. */
+    char *harm =
+        hearing->nodes ? gf_harm_describe(demand, hearing->candidates, hearing->nodes) : NULL;
     if (!harm && hearing->stranding == GF_RESPONSE_RESERVE)
         harm = gf_harm_describe_excess(terms.charge);
     if (harm)
@@ -89,10 +92,7 @@ static Hearing *hear(GfRuling *ruling, const GfSite *site, const GfQueue *queue,
                                    "lack the spare GRES; `gpufence setup` prints the lines",
                                    queue->partition->name));
     }
-    if (hearing->stranding == GF_RESPONSE_ALLOW)
-        return hearing;
-    /* Slurm refuses a job that fits nowhere. Should we be wrong, it is charged all the same. */
-    if (hearing->nodes)
+    if (hearing->stranding != GF_RESPONSE_ALLOW)
         hear_stranding(hearing, demand);
     return hearing;
 }
@@ -182,12 +182,13 @@ static void set_terms(GfRuling *ruling, const GfDemand *demand, const GfTerms *t
 {
     ruling->pins = terms->pins;
     ruling->charge = terms->charge;
+    ruling->cpus_per_task = terms->cpus_per_task;
     ruling->excluded_nodes = gf_terms_list_barred(terms);
     GF_FOREACH (const GfGres, item, demand->gres)
         if (terms->pins.gpus_per_node && g_str_equal(item->name, "gpu"))
             gf_replace(&ruling->gpu_type, g_strdup(item->type));
     divide_among_tasks(ruling, demand);
-    gboolean is_changed = terms->charge.cpus || terms->charge.memory || terms->pins.tasks_per_node;
+    gboolean is_changed = gf_terms_charge(terms) || terms->pins.tasks_per_node;
     if (demand->job.tasks_per_gpu && is_changed)
         count_tasks_out(ruling, demand);
     if (terms->nodes > nodes)
@@ -212,39 +213,11 @@ static void hold(GfRuling *ruling, const GfDemand *demand, const GPtrArray *hear
         if (hearing->stranding == strictest)
             g_array_append_vals(candidates, hearing->candidates->data, hearing->candidates->len);
 
-    if (strictest < GF_RESPONSE_REJECT)
+    if (strictest < (nodes ? GF_RESPONSE_REJECT : GF_RESPONSE_RESERVE))
         return;
     nodes = MAX(nodes, demand->job.min_nodes);
     g_auto(GfTerms) terms = gf_terms_find(demand, candidates, nodes, strictest);
     set_terms(ruling, demand, &terms, nodes);
-}
-
-/*
- * In a list of partitions Slurm mixes their defaults, and can end up giving all of a node's memory.
- * So where one reserves, the first partition's default is written into the job.
- */
-static void settle_memory(GfRuling *ruling, GfDemand *demand, const GPtrArray *queues)
-{
-    GfJobRequest *job = &demand->job;
-    const GfJobDefaults *first = &((const GfQueue *)queues->pdata[0])->partition->defaults;
-    gboolean differ = FALSE, reserves = FALSE;
-    GF_FOREACH (const GfQueue, queue, queues) {
-        const GfJobDefaults *other = &queue->partition->defaults;
-        differ |= other->memory_per_gpu != first->memory_per_gpu ||
-                  other->memory_per_cpu != first->memory_per_cpu ||
-                  other->memory_per_node != first->memory_per_node;
-        reserves |= queue->rules->stranding == GF_RESPONSE_RESERVE && gf_queue_can_strand(queue) &&
-                    !gf_submit_rules_exempt(queue->rules, &job->submitter);
-    }
-    if (!differ || !reserves || job->exclusive || job->all_memory || job->memory_per_node ||
-        job->memory_per_cpu || demand->memory_per_gpu)
-        return;
-    if (first->memory_per_gpu && gf_demand_has_gpu(demand) && !demand->shards && !demand->mps) {
-        demand->memory_per_gpu = ruling->memory.memory_per_gpu = first->memory_per_gpu;
-        return;
-    }
-    job->memory_per_cpu = ruling->memory.memory_per_cpu = first->memory_per_cpu;
-    job->memory_per_node = ruling->memory.memory_per_node = first->memory_per_node;
 }
 
 static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *request,
@@ -258,7 +231,7 @@ static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *
     g_autoptr(GPtrArray) queues = find_queues(site, request->partitions, error);
     if (!queues)
         return FALSE;
-    settle_memory(ruling, &demand, queues);
+    ruling->memory = gf_demand_settle_defaults(&demand, queues);
     GF_FOREACH (const GfQueue, queue, queues)
         g_ptr_array_add(hearings, hear(ruling, site, queue, &demand));
 

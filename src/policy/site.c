@@ -190,3 +190,8 @@ gboolean gf_queue_can_strand(const GfQueue *queue)
 {
     return queue->has_gpu_nodes && !queue->partition->whole_nodes && !queue->partition->shares_cpus;
 }
+
+gboolean gf_queue_reserves(const GfQueue *queue)
+{
+    return queue->rules->stranding == GF_RESPONSE_RESERVE && gf_queue_can_strand(queue);
+}

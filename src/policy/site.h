@@ -56,3 +56,4 @@ gboolean gf_shape_has_spares(const GfShape *shape);
 
 /* Whether several jobs share the queue's nodes, so that one can leave too little for the next. */
 gboolean gf_queue_can_strand(const GfQueue *queue);
+gboolean gf_queue_reserves(const GfQueue *queue);

@@ -60,6 +60,9 @@ guint gf_spread_list_pins(const GfDemand *demand, gint64 nodes, GfPins *ways)
         demand->gpus_per_job % nodes == 0 && count_gpu_items(demand) <= 1) {
         pins.gpus_per_node = demand->gpus_per_job / nodes;
         ways[count++] = pins;
+    } else if (demand->gpus_per_socket && count_gpu_items(demand) == 1) {
+        pins.gpus_per_node = demand->gpus_per_node;
+        ways[count++] = pins;
     }
     return count;
 }
@@ -79,8 +82,11 @@ static Range find_tasks(const GfJobRequest *job)
                    most};
 }
 
-static Range find_gpus(const GfDemand *demand, Range tasks)
+static Range find_gpus(const GfDemand *demand, const GfShape *shape, Range tasks)
 {
+    if (demand->gpus_per_socket)
+        return (Range){demand->gpus_per_socket,
+                       demand->gpus_per_socket * MIN(shape->sockets, G_MAXUINT16)};
     if (demand->gpus_per_node)
         return (Range){demand->gpus_per_node, demand->gpus_per_node};
     if (demand->gpus_per_task)
@@ -110,15 +116,21 @@ GfAmount gf_spread_earned(const GfDemand *demand, const GfShape *shape, GfAmount
     return (GfAmount){kept.cpus * mine / all, kept.memory * mine / all};
 }
 
-static GfDemand apply(const GfDemand *demand, GfPins pins)
+static GfDemand apply(const GfDemand *demand, GfPins pins, const GfCandidate *where)
 {
     GfDemand pinned = *demand;
     if (pins.nodes)
         pinned.job.min_nodes = pinned.job.max_nodes = pins.nodes;
     if (pins.tasks_per_node)
         pinned.job.tasks_per_node = pins.tasks_per_node;
-    if (pins.gpus_per_node)
+    if (pins.gpus_per_node) {
         pinned.gpus_per_node = pins.gpus_per_node;
+        pinned.gpus_per_socket = 0;
+    }
+    /* Slurm counts the GPUs' CPUs for the most nodes, even where it then takes fewer. */
+    gint64 slack = demand->has_range ? pinned.job.max_nodes - pinned.job.min_nodes : 0;
+    pinned.cpus_per_gpu =
+        MIN(gf_footprint_cpus_per_gpu(demand, where) * (slack + 1), GF_DEMAND_LIMIT);
     return pinned;
 }
 
@@ -126,8 +138,8 @@ gboolean gf_spread_excess(const GfDemand *demand, GfPins pins, const GfCandidate
                           GfAmount kept, gboolean parts_count_whole, GfAmount *excess)
 {
     const GfShape *shape = where->shape;
-    GfDemand pinned = apply(demand, pins);
-    Range all_tasks = find_tasks(&pinned.job), gpus = find_gpus(&pinned, all_tasks);
+    GfDemand pinned = apply(demand, pins, where);
+    Range all_tasks = find_tasks(&pinned.job), gpus = find_gpus(&pinned, shape, all_tasks);
     gboolean can_run = FALSE;
     *excess = (GfAmount){0, 0};
     for (gint64 here = gpus.least; here <= MIN(gpus.most, shape->gpus);

@@ -71,6 +71,7 @@ static GfTerms draw_up(const GfDemand *demand, const GArray *candidates, gint64 
     }
     if (reserves)
         terms.charge = find_charge(claims, terms.barred);
+    terms.has_claims = claims->len > 0;
     terms.can_be_met = has_enough_nodes(claims, &terms);
     if (!terms.can_be_met)
         g_hash_table_remove_all(terms.barred);
@@ -79,10 +80,33 @@ static GfTerms draw_up(const GfDemand *demand, const GArray *candidates, gint64 
     return terms;
 }
 
-static gboolean is_as_good(const GfTerms *terms, const GfTerms *other)
+gboolean gf_terms_charge(const GfTerms *terms)
 {
-    return terms->can_be_met == other->can_be_met && is_within(terms->charge, other->charge) &&
-           g_hash_table_size(terms->barred) <= g_hash_table_size(other->barred);
+    return terms->charge.cpus > 0 || terms->charge.memory > 0;
+}
+
+static gboolean is_as_good(const GfTerms *looser, const GfTerms *terms)
+{
+    if (!terms->can_be_met)
+        return looser->can_be_met || !terms->has_claims;
+    return looser->can_be_met && is_within(looser->charge, terms->charge) &&
+           g_hash_table_size(looser->barred) <= g_hash_table_size(terms->barred);
+}
+
+/*
+ * Slurm cuts a job's cores down to its tasks' for each GRES that brings no CPUs, as the spares do.
+ * So a charged job must have its GPUs' CPUs as its tasks'. 0 if its GPUs bring none.
+ */
+static gint64 count_cpus_per_task(const GfDemand *demand, const GArray *candidates, gint64 nodes)
+{
+    gint64 most = 0;
+    for (guint i = 0; i < candidates->len; i++) {
+        const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
+        GfFootprint even = gf_footprint_even(demand, where, nodes);
+        gint64 cpus = even.gpus * gf_footprint_cpus_per_gpu(demand, where);
+        most = MAX(most, gf_divide_up(cpus, demand->job.overcommit ? 1 : even.tasks));
+    }
+    return MIN(most, GF_DEMAND_LIMIT);
 }
 
 /* Pins take freedom from the scheduler, so only those are set that make the terms better. */
@@ -92,10 +116,23 @@ static GfTerms find_on(const GfDemand *demand, const GArray *candidates, gint64 
     GfPins ways[GF_SPREAD_MAX_PINS];
     guint way = gf_spread_list_pins(demand, nodes, ways) - 1;
     GfTerms terms = draw_up(demand, candidates, nodes, ways[way], reserves);
-    /* A job that is charged loses --ntasks-per-gpu, and only the pins then keep its ratio. */
-    gboolean keeps_pins = (!terms.can_be_met && !reserves) ||
-                          (demand->job.tasks_per_gpu && (terms.charge.cpus || terms.charge.memory));
-    while (!keeps_pins && way-- > 0) {
+    gint64 per_task = gf_terms_charge(&terms) ? count_cpus_per_task(demand, candidates, nodes) : 0;
+    if (per_task) {
+        GfDemand by_task = *demand;
+        by_task.cpus_per_gpu = by_task.job.cpus = 0;
+        by_task.job.cpus_per_task = MAX(per_task, demand->job.cpus_per_task);
+        gf_terms_clear(&terms);
+        terms = draw_up(&by_task, candidates, nodes, ways[way], reserves);
+        terms.cpus_per_task = by_task.job.cpus_per_task;
+    }
+    /* What is rewritten as a count of tasks keeps its ratio to the GPUs only by the pins. */
+    if (per_task || (demand->job.tasks_per_gpu && gf_terms_charge(&terms)))
+        return terms;
+    /* Left to --gpus-per-socket, Slurm can give the CPUs of more GPUs than it gives. */
+    if (reserves && demand->gpus_per_socket)
+        return terms;
+
+    while (way-- > 0) {
         GfTerms looser = draw_up(demand, candidates, nodes, ways[way], reserves);
         gboolean will_do = is_as_good(&looser, &terms);
         gf_terms_clear(will_do ? &terms : &looser);

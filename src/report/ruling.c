@@ -30,6 +30,7 @@ static void append_changes(GString *out, const GfRuling *ruling)
     add_count(options, "--mem-per-gpu=", ruling->memory.memory_per_gpu);
     add_count(options, "--nodes=", ruling->pins.nodes);
     add_count(options, "--ntasks-per-node=", ruling->pins.tasks_per_node);
+    add_count(options, "--cpus-per-task=", ruling->cpus_per_task);
     add_count(options, "--gpus-per-node=", ruling->pins.gpus_per_node);
     add_count(charges, GF_SPARE_CPUS ":", ruling->charge.cpus);
     add_count(charges, GF_SPARE_MEMORY ":", ruling->charge.memory);

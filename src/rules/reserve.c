@@ -13,11 +13,6 @@
 #define BACKFILL_KEY "bf_min_age_reserve"
 #define BACKFILL_CURE BACKFILL_KEY "=600"
 
-static gboolean reserves(const GfQueue *queue)
-{
-    return queue->rules->stranding == GF_RESPONSE_RESERVE && gf_queue_can_strand(queue);
-}
-
 static gboolean any_reserves(const GfSnapshot *snapshot)
 {
     GF_FOREACH (const GfSubmitRules, rules, snapshot->settings->submit)
@@ -61,7 +56,7 @@ static GHashTable *find_shares(const GfSite *site)
 {
     GHashTable *shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GF_FOREACH (const GfQueue, queue, site->queues) {
-        for (guint i = 0; reserves(queue) && i < queue->partition->nodes->len; i++) {
+        for (guint i = 0; gf_queue_reserves(queue) && i < queue->partition->nodes->len; i++) {
             const GfNode *node = queue->partition->nodes->pdata[i];
             GfShare *least = g_hash_table_lookup(shares, node->spec);
             if (!least)
@@ -160,7 +155,7 @@ static gint64 count_kept_cpus(const GfQueue *queue)
     GF_FOREACH (const GfNode, node, queue->partition->nodes) {
         const GfNodeSpec *spec = node->spec;
         gint64 gpus = gf_gres_count(spec->gres, "gpu");
-        if (gpus > 0 && reserves(queue))
+        if (gpus > 0 && gf_queue_reserves(queue))
             least = MIN(least, MIN(queue->share.cpus, spec->usable_cpus / gpus));
         else if (gpus > 0 && spec->restricted_cores)
             least = MIN(least, gf_text_number(spec->restricted_cores->value) * spec->cpus_per_core);
@@ -238,7 +233,7 @@ static gboolean is_chargeable(const GfSite *site, const GfJob *job)
     const GfQueue *queue =
         job->partition ? g_hash_table_lookup(site->queue_by_name, job->partition) : NULL;
     GfSubmitter submitter = {job->user, job->account, job->qos, job->reservation};
-    return queue && reserves(queue) && !gf_submit_rules_exempt(queue->rules, &submitter);
+    return queue && gf_queue_reserves(queue) && !gf_submit_rules_exempt(queue->rules, &submitter);
 }
 
 static void check_tenant(GfCheck *check, const char *node, const GfShape *shape,

@@ -45,7 +45,7 @@ equal_heavy_jobs() {
     lab_up
     policy 'no_gpu = allow' 'stranding = reserve'
     # Each step ends only once the other has started.
-    queue alice "sh -c '$steps' batch; sbatch --gres=gpu:1 --output=inner --wrap 'srun standin probe'" -N1 -n2
+    queue alice "sh -c '$steps' batch; sbatch --gres=gpu:1 --output=inner -n1 --wrap 'srun standin probe'" -N1 -n2
     contains "$(job_field TresPerNode)" sparecpu:2
     eventually is_in_state "$job" COMPLETED
     eventually equal_file inner '[0-7]'

@@ -53,7 +53,8 @@ accept -G a100:4 -n12
 refuse -G a100:4 -n13
 accept --gpus-per-node=1 --ntasks-per-node=3 -c2
 refuse --gpus-per-node=1 --ntasks-per-node=4 -c2
-accept --gres=gpu:1 --gpus-per-node=2 -c8
+accept --gres=gpu:2 --gpus-per-node=1 -c8
+refuse --gres=gpu:1 --gpus-per-node=2 -c8
 accept --gpus-per-socket=1 --sockets-per-node=2 -c8
 refuse --gpus-per-socket=1 --sockets-per-node=2 -c9
 accept --gpus=2 --cpus-per-gpu=4
@@ -97,7 +98,7 @@ refuse --gres=gpu:1 --mem=55000 -Cnew
 refuse --gres=gpu:1 --mem=55000 -N1 -wn1
 accept --gres=gpu:1 --mem=55000 -Cnew|old
 accept -pcapped --gres=gpu:1 --mem=48000
-refuse -pcapped --gres=gpu:1 -c10 --mem-per-cpu=4001 -n2
+refuse -pcapped --gres=gpu:1 -c10 --mem-per-cpu=4001 -n2 -N1
 refuse -pcapped --gres=gpu:1 -N2 -n56
 refuse -pgpu -c2
 accept -pall -c2
@@ -116,11 +117,11 @@ END
 }
 
 @test "it warns by default, beside a Lua plugin, and follows a reconfigure" {
+    lab_up
     write "$conf/job_submit.lua" \
         'function slurm_job_submit(job) slurm.log_user("from Lua") job.comment = "seen" return 0 end' \
         'function slurm_job_modify() return 0 end'
     append "$conf/slurm.conf" JobSubmitPlugins=lua
-    lab_up
     policy
     exits 0 as alice srun --gres=gpu:1 -c7 sh -c 'squeue --noheader --format=%k/%C'
     says 'srun: from Lua'
