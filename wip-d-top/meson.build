@@ -16,6 +16,7 @@ if have_guard
     '../tests/fuzz/main.c',
     '../tests/fuzz/node.c',
     '../tests/fuzz/outputs.c',
+    '../tests/fuzz/sacct.c',
     '../tests/fuzz/setup.c',
     '../tests/fuzz/submit.c',
     '../tests/fuzz/values.c',

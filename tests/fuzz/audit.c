@@ -7,7 +7,9 @@
 #include "model/answer.h"
 #include "model/source-pool.h"
 #include "policy/census.h"
+#include "report/census.h"
 #include "report/metrics.h"
+#include "report/page.h"
 #include "report/report.h"
 #include "report/who.h"
 #include "rules/rules.h"
@@ -30,8 +32,11 @@ static void write_reports(GfSnapshot *snapshot)
         json_decref(gf_who_json(view));
         gf_who_text(out, view, FALSE);
     }
-    g_assert_null(strchr(out->str, '\033'));
     g_autoptr(GfCensus) census = gf_census_take(snapshots);
+    gf_census_text(out, census, TRUE, FALSE);
+    json_decref(gf_census_json(census));
+    gf_page_write(out, &(GfPage){.audit = audit, .census = census});
+    g_assert_null(strchr(out->str, '\033'));
     gf_report_metrics(out, audit, census, snapshots, NULL, 0);
     gf_report_patch(out, audit, GF_SEVERITY_NOTE, snapshot->directory, snapshot->configless);
 }

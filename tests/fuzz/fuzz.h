@@ -22,6 +22,8 @@ void fuzz_setup(const GString *input);
 
 void fuzz_outputs(const GString *input);
 
+void fuzz_sacct(const GString *input);
+
 void fuzz_sbatch(const GString *input);
 void fuzz_request(const GString *input);
 
@@ -36,6 +38,10 @@ char *fuzz_section(const GString *input, const char *name);
 const char *fuzz_folder(void);
 /* Writes a file below that, or for NULL removes it. Returns its path. */
 char *fuzz_put_file(const char *name, const char *text);
+char *fuzz_put_bytes(const char *name, const GString *bytes);
+
+/* A cluster with each kind of node and of submit policy. */
+GfSnapshot *fuzz_cluster(void);
 
 /* Takes a parsed snapshot through every rule and report, and last through the anonymizer. */
 void fuzz_audit(GfSnapshot *snapshot);

@@ -27,6 +27,7 @@ static const Target targets[] = {
     {"ledger", fuzz_ledger},
     {"setup", fuzz_setup},
     {"outputs", fuzz_outputs},
+    {"sacct", fuzz_sacct},
     {"sbatch", fuzz_sbatch},
     {"request", fuzz_request},
     {"docker-request", fuzz_docker_request},
@@ -55,15 +56,21 @@ const char *fuzz_folder(void)
     return g_getenv("GPUFENCE_FUZZ_FOLDER");
 }
 
-char *fuzz_put_file(const char *name, const char *text)
+char *fuzz_put_bytes(const char *name, const GString *bytes)
 {
     char *path = g_build_filename(fuzz_folder(), name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0700);
     (void)remove(path);
-    g_assert_true(!text ||
-                  g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    g_assert_true(!bytes || g_file_set_contents_full(path, bytes->str, (gssize)bytes->len,
+                                                     G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     return path;
+}
+
+char *fuzz_put_file(const char *name, const char *text)
+{
+    g_autoptr(GString) bytes = text ? g_string_new(text) : NULL;
+    return fuzz_put_bytes(name, bytes);
 }
 
 void fuzz_assert_storable(const GfRecordType *type, gconstpointer record)

@@ -15,7 +15,7 @@
 
 void fuzz_settings(const GString *input)
 {
-    g_autofree char *path = fuzz_put_file("gpufence.conf", input->str);
+    g_autofree char *path = fuzz_put_bytes("gpufence.conf", input);
     g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autoptr(GError) error = NULL;
     g_autoptr(GfSettings) settings = gf_settings_read(path, rules, &error);
@@ -74,9 +74,7 @@ void fuzz_plugstack(const GString *input)
 
 void fuzz_plugin(const GString *input)
 {
-    g_autofree char *path = fuzz_put_file("plugin.so", NULL);
-    g_file_set_contents_full(path, input->str, (gssize)input->len, G_FILE_SET_CONTENTS_NONE, 0600,
-                             NULL);
+    g_autofree char *path = fuzz_put_bytes("plugin.so", input);
     if (gf_plugin_release(path) != GF_RELEASE_UNKNOWN)
         g_assert_nonnull(
             memmem(input->str, input->len, "plugin_version", strlen("plugin_version")));

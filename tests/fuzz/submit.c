@@ -26,18 +26,23 @@ static const char gpufence_conf[] = "[partition reserve]\nstranding = reserve\n"
                                     "[partition reject]\nstranding = reject\nno_gpu = reject\n"
                                     "exempt_reservations = r\n";
 
-static const GfSite *get_site(void)
+GfSnapshot *fuzz_cluster(void)
 {
     static GfSnapshot *snapshot;
-    static GfSite *site;
-    if (site)
-        return site;
+    if (snapshot)
+        return snapshot;
     g_autofree char *conf = fuzz_put_file("slurm.conf", slurm_conf);
     g_autofree char *settings = fuzz_put_file("gpufence.conf", gpufence_conf);
     g_autoptr(GPtrArray) rules = gf_strings_new();
     snapshot = gf_conf_read(conf, NULL);
     snapshot->settings = gf_settings_read(settings, rules, NULL);
-    return site = gf_site_new(snapshot);
+    return snapshot;
+}
+
+static const GfSite *get_site(void)
+{
+    static GfSite *site;
+    return site ? site : (site = gf_site_new(fuzz_cluster()));
 }
 
 static void judge(const GfSite *site, const GfJobRequest *request)

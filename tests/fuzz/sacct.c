@@ -1,0 +1,45 @@
+/* sacct's output in each form, through the replay and its reports. */
+#include "collect/sacct.h"
+#include "collect/conf-reader.h"
+#include "fuzz.h"
+#include "model/moment.h"
+#include "policy/replay.h"
+#include "report/losses.h"
+#include "report/page.h"
+
+#include <string.h>
+
+static void ignore_progress(G_GNUC_UNUSED const char *what, G_GNUC_UNUSED gint64 done,
+                            G_GNUC_UNUSED gint64 total)
+{
+}
+
+static void report(const GfLosses *losses)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    gf_losses_text(out, losses, FALSE);
+    gf_losses_list(out, losses, 0, losses->notable->len);
+    gf_page_chart(out, losses);
+    g_assert_null(strchr(out->str, '\033'));
+    g_autoptr(json_t) json = gf_losses_json(losses);
+    g_assert_nonnull(json);
+}
+
+void fuzz_sacct(const GString *input)
+{
+    gf_span_of_time_parse(input->str);
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new(), others = g_ptr_array_new();
+    g_ptr_array_add(snapshots, fuzz_cluster());
+    g_autofree char *path = fuzz_put_bytes("sacct", input);
+    g_autoptr(GPtrArray) files = gf_sacct_find_files((char *[]){path, NULL}, others);
+    g_autoptr(GfPast) history = gf_past_of_nodes(snapshots);
+    if (files->len == 0 ||
+        !gf_sacct_read_file(history, files->pdata[0], GF_SACCT_COLUMNS, ignore_progress, NULL) ||
+        history->first >= history->last)
+        return;
+    /* Longer spans are only slower. */
+    gint64 since = MAX(history->first, history->last - 60 * GF_DAY), until = history->last;
+    GfLosses *losses = gf_replay(g_steal_pointer(&history), fuzz_cluster()->settings, since, until);
+    report(losses);
+    gf_losses_free(losses);
+}
