@@ -15,6 +15,8 @@ _gpufence_words() {
         echo text json prometheus
     elif [[ $2 == explain ]]; then
         "$1" explain | cut -d ' ' -f 1
+    elif [[ $3 == policy ]]; then
+        echo try
     elif [[ $2 == "$3" ]]; then
         "$1" "$2" --help | sed -En '2s/.* \[OPTION[^ ]* \[?([a-z|]+).*/\1/p' | tr '|' ' '
     fi

@@ -17,7 +17,7 @@ on them, and stops the leaks. Only root sees other users' processes.
 
 # COMMON OPTIONS
 
-*check*, *who* and *snapshot* take these.
+*check*, *who*, *snapshot*, *stranded* and *report* take these.
 
 *--json*
 	Print JSON. Keys are only ever added, and what is not known is null.
@@ -144,6 +144,42 @@ gpu07   42  gpu:1      /dev/nvidia0  /dev/nvidia[0,7]  leak
 
 The status is 1 for a *leak*, or a job *blocked* from its own GPU; else 2 if a
 job was *not-run*.
+
+## stranded [path...]
+
+Counts the GPUs that sit idle because jobs took their node's CPUs, its memory or
+all of it: now, or over time from Slurm's accounting. With paths it reads those
+instead, among which may be saved output of *sacct*(1).
+
+*--since* _when_, *--until* _when_
+	Count stranded time in between. Each is a span before now, such as 90m, 12h,
+	30d or 4w, or a moment such as 2026-03-01 or 2026-03-01T14:30.
+
+*--columns* _list_
+	sacct's format, for output that was saved without a header.
+
+*--cpus-per-gpu* _number_, *--memory-per-gpu* _size_
+	Try this share in place of gpufence.conf's.
+
+*--anonymize*
+	Replace the names of nodes, partitions and users.
+
+*--all*
+	List every node; or over time, every job that stranded GPUs or that a policy
+	would catch.
+
+*--fail-on* error|warning|note
+	Stranded GPUs count as a warning.
+
+## report [path...]
+
+Prints one HTML page that needs nothing else: the findings with their fixes, a
+map of the GPUs, and stranded time. It reads what *check* and *stranded* read,
+and takes the latter's *--since*, *--until*, *--columns*, *--cpus-per-gpu*,
+*--memory-per-gpu*, *--anonymize* and *--fail-on*.
+
+*--no-history*
+	Do not ask Slurm's accounting for the last 30 days.
 
 ## policy try -- sbatch-option... [script]
 
