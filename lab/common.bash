@@ -1,7 +1,7 @@
 # What scripts/lab and scripts/vm share. Each sets $top and $state, and defines `run`.
 # shellcheck shell=bash disable=SC2154
 
-readonly inner_path=/run/lab/bin:/run/lab/slurm/sbin:/run/lab/slurm/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin
+readonly inner_path=/run/lab/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin
 
 die() {
     echo "lab: $*" >&2
@@ -51,7 +51,10 @@ read_up_options() {
     fi
     cp "$top"/lab/etc/* "$state/etc"
     [[ -z ${1-} ]] || cp "$1"/*.conf "$state/etc"
-    [[ -z ${GPUFENCE_SLURM-} ]] || cp -a "$GPUFENCE_SLURM/." "$state/slurm"
+    if [[ -n ${GPUFENCE_SLURM-} ]]; then
+        cp -a "$GPUFENCE_SLURM/." "$state/slurm"
+        ln --symbolic --relative "$state"/slurm/{,s}bin/* "$state/bin"
+    fi
 }
 
 start_services() {
