@@ -6,7 +6,16 @@ scripts/install-packages build bench
 scripts/build
 scratch=$(mktemp -d)
 export GPUFENCE_BUILD=$PWD/build GPUFENCE_LAB=$scratch/lab
-trap 'scripts/lab down; rm -rf "$scratch"' EXIT
+trap 'end_labs; rm -rf "$scratch"' EXIT
+
+# Several labs can run at once. This chooses the one that scripts/lab means.
+use_lab() {
+    GPUFENCE_LAB=$scratch/lab-$1
+}
+
+end_labs() {
+    for GPUFENCE_LAB in "$scratch"/lab*; do scripts/lab down; done
+}
 
 start_lab() {
     scripts/install-packages lab
@@ -37,5 +46,4 @@ ratio() {
 set_policy() {
     printf '%s\n' '[submit]' "$@" | scripts/lab run install -D -m 644 /dev/stdin /etc/gpufence/gpufence.conf
     scripts/lab run gpufence setup --only submit --apply >/dev/null
-    scripts/lab restart
 }

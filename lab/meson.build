@@ -11,3 +11,7 @@ executable(
 if slurm.found()
   shared_module('empty-hooks', 'empty-hooks.c', name_prefix: '', build_by_default: false)
 endif
+
+if slurm.found()
+  executable('submit-rate', 'submit-rate.c', dependencies: slurm, build_by_default: false)
+endif

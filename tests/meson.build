@@ -6,6 +6,7 @@ unit = executable(
   'unit/gres.c',
   'unit/hostlist.c',
   'unit/main.c',
+  'unit/policy.c',
   'unit/stranding.c',
   'unit/text.c',
   have_guard ? 'unit/guard.c' : [],

@@ -9,9 +9,9 @@
 
 #include <string.h>
 
-/* docs/policy.md tells how it was chosen. */
-#define BACKFILL_KEY "bf_min_age_reserve"
-#define BACKFILL_CURE BACKFILL_KEY "=600"
+/* docs/policy.md tells how these were chosen. */
+#define BACKFILL_AGE "bf_min_age_reserve="
+#define BACKFILL_COUNT "bf_job_part_count_reserve="
 
 static gboolean any_reserves(const GfSnapshot *snapshot)
 {
@@ -183,7 +183,7 @@ static void check_scheduler(GfCheck *check)
     const char *parameters =
         gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "SchedulerParameters"));
     gboolean is_in_order = gf_text_list_has(gf_pair_value(type), "sched/builtin");
-    gboolean is_cured = parameters && strcasestr(parameters, BACKFILL_KEY "=");
+    gboolean is_cured = parameters && strcasestr(parameters, BACKFILL_AGE);
     if (is_cured && !is_in_order)
         return;
     GfFinding *finding =
@@ -196,7 +196,10 @@ static void check_scheduler(GfCheck *check)
         gf_finding_edit(finding, gf_pair_value_span(type), "sched/backfill");
     }
     if (!is_cured)
-        extend_list(config, finding, "SchedulerParameters", BACKFILL_CURE);
+        extend_list(config, finding, "SchedulerParameters",
+                    parameters && strcasestr(parameters, BACKFILL_COUNT) ? BACKFILL_AGE "600"
+                                                                         : BACKFILL_AGE
+                        "600," BACKFILL_COUNT "1");
 }
 
 static gboolean any_restricts_cores(const GfConfig *config)

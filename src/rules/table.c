@@ -114,8 +114,9 @@ const GfRule gf_rules[] = {
                  "more than their own GPUs' shares. Down and drained nodes are left out.",
         .fix =
             "Have jobs ask for CPUs and memory in proportion to their GPUs, and set DefCpuPerGPU "
-            "and DefMemPerGPU. From Slurm 24.05, RestrictedCoresPerGPU keeps cores for each GPU; "
-            "set bf_min_age_reserve with it, or one waiting job can hold the others back.",
+            "and DefMemPerGPU. The submit policy warns of jobs that strand GPUs, refuses them, or "
+            "keeps "
+            "each GPU's share for it. From Slurm 24.05, RestrictedCoresPerGPU keeps cores too.",
     },
     {
         .name = "reserve-unwired",

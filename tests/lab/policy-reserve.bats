@@ -25,7 +25,7 @@ source "$BATS_TEST_DIRNAME/../helpers/policy.bash"
     eventually equal_heavy_jobs 2 1
     cancel_all
 
-    edit "$conf/lab.conf" 's/,bf_min_age_reserve=600//'
+    edit "$conf/lab.conf" 's/,bf_min_age_reserve=600.*//'
     lab restart
     audit
     fires reserve-unwired warning 'more GPUs than none' bf_min_age_reserve=600

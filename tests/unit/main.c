@@ -20,6 +20,7 @@ int main(int argc, char **argv)
     add_guard_tests();
 #endif
     add_hostlist_tests();
+    add_policy_tests();
     add_stranding_tests();
     add_text_tests();
     return g_test_run();

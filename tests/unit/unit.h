@@ -13,6 +13,7 @@ void add_fence_tests(void);
 void add_gres_tests(void);
 void add_guard_tests(void);
 void add_hostlist_tests(void);
+void add_policy_tests(void);
 void add_stranding_tests(void);
 void add_text_tests(void);
 
