@@ -290,8 +290,8 @@ void gf_sacct_note_lacks(GfSacctReader *reader, const GfSacctRecord *sample)
 {
     static const char *const losses[GF_SACCT_FIELD_COUNT] = {
         [GF_SACCT_ELIGIBLE] = "there is no column Eligible or Submit, so no job is seen to wait",
-        [GF_SACCT_REQUESTED] = "there is no column ReqTRES, so whole-node requests go unseen, and "
-                               "so does the wait of jobs that never started",
+        [GF_SACCT_REQUESTED] = ("there is no column ReqTRES, so whole-node requests go unseen, and "
+                                "so does the wait of jobs that never started"),
         [GF_SACCT_USER] = "there is no column User",
         [GF_SACCT_PARTITION] = "there is no column Partition, so a job waits for any node",
     };

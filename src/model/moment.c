@@ -34,12 +34,12 @@ static gint64 parse_calendar(const char *text, GTimeZone *zone)
         else
             return GF_UNKNOWN;
     }
-    if (!g_date_valid_dmy((GDateDay)parts[DAY], parts[MONTH], (GDateYear)parts[YEAR]) ||
+    if (!g_date_valid_dmy((GDateDay)parts[DAY], (GDateMonth)parts[MONTH], (GDateYear)parts[YEAR]) ||
         parts[HOUR] > 23 || parts[MINUTE] > 59 || parts[SECOND] > 60)
         return GF_UNKNOWN;
     GDate date;
     g_date_clear(&date, 1);
-    g_date_set_dmy(&date, (GDateDay)parts[DAY], parts[MONTH], (GDateYear)parts[YEAR]);
+    g_date_set_dmy(&date, (GDateDay)parts[DAY], (GDateMonth)parts[MONTH], (GDateYear)parts[YEAR]);
     gint64 local = ((gint64)g_date_get_julian(&date) - JULIAN_1970) * GF_DAY +
                    (parts[HOUR] * GF_HOUR + parts[MINUTE] * 60 + parts[SECOND]);
     int interval = g_time_zone_adjust_time(zone, G_TIME_TYPE_STANDARD, &local);

@@ -139,6 +139,11 @@ static const GfNodeCensus *find_node(const GfAsk *ask, const GPtrArray *openings
 
 void gf_census_find_blocked(const GfCluster *cluster, const GPtrArray *nodes, GArray *blocked)
 {
+    gint64 stranded = 0;
+    GF_FOREACH (const GfNodeCensus, node, nodes)
+        stranded += node->gpus.by_state[GF_GPU_STRANDED];
+    if (stranded == 0)
+        return;
     g_autoptr(GPtrArray) openings = find_openings(nodes, cluster->jobs_hidden);
     GF_FOREACH (const GfJob, job, cluster->jobs) {
         if (job->state != GF_JOB_PENDING || !job->ask || !job->ask->is_ready)

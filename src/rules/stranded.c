@@ -56,6 +56,9 @@ static void report_starved(GfCheck *check, const GfNodeCensus *node)
         gf_finding_step(
             finding,
             "ask for less memory per GPU; set DefMemPerGPU, as a job may otherwise get it all");
+    if (!is_idle)
+        gf_finding_step(finding, "the submit policy can warn of such jobs or refuse them; "
+                                 "`gpufence stranded --since 30d` shows which");
 }
 
 void gf_rule_gpu_stranded(GfCheck *check)

@@ -26,5 +26,5 @@ END
 }
 
 # For each node on the map, its name and how many of its cells are stranded.
-readonly stranded_cells='all(".node").map(node =>
+export stranded_cells='all(".node").map(node =>
     [node.querySelector("span").textContent, node.querySelectorAll(".stranded").length])'

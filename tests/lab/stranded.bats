@@ -9,6 +9,12 @@ count() {
     report=$(gpufence stranded --json "$@")
 }
 
+count_from() {
+    local words
+    read -ra words <<<"$1"
+    count "${words[@]}"
+}
+
 has_pending() {
     count
     reports '[.pending[] | [.job, .node]]' "$1"
@@ -29,7 +35,7 @@ has_pending() {
     lab run bash -c 'scontrol -d show node >nodes; scontrol -d show job >jobs; gpufence snapshot >snapshot
         scontrol -o show node >short-nodes; scontrol -o show job >short-jobs'
     for inputs in '' 'nodes jobs' 'short-nodes short-jobs' snapshot; do
-        count $inputs
+        count_from "$inputs"
         reports '[.stranded_gpus, (.nodes[] | [.name, .stranded_gpus, .jobs]), [.pending[].job], .notes]' \
             '[10,["n1",7,[1]],["n2",3,[2,3,4,5,6]],[7],[]]'
     done
@@ -48,7 +54,7 @@ has_pending() {
     start alice 'sleep 600' -w n1 --gres=gpu:2 --exclusive
     lab run bash -c 'scontrol -d show node >nodes; scontrol -d show job >jobs'
     for inputs in '' 'nodes jobs'; do
-        count $inputs
+        count_from "$inputs"
         reports '.nodes[0] | [.in_use_gpus, .stranded_by.whole_node, .jobs]' "[2,6,[$job]]"
     done
 
@@ -113,7 +119,7 @@ has_recorded() {
 }
 
 @test "GPU-hours from slurmdbd agree with a count from samples of the run" {
-    ! in_vm || skip 'the VM has no slurmdbd'
+    [[ -z ${GPUFENCE_VM-}${GPUFENCE_SLURM-} ]] || skip 'that Slurm has no slurmdbd'
     two_nodes
     lab_up
     lab run bash -c "$(<"$top/lab/accounting")" accounting PrivateData=jobs
@@ -145,7 +151,7 @@ has_recorded() {
             -o JobID,JobName,AllocTRES,ReqTRES,NodeList,Submit,Start,End,User,Partition >commas
         scontrol show node >nodes'
     for inputs in '--since 3d' 'all nodes' 'commas /etc/slurm' 'json nodes'; do
-        count $inputs
+        count_from "$inputs"
         jq -c '[.stranded_gpu_hours, .while_waiting_gpu_hours | . * 3600 | round]' <<<"$report"
         reports ".stranded_gpu_hours * 3600 | round | . >= $least and . <= $most" true
         reports ".while_waiting_gpu_hours * 3600 | round | . >= $least_waiting and . <= $most_waiting" true
