@@ -1,6 +1,12 @@
-load ../helpers/site
-load ../helpers/history
-load ../helpers/page
+#!/usr/bin/env bats
+# The page, in a real browser.
+
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
+source "$BATS_TEST_DIRNAME/../helpers/site.bash"
+# shellcheck source=SCRIPTDIR/../helpers/history.bash
+source "$BATS_TEST_DIRNAME/../helpers/history.bash"
+# shellcheck source=SCRIPTDIR/../helpers/page.bash
+source "$BATS_TEST_DIRNAME/../helpers/page.bash"
 
 page() {
     gpufence report "$@" >page.html || (($? == 1))

@@ -1,5 +1,10 @@
-load ../helpers/site
-load ../helpers/history
+#!/usr/bin/env bats
+# gpufence stranded over time, on saved output of sacct.
+
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
+source "$BATS_TEST_DIRNAME/../helpers/site.bash"
+# shellcheck source=SCRIPTDIR/../helpers/history.bash
+source "$BATS_TEST_DIRNAME/../helpers/history.bash"
 
 export TZ=UTC
 

@@ -1,4 +1,8 @@
-load ../helpers/site
+#!/usr/bin/env bats
+# gpufence stranded, on saved output.
+
+# shellcheck source=SCRIPTDIR/../helpers/site.bash
+source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 count() {
     report=$(gpufence stranded --json "$@")

@@ -1,5 +1,10 @@
-load ../helpers/lab
-load ../helpers/page
+#!/usr/bin/env bats
+# Stranded GPUs with real jobs, and their hours from a real slurmdbd.
+
+# shellcheck source=SCRIPTDIR/../helpers/lab.bash
+source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
+# shellcheck source=SCRIPTDIR/../helpers/page.bash
+source "$BATS_TEST_DIRNAME/../helpers/page.bash"
 
 two_nodes() {
     append "$conf/slurm.conf" 'NodeName=n2 NodeHostname=lab NodeAddr=127.0.0.1 Port=17002 Gres=gpu:8'
