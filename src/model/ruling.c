@@ -12,9 +12,9 @@ void gf_ruling_free(GfRuling *ruling)
     g_free(ruling);
 }
 
-GfOutcome gf_rulings_outcome(const GPtrArray *rulings)
+GfDecision gf_rulings_outcome(const GPtrArray *rulings)
 {
-    GfOutcome worst = GF_RULING_ACCEPT;
+    GfDecision worst = GF_RULING_ACCEPT;
     GF_FOREACH (const GfRuling, ruling, rulings)
         worst = MAX(worst, ruling->outcome);
     return worst;

@@ -17,10 +17,10 @@ typedef enum {
     GF_RULING_ACCEPT,
     GF_RULING_WARN,
     GF_RULING_REFUSE,
-} GfOutcome;
+} GfDecision;
 
 typedef struct {
-    GfOutcome outcome;
+    GfDecision outcome;
     GPtrArray *messages; /* for the user, a line each */
     char *doubt;         /* for the log: why the policy could not be applied; or NULL */
 
@@ -42,4 +42,4 @@ void gf_ruling_free(GfRuling *ruling);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfRuling, gf_ruling_free)
 
 /* The most severe outcome among the rulings on a job's components. */
-GfOutcome gf_rulings_outcome(const GPtrArray *rulings);
+GfDecision gf_rulings_outcome(const GPtrArray *rulings);

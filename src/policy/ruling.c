@@ -11,7 +11,7 @@ typedef struct {
     GArray *candidates;
     gint64 nodes; /* that Slurm would use; 0 if the job does not fit */
     GfResponse stranding;
-    GfOutcome outcome;
+    GfDecision outcome;
     GPtrArray *messages;
 } Hearing;
 
@@ -26,7 +26,7 @@ static void hearing_free(gpointer data)
 /* Takes `message`. A refusal's reason stands alone. */
 static void object(Hearing *hearing, GfResponse response, char *message)
 {
-    GfOutcome outcome = response == GF_RESPONSE_WARN ? GF_RULING_WARN : GF_RULING_REFUSE;
+    GfDecision outcome = response == GF_RESPONSE_WARN ? GF_RULING_WARN : GF_RULING_REFUSE;
     if (outcome > hearing->outcome)
         g_ptr_array_set_size(hearing->messages, 0);
     hearing->outcome = outcome;

@@ -70,7 +70,7 @@ static void test_refuses_just_what_strands(void)
         for (GfResponse response = GF_RESPONSE_WARN; response <= GF_RESPONSE_RESERVE; response++) {
             g_auto(Cluster) cluster = make_cluster(node, response);
             g_autoptr(GfRuling) ruling = judge(&cluster, gpus, cpus, memory);
-            GfOutcome objection = response == GF_RESPONSE_WARN ? GF_RULING_WARN : GF_RULING_REFUSE;
+            GfDecision objection = response == GF_RESPONSE_WARN ? GF_RULING_WARN : GF_RULING_REFUSE;
             g_assert_cmpint(ruling->outcome, ==, stranded ? objection : GF_RULING_ACCEPT);
             if (stranded && ruling->messages->len > 0)
                 g_assert_nonnull(strstr(ruling->messages->pdata[0], cost));
