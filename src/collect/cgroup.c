@@ -1,11 +1,11 @@
 #include "collect/cgroup.h"
 
+#include "model/lease.h"
 #include "model/settings.h"
 #include "model/text.h"
 
 #include <string.h>
 
-#define CONTAINER_ID_LENGTH 64
 #define SLUID_DIGITS 13
 #define JOB_DEPTH 3
 
@@ -32,7 +32,7 @@ static char *find_container(const char *name)
 {
     for (const char *at = name; *at;) {
         size_t digits = strspn(at, "0123456789abcdef");
-        if (digits == CONTAINER_ID_LENGTH)
+        if (digits == GF_CONTAINER_ID_LENGTH)
             return g_strndup(at, digits);
         at += MAX(digits, 1);
     }

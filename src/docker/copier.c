@@ -49,7 +49,7 @@ static gboolean open_root(const GfCopy *copy, Place *place, GError **error)
 /* As the user. A link at the end is followed only if `follows`, or the path goes on with / or /. */
 static gboolean find(const char *path, gboolean follows, Place *place, GError **error)
 {
-    g_autofree char *clean = g_canonicalize_filename(path + strspn(path, "/"), "/");
+    g_autofree char *clean = gf_path_clean(path);
     g_autofree char *above = g_path_get_dirname(clean);
     gboolean is_content = g_str_has_suffix(path, "/.") || g_str_equal(clean, "/");
     place->name = is_content ? g_strdup(".") : g_path_get_basename(clean);

@@ -15,8 +15,7 @@
 static char *clean_target(const char *target, GError **error)
 {
     gboolean is_path = target && g_path_is_absolute(target) && strlen(target) < PATH_MAX;
-    g_autofree char *clean =
-        is_path ? g_canonicalize_filename(target + strspn(target, "/"), "/") : NULL;
+    g_autofree char *clean = is_path ? gf_path_clean(target) : NULL;
     if (clean && gf_path_takes_mounts(clean))
         return g_steal_pointer(&clean);
     g_autofree char *shown = gf_text_clip(target ? target : "");
@@ -60,7 +59,7 @@ static gboolean take_bind(json_t *mount, const char *target, GfLease *lease, GEr
         return gf_refuse(error, "--mount onto %s is refused; give an absolute path as its source",
                          target);
     GfBind *bind = gf_record_append(lease->binds, &gf_bind_type);
-    bind->source = g_canonicalize_filename(source + strspn(source, "/"), "/");
+    bind->source = gf_path_clean(source);
     bind->target = g_strdup(target);
     bind->read_only = json_is_true(json_object_get(mount, "ReadOnly"));
     bind->make_source = json_is_true(gf_json_at(mount, "BindOptions/CreateMountpoint"));

@@ -21,7 +21,7 @@ static gboolean is_running(const json_t *details)
 static gboolean check_path(const GfCall *call, GError **error)
 {
     const char *asked = gf_call_parameter(call, "path");
-    g_autofree char *path = g_canonicalize_filename(asked + strspn(asked, "/"), "/");
+    g_autofree char *path = gf_path_clean(asked);
     g_autoptr(GPtrArray) binds = gf_container_binds(call->details);
     const GfBind *nearest = NULL;
     GF_FOREACH (const GfBind, bind, binds)

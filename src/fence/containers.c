@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,14 +20,8 @@ static int lock_as_slurm(const char *mount, const char *job)
     g_autofree char *scope = g_path_get_dirname(job);
     g_autofree char *path = g_strconcat(mount, gf_cgroups_are_legacy() ? "" : scope, NULL);
     int lock = open(path, O_RDONLY | O_CLOEXEC);
-    gint64 deadline = g_get_monotonic_time() + LOCK_PATIENCE;
-    while (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0) {
-        if (g_get_monotonic_time() > deadline) {
-            close(lock);
-            return -1;
-        }
-        g_usleep(PAUSE);
-    }
+    if (lock >= 0 && !gf_lock_within(lock, LOCK_PATIENCE))
+        gf_close(&lock);
     return lock;
 }
 

@@ -53,7 +53,8 @@ GfEntry *gf_job_begin(GfKeeper *keeper, const char *node, gint64 job, gint64 uid
 /* Under v1 a slurmstepd is not under its job's filter, so its child steps in to ask. */
 static void join_legacy_filter(const char *cgroup)
 {
-    g_autofree char *path = g_strconcat("/sys/fs/cgroup/devices", cgroup, "/tasks", NULL);
+    g_autofree char *mount = gf_cgroups_legacy_mount("devices");
+    g_autofree char *path = g_strconcat(mount, cgroup, "/tasks", NULL);
     gf_file_tell_kernel(path, "0");
 }
 

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -17,7 +16,6 @@
 
 #define DRAFT GF_LEDGER_FOLDER "/draft"
 #define LOCK_PATIENCE (5 * G_TIME_SPAN_SECOND)
-#define LOCK_PAUSE 500
 
 G_DEFINE_QUARK(gpufence_store_too_new, gf_store_too_new)
 
@@ -157,14 +155,9 @@ int gf_store_lock(GError **error)
         fail_on("open", GF_LEDGER_FOLDER "/lock", error);
         return -1;
     }
-    gint64 deadline = g_get_monotonic_time() + LOCK_PATIENCE;
-    while (flock(lock, LOCK_EX | LOCK_NB) != 0) {
-        if (g_get_monotonic_time() > deadline) {
-            gf_fail(error, "another process keeps " GF_LEDGER_FOLDER "/lock");
-            close(lock);
-            return -1;
-        }
-        g_usleep(LOCK_PAUSE);
-    }
-    return lock;
+    if (gf_lock_within(lock, LOCK_PATIENCE))
+        return lock;
+    gf_fail(error, "another process keeps " GF_LEDGER_FOLDER "/lock");
+    close(lock);
+    return -1;
 }

@@ -1,6 +1,7 @@
 #include "model/base.h"
 
 #include <errno.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 G_DEFINE_QUARK(gpufence_error, gf_error)
@@ -37,6 +38,17 @@ int gf_steal_descriptor(int *descriptor)
     int taken = *descriptor;
     *descriptor = -1;
     return taken;
+}
+
+gboolean gf_lock_within(int descriptor, gint64 patience)
+{
+    gint64 deadline = g_get_monotonic_time() + patience;
+    while (flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
+        if (g_get_monotonic_time() > deadline)
+            return FALSE;
+        g_usleep(G_TIME_SPAN_MILLISECOND / 2);
+    }
+    return TRUE;
 }
 
 void gf_replace(char **string, char *value)

@@ -33,6 +33,9 @@ void gf_close(int *descriptor);
 /* Takes a descriptor from such an int. */
 int gf_steal_descriptor(int *descriptor);
 
+/* Takes an exclusive flock(), unless another keeps it for `patience` microseconds. */
+gboolean gf_lock_within(int descriptor, gint64 patience);
+
 /* Frees `*string`, and puts `value` in its place. */
 void gf_replace(char **string, char *value);
 

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define CONTAINER_ID_LENGTH 64
-
 const char *const gf_limit_names[] = {
     "CPU", "FSIZE", "DATA",       "STACK",    "CORE", "RSS",    "NPROC",  "NOFILE", "MEMLOCK",
     "AS",  "LOCKS", "SIGPENDING", "MSGQUEUE", "NICE", "RTPRIO", "RTTIME", NULL,
@@ -65,8 +63,8 @@ char *gf_lease_cgroup(const GfLease *lease)
 
 gboolean gf_is_container_id(const char *text)
 {
-    return text && strspn(text, "0123456789abcdef") == CONTAINER_ID_LENGTH &&
-           !text[CONTAINER_ID_LENGTH];
+    return text && strspn(text, "0123456789abcdef") == GF_CONTAINER_ID_LENGTH &&
+           !text[GF_CONTAINER_ID_LENGTH];
 }
 
 gboolean gf_path_is_within(const char *path, const char *folder)
@@ -80,4 +78,10 @@ gboolean gf_path_takes_mounts(const char *path)
     return gf_path_is_within(path, "/dev/shm") ||
            (path[0] == '/' && path[1] && !gf_path_is_within(path, "/dev") &&
             !gf_path_is_within(path, "/proc") && !gf_path_is_within(path, "/sys"));
+}
+
+char *gf_path_clean(const char *path)
+{
+    /* GLib would keep two slashes at the start. */
+    return g_canonicalize_filename(path + strspn(path, "/"), "/");
 }

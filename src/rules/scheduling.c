@@ -65,7 +65,11 @@ void gf_rule_partition_open(GfCheck *check)
         gboolean is_listed = g_hash_table_contains(listed, partition->nodes);
         if (!partition->up || (!is_listed && !has_only_gpu_nodes(partition)))
             continue;
-        if ((plugins && *plugins) || partition->qos) {
+        g_autoptr(GfSubmitRules) rules =
+            gf_submit_rules_for(check->snapshot->settings->submit, partition->name);
+        if (gf_text_list_has(plugins, "gpufence") && rules->no_gpu == GF_RESPONSE_REJECT)
+            continue;
+        if ((plugins && *plugins && !g_str_equal(plugins, "gpufence")) || partition->qos) {
             gf_check_skip(check, "a job_submit plugin or a QOS may or may not refuse such jobs");
             continue;
         }
@@ -78,7 +82,8 @@ void gf_rule_partition_open(GfCheck *check)
                                              "a partition of GPU nodes (" GF_NODES
                                              ") accepts jobs that ask for no GPU");
         gf_finding_quote(finding, partition->statement->pairs[0].span, "%s", "");
-        gf_finding_step(finding, "if such jobs belong elsewhere, give the partition a QOS with "
-                                 "MinTRESPerJob=gres/gpu=1");
+        gf_finding_step(
+            finding, "if such jobs belong elsewhere, set no_gpu = reject for the submit policy, or "
+                     "give the partition a QOS with MinTRESPerJob=gres/gpu=1");
     }
 }

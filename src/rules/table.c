@@ -219,7 +219,7 @@ const GfRule gf_rules[] = {
                  "confinement can use the GPUs as well. A partition that also has plain nodes is "
                  "not reported.",
         .fix = "If such jobs belong elsewhere, give the partition a QOS with "
-               "MinTRESPerJob=gres/gpu=1, or refuse them in a job_submit plugin.",
+               "MinTRESPerJob=gres/gpu=1, or set no_gpu = reject for the submit policy.",
     },
     {
         .name = "gres-type-unlisted",

@@ -155,3 +155,13 @@ reserve() {
     audit --config gpufence.conf site
     blames reserve-undercharged '[2]'
 }
+
+@test "partition-open knows what the plugin refuses" {
+    policy
+    append site/slurm.conf JobSubmitPlugins=gpufence
+    audit --config gpufence.conf site
+    fires partition-open note 'no_gpu = reject'
+    policy 'no_gpu = reject'
+    audit --config gpufence.conf site
+    passes partition-open
+}

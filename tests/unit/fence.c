@@ -78,8 +78,8 @@ static gboolean intrudes(const char *gres, gint64 started, const char *other_gre
 {
     GfJob job = {.started = started}, other = {.started = 100};
     g_autoptr(GPtrArray) items = gf_gres_items(gres), other_items = gf_gres_items(other_gres);
-    return gf_tenant_intrudes(&(GfTenant){&job, NULL, items},
-                              &(GfTenant){&other, NULL, other_items});
+    return gf_tenant_intrudes(&(GfTenant){.job = &job, .gres = items},
+                              &(GfTenant){.job = &other, .gres = other_items});
 }
 
 static void test_only_the_later_of_a_whole_and_a_part_intrudes(void)
