@@ -133,22 +133,23 @@ static const Hearing *find_mildest(const GPtrArray *hearings)
 
 static void leave_out_refusers(GfRuling *ruling, GPtrArray *hearings)
 {
-    g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    guint listed = hearings->len;
-    for (guint i = 0; i < hearings->len;) {
+    for (guint i = hearings->len; i-- > 0;) {
         const Hearing *hearing = hearings->pdata[i];
-        const char *name = hearing->queue->partition->name;
-        if (hearing->outcome != GF_RULING_REFUSE) {
-            g_ptr_array_add(kept, (gpointer)name);
-            i++;
+        if (hearing->outcome != GF_RULING_REFUSE)
             continue;
-        }
-        g_ptr_array_add(ruling->messages, g_strdup_printf("this job will not run in %s: %s", name,
+        g_ptr_array_add(ruling->messages, g_strdup_printf("this job will not run in %s: %s",
+                                                          hearing->queue->partition->name,
                                                           (char *)hearing->messages->pdata[0]));
         g_ptr_array_remove_index(hearings, i);
     }
-    if (hearings->len < listed)
-        ruling->partitions = gf_strings_join(kept, ",");
+}
+
+static char *list_partitions(const GPtrArray *hearings)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    GF_FOREACH (const Hearing, hearing, hearings)
+        g_ptr_array_add(names, (gpointer)hearing->queue->partition->name);
+    return gf_strings_join(names, ",");
 }
 
 /*
@@ -199,7 +200,7 @@ static void set_terms(GfRuling *ruling, const GfDemand *demand, const GfTerms *t
 }
 
 /* Holds a job that is accepted to what it was judged by. */
-static void hold(GfRuling *ruling, const GfDemand *demand, const GPtrArray *hearings)
+static void hold(GfRuling *ruling, const GfDemand *demand, GPtrArray *hearings)
 {
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(GfCandidate));
     GfResponse strictest = GF_RESPONSE_ALLOW;
@@ -218,6 +219,13 @@ static void hold(GfRuling *ruling, const GfDemand *demand, const GPtrArray *hear
     nodes = MAX(nodes, demand->job.min_nodes);
     g_auto(GfTerms) terms = gf_terms_find(demand, candidates, nodes, strictest);
     set_terms(ruling, demand, &terms, nodes);
+    /* Slurm can refuse a whole list for a partition in which our terms leave the job no nodes. */
+    for (guint i = hearings->len; terms.can_be_met && i-- > 0;) {
+        const Hearing *hearing = hearings->pdata[i];
+        if (hearing->stranding == strictest &&
+            !g_ptr_array_find(terms.queues, hearing->queue, NULL))
+            g_ptr_array_remove_index(hearings, i);
+    }
 }
 
 static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *request,
@@ -243,6 +251,8 @@ static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *
         leave_out_refusers(ruling, hearings);
         hold(ruling, &demand, hearings);
     }
+    if (hearings->len < queues->len)
+        ruling->partitions = list_partitions(hearings);
     return TRUE;
 }
 

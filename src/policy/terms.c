@@ -43,20 +43,21 @@ static GfAmount find_charge(const GArray *claims, GHashTable *barred)
 }
 
 /* A job's nodes are all of one partition. Each partition's claims lie side by side. */
-static gboolean has_enough_nodes(const GArray *claims, const GfTerms *terms)
+static GPtrArray *find_able_queues(const GArray *claims, const GfTerms *terms)
 {
+    GPtrArray *queues = g_ptr_array_new();
     const GfQueue *queue = NULL;
-    gint64 able = 0;
-    for (guint i = 0; i < claims->len && able < terms->nodes; i++) {
+    gint64 wanted = 0;
+    for (guint i = 0; i < claims->len; i++) {
         const Claim *claim = &g_array_index(claims, Claim, i);
         if (claim->where->queue != queue)
-            able = 0;
+            wanted = terms->nodes;
         queue = claim->where->queue;
-        if (!g_hash_table_contains(terms->barred, claim->where->shape) &&
-            is_within(terms->charge, claim->spare))
-            able += claim->where->count;
+        if (wanted > 0 && !g_hash_table_contains(terms->barred, claim->where->shape) &&
+            is_within(terms->charge, claim->spare) && (wanted -= claim->where->count) <= 0)
+            g_ptr_array_add(queues, (gpointer)queue);
     }
-    return able >= terms->nodes;
+    return queues;
 }
 
 static GfTerms draw_up(const GfDemand *demand, const GArray *candidates, gint64 nodes, GfPins pins,
@@ -72,7 +73,8 @@ static GfTerms draw_up(const GfDemand *demand, const GArray *candidates, gint64 
     if (reserves)
         terms.charge = find_charge(claims, terms.barred);
     terms.has_claims = claims->len > 0;
-    terms.can_be_met = has_enough_nodes(claims, &terms);
+    terms.queues = find_able_queues(claims, &terms);
+    terms.can_be_met = terms.queues->len > 0;
     if (!terms.can_be_met)
         g_hash_table_remove_all(terms.barred);
     if (!terms.can_be_met && reserves)
@@ -94,8 +96,8 @@ static gboolean is_as_good(const GfTerms *looser, const GfTerms *terms)
 }
 
 /*
- * Slurm cuts a job's cores down to its tasks' for each GRES that brings no CPUs, as the spares do.
- * So a charged job must have its GPUs' CPUs as its tasks'. 0 if its GPUs bring none.
+ * The GPUs' CPUs as a number for each task; 0 if they bring none. Left as they are, Slurm cuts them
+ * down to the tasks' beside a GRES that brings no CPUs, and deals them unevenly over several nodes.
  */
 static gint64 count_cpus_per_task(const GfDemand *demand, const GArray *candidates, gint64 nodes)
 {
@@ -104,6 +106,10 @@ static gint64 count_cpus_per_task(const GfDemand *demand, const GArray *candidat
         const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
         GfFootprint even = gf_footprint_even(demand, where, nodes);
         gint64 cpus = even.gpus * gf_footprint_cpus_per_gpu(demand, where);
+        gint64 cap = where->queue->partition->defaults.max_memory_per_cpu;
+        /* MaxMemPerCPU will multiply it again. */
+        if (cap && demand->job.memory_per_cpu > cap)
+            cpus = gf_divide_up(cpus, gf_divide_up(demand->job.memory_per_cpu, cap));
         most = MAX(most, gf_divide_up(cpus, demand->job.overcommit ? 1 : even.tasks));
     }
     return MIN(most, GF_DEMAND_LIMIT);
@@ -116,7 +122,9 @@ static GfTerms find_on(const GfDemand *demand, const GArray *candidates, gint64 
     GfPins ways[GF_SPREAD_MAX_PINS];
     guint way = gf_spread_list_pins(demand, nodes, ways) - 1;
     GfTerms terms = draw_up(demand, candidates, nodes, ways[way], reserves);
-    gint64 per_task = gf_terms_charge(&terms) ? count_cpus_per_task(demand, candidates, nodes) : 0;
+    gboolean is_at_risk =
+        gf_terms_charge(&terms) || (reserves && terms.can_be_met && demand->job.max_nodes > 1);
+    gint64 per_task = is_at_risk ? count_cpus_per_task(demand, candidates, nodes) : 0;
     if (per_task) {
         GfDemand by_task = *demand;
         by_task.cpus_per_gpu = by_task.job.cpus = 0;
@@ -161,6 +169,7 @@ GfTerms gf_terms_find(const GfDemand *demand, const GArray *candidates, gint64 n
 void gf_terms_clear(GfTerms *terms)
 {
     g_clear_pointer(&terms->barred, g_hash_table_unref);
+    g_clear_pointer(&terms->queues, g_ptr_array_unref);
 }
 
 char *gf_terms_list_barred(const GfTerms *terms)

@@ -10,6 +10,7 @@ typedef struct {
     GfAmount charge;      /* on each node. One amount covers them all, as Slurm may choose any */
     gint64 cpus_per_task; /* in place of CPUs for each GPU; else 0 */
     gboolean has_claims;  /* some node is large enough for the job's part */
+    GPtrArray *queues;    /* in which they can be met */
     gboolean can_be_met;
 } GfTerms;
 
