@@ -25,6 +25,8 @@ endforeach
 
 add_project_arguments(
   '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68',
   '-DGF_VERSION="@0@"'.format(meson.project_version()),
   '-DGF_LIBEXEC_FOLDER="@0@"'.format(get_option('prefix') / libexecdir),
   '-DGF_PLUGIN_FOLDER="@0@"'.format(get_option('prefix') / plugindir),

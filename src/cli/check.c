@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "cli/progress.h"
+#include "cli/verdict.h"
 #include "model/answer.h"
 #include "model/event.h"
 #include "model/text.h"
@@ -34,31 +35,6 @@ static void wishes_clear(Wishes *wishes)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wishes, wishes_clear)
 
-static gboolean parse_level(const char *name, GfSeverity *level, GError **error)
-{
-    for (*level = 0; gf_severity_names[*level]; (*level)++)
-        if (g_str_equal(gf_severity_names[*level], name ? name : "error"))
-            return TRUE;
-    return gf_fail(error, "--fail-on takes error, warning or note");
-}
-
-/* A machine with no Slurm in sight must not pass for a healthy one. */
-static gboolean has_subject(const GfSnapshot *snapshot, GError **error)
-{
-    if (snapshot->sources->len > 0 || snapshot->cluster || !snapshot->machine)
-        return TRUE;
-    return gf_fail(error, "found neither slurm.conf nor a controller; set SLURM_CONF, or name the "
-                          "folder of Slurm's files: gpufence check FOLDER");
-}
-
-static int find_status(const GfAudit *audit, GfSeverity level)
-{
-    GF_FOREACH (const GfFinding, finding, audit->findings)
-        if (finding->severity >= level)
-            return GF_EXIT_FINDINGS;
-    return GF_EXIT_CLEAN;
-}
-
 static gboolean validate(Wishes *wishes, GError **error)
 {
     GfOptions *options = &wishes->options;
@@ -80,7 +56,7 @@ static gboolean validate(Wishes *wishes, GError **error)
         return gf_fail(error, "--this-node takes no --diff, and paths only with --sysroot");
     if (wishes->node_timeout < 1 || wishes->node_timeout > MAX_NODE_TIMEOUT)
         return gf_fail(error, "--node-timeout takes from 1 to %d seconds", MAX_NODE_TIMEOUT);
-    return parse_level(wishes->fail_on, &wishes->level, error);
+    return gf_parse_level(wishes->fail_on, &wishes->level, error);
 }
 
 static gboolean parse_wishes(Wishes *wishes, char **arguments, GError **error)
@@ -130,7 +106,7 @@ static int print_audit(const Wishes *wishes, const GPtrArray *snapshots, const G
                        GError **error)
 {
     const GfSnapshot *first = snapshots->pdata[0];
-    int status = find_status(audit, wishes->level);
+    int status = gf_audit_status(audit, wishes->level);
     if (wishes->options.json)
         return gf_print_json(gf_report_json(audit), status, error);
 
@@ -161,7 +137,7 @@ int gf_command_check(char **arguments, GError **error)
     g_autoptr(GPtrArray) snapshots = gf_options_collect(&wishes.options, error);
     gf_progress_end();
     const GfSnapshot *first = snapshots ? snapshots->pdata[0] : NULL;
-    if (!first || !has_subject(first, error))
+    if (!first || !gf_has_subject(first, error))
         return GF_EXIT_TROUBLE;
     if (wishes.answer)
         return print_answer(first, wishes.answer, error);

@@ -34,7 +34,7 @@ typedef struct {
     gboolean json, no_bpf;
 
     /* The command's own choices: see GfRequest. */
-    gboolean only_gpus, unparsed;
+    gboolean only_gpus, only_cluster, unparsed;
     GfAsking asking;
     const GfGathering *gathering; /* NULL unless other nodes are to be looked at */
 } GfOptions;

@@ -92,6 +92,7 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         .timeout = (guint)options->timeout,
         .allow_bpf = !options->no_bpf,
         .only_gpus = options->only_gpus,
+        .only_cluster = options->only_cluster,
         .unparsed = options->unparsed,
         .asking = options->asking,
     };

@@ -60,7 +60,7 @@ int gf_command_stranded(char **arguments, GError **error)
          NULL},
         {0},
     };
-    g_auto(GfInquiry) inquiry = {.options.only_gpus = TRUE};
+    g_auto(GfInquiry) inquiry = {.options = {.only_gpus = TRUE, .only_cluster = TRUE}};
     if (!gf_inquiry_parse(&inquiry, arguments,
                           "Counts the GPUs that sit idle because jobs took their node's CPUs, its "
                           "memory or all of it:\n"

@@ -267,7 +267,11 @@ GPtrArray *gf_collect(const GfRequest *request, GError **error)
         if (!request->unparsed)
             gf_collect_parse(saved);
     }
-    if (request->root || !request->paths) {
+    if (request->only_cluster && !request->root && !request->paths) {
+        gf_snapshot_free(cluster);
+        if (!(cluster = gf_collect_cluster(request, error)))
+            return NULL;
+    } else if (request->root || !request->paths) {
         if (!collect_machine(cluster, request, error))
             return NULL;
     } else if (cluster->sources->len > 0 || cluster->cluster || cluster->doubts->len > 0) {

@@ -16,8 +16,9 @@ typedef struct {
     const char *release;      /* Slurm's, overriding what the inputs say; or NULL */
     guint timeout;            /* seconds for the controller, and again for NVML */
     gboolean allow_bpf;
-    gboolean only_gpus; /* pass over the processes that hold none */
-    gboolean unparsed;  /* saved snapshots share their files, and wait for gf_collect_parse() */
+    gboolean only_gpus;    /* pass over the processes that hold none */
+    gboolean only_cluster; /* do not look at this machine at all */
+    gboolean unparsed;     /* saved snapshots share their files, and wait for gf_collect_parse() */
     GfAsking asking;
 } GfRequest;
 

@@ -18,7 +18,7 @@ static gboolean check_exit(int status, guint timeout, const char *advice, char *
 {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         return gf_fail(error, "the controller did not answer within %u s%s", timeout, advice);
-    if (g_spawn_check_wait_status(status, NULL))
+    if (status == 0)
         return TRUE;
     /* libslurm's first complaint names the cause; the later ones follow from it. */
     complaints[strcspn(complaints, "\n")] = '\0';

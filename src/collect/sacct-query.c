@@ -19,7 +19,7 @@ static char *run(const char *command, GError **error)
     if (!g_spawn_sync(NULL, words, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &output,
                       &complaints, &status, error))
         return NULL;
-    if (g_spawn_check_wait_status(status, NULL))
+    if (status == 0)
         return g_steal_pointer(&output);
     complaints[strcspn(complaints, "\n")] = '\0';
     gf_fail(error, "%s", *complaints ? complaints : "sacct failed");

@@ -245,3 +245,11 @@ gint64 gf_memory_parse(const char *text)
         kibibytes *= 1024;
     return kibibytes / 1024 <= G_MAXUINT32 ? (gint64)(kibibytes / 1024) : GF_UNKNOWN;
 }
+
+char *gf_memory_format(gint64 mebibytes)
+{
+    if (mebibytes == GF_UNKNOWN)
+        return g_strdup("-");
+    return mebibytes % 1024 ? g_strdup_printf("%" PRId64 "M", mebibytes)
+                            : g_strdup_printf("%" PRId64 "G", mebibytes / 1024);
+}

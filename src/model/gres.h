@@ -44,3 +44,5 @@ gint64 gf_tres_memory(const char *tres);
 
 /* Reads "512", "512M" or "1.5G" as MiB. GF_UNKNOWN for any other text. */
 gint64 gf_memory_parse(const char *text);
+/* "4G" or "3900M"; "-" for GF_UNKNOWN. */
+char *gf_memory_format(gint64 mebibytes);

@@ -1,5 +1,6 @@
 #include "policy/harm.h"
 
+#include "model/gres.h"
 #include "model/text.h"
 #include "policy/stranding.h"
 
@@ -26,13 +27,6 @@ static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint
     return harm;
 }
 
-static char *format_memory(gint64 mebibytes)
-{
-    return mebibytes % 1024 == 0 && mebibytes > 0
-               ? g_strdup_printf("%" PRId64 "G", mebibytes / 1024)
-               : g_strdup_printf("%" PRId64 "M", mebibytes);
-}
-
 /* The most that the job may hold. Either is GF_UNKNOWN if the job keeps within it. */
 static GfAmount find_limits(const Harm *harm)
 {
@@ -49,7 +43,7 @@ static GfAmount find_limits(const Harm *harm)
 /* Of the two, those that pass their `limits`. */
 static void append_amount(GString *text, GfAmount amount, GfAmount limits, gboolean all_memory)
 {
-    g_autofree char *memory = format_memory(amount.memory);
+    g_autofree char *memory = gf_memory_format(amount.memory);
     if (limits.cpus != GF_UNKNOWN)
         g_string_append_printf(text, "%" PRId64 " CPU%s", amount.cpus, gf_plural(amount.cpus));
     if (limits.cpus != GF_UNKNOWN && limits.memory != GF_UNKNOWN)

@@ -1,5 +1,6 @@
 #include "report/grid.h"
 
+#include "model/gres.h"
 #include "model/text.h"
 #include "report/table.h"
 
@@ -37,17 +38,9 @@ void gf_grid_put_number(GfGrid *grid, gint64 number)
     g_ptr_array_add(grid->cells, number == GF_UNKNOWN ? g_strdup("-") : gf_table_number(number));
 }
 
-char *gf_size_format(gint64 memory)
-{
-    if (memory == GF_UNKNOWN)
-        return g_strdup("-");
-    return memory % 1024 ? g_strdup_printf("%" PRId64 "M", memory)
-                         : g_strdup_printf("%" PRId64 "G", memory / 1024);
-}
-
 void gf_grid_put_memory(GfGrid *grid, gint64 memory)
 {
-    g_ptr_array_add(grid->cells, gf_size_format(memory));
+    g_ptr_array_add(grid->cells, gf_memory_format(memory));
 }
 
 void gf_grids_text(GString *out, const GPtrArray *grids, gboolean colour)

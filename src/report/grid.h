@@ -25,6 +25,3 @@ void gf_grid_put_memory(GfGrid *grid, gint64 memory);
 void gf_grids_text(GString *out, const GPtrArray *grids, gboolean colour);
 /* A line for each of them, after an empty one. */
 void gf_caveats_text(GString *out, const GPtrArray *caveats);
-
-/* "4G", "3900M" or "-". */
-char *gf_size_format(gint64 memory);

@@ -1,5 +1,6 @@
 #include "report/losses.h"
 
+#include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/moment.h"
 #include "model/text.h"
@@ -84,7 +85,7 @@ GPtrArray *gf_losses_verdict(const GfLosses *losses)
     g_autofree char *until = gf_moment_format(losses->until, "%F %R");
     g_autofree char *all = gf_hours_format(losses->stranded.all);
     g_autofree char *waiting = gf_hours_format(losses->stranded.while_waiting);
-    g_autofree char *memory = gf_size_format(losses->share.memory);
+    g_autofree char *memory = gf_memory_format(losses->share.memory);
     g_autoptr(GPtrArray) causes = gf_strings_new();
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++) {
         g_autofree char *hours = gf_hours_format(losses->by_cause[cause].all);

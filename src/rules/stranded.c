@@ -50,8 +50,8 @@ static void report_starved(GfCheck *check, const GfNodeCensus *node)
     if (is_idle)
         gf_finding_step(finding, "if a GPU can do with less, lower [share] in gpufence.conf");
     else if (by_cpus)
-        gf_finding_step(finding, "ask for fewer CPUs per GPU; [submit] stranding in gpufence.conf "
-                                 "warns of such jobs, refuses them, or reserves cores");
+        gf_finding_step(finding, "ask for fewer CPUs per GPU; from Slurm 24.05, "
+                                 "RestrictedCoresPerGPU keeps cores for each GPU");
     else
         gf_finding_step(
             finding,

@@ -111,7 +111,8 @@ const GfRule gf_rules[] = {
         .story = "A GPU is usable only with a share of CPUs and memory: 2 CPUs and 4G unless "
                  "gpufence.conf says otherwise. A node's stranded GPUs are its free GPUs, less "
                  "those that its free CPUs and memory can still give a share. The jobs named hold "
-                 "more than their own GPUs' shares. Down and drained nodes are left out.",
+                 "more than their own GPUs' shares. Down and drained nodes are left out. "
+                 "GPUs that came with --exclusive to a job that asked for fewer get a note.",
         .fix =
             "Have jobs ask for CPUs and memory in proportion to their GPUs, and set DefCpuPerGPU "
             "and DefMemPerGPU. The submit policy warns of jobs that strand GPUs, refuses them, or "

@@ -8,6 +8,10 @@
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#define slurm_free_ctl_conf slurm_free_conf
+#endif
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_info_msg_t, slurm_free_job_info_msg)
 
 /* Print JSON: of all nodes and jobs; of these jobs, or with none, of all. */
