@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'GPL-2.0-or-later',
   meson_version: '>=0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true', 'b_pch=false'],
 )
 
 cc = meson.get_compiler('c')
@@ -92,7 +92,26 @@ subdir('src')
 subdir('lab')
 subdir('tests')
 subdir('wip-c-top')
-subdir('wip-d-top')
+
+scdoc = find_program('scdoc', required: get_option('man'))
+foreach page : scdoc.found() ? ['gpufence.1', 'gpufence.conf.5', 'gpufenced.8'] : []
+  custom_target(
+    input: 'man' / page + '.scd',
+    output: page,
+    command: scdoc,
+    feed: true,
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man' + page.split('.')[-1],
+  )
+endforeach
+
+install_data(
+  'completion/gpufence.bash',
+  rename: 'gpufence',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
+install_data('completion/_gpufence', install_dir: get_option('datadir') / get_option('zsh_completions'))
 
 summary(
   {

@@ -9,7 +9,7 @@ unit = executable(
   'unit/policy.c',
   'unit/stranding.c',
   'unit/text.c',
-  have_guard ? 'unit/guard.c' : [],
+  have_guard ? ['helpers/applicant.c', 'unit/guard.c'] : [],
   renumber_source,
   c_args: have_guard ? '-DGF_HAVE_GUARD' : [],
   dependencies: have_guard ? guard_library : gpufence_library,
@@ -18,3 +18,36 @@ unit = executable(
 test('unit', unit, protocol: 'tap')
 
 shared_library('nvidia-ml', 'nvml-standin.c', soversion: '1', build_by_default: false)
+shared_library('cuda', 'cuda-standin.c', soversion: '1', build_by_default: false)
+
+setup_sources = []
+foreach source : cli_sources
+  if '@0@'.format(source).contains('setup/')
+    setup_sources += source
+  endif
+endforeach
+
+# It links only in scripts/fuzz's own build folder.
+if have_guard
+  executable(
+    'fuzzer',
+    'fuzz/audit.c',
+    'fuzz/docker.c',
+    'fuzz/main.c',
+    'fuzz/node.c',
+    'fuzz/outputs.c',
+    'fuzz/sacct.c',
+    'fuzz/setup.c',
+    'fuzz/submit.c',
+    'fuzz/values.c',
+    'helpers/applicant.c',
+    renumber_source,
+    setup_sources,
+    link_args: [
+      '-fsanitize=fuzzer',
+      '-Wl,--wrap=gf_program_find,--wrap=gf_program_find_plugin,--wrap=gf_plugins_misfit',
+    ],
+    dependencies: guard_library,
+    build_by_default: false,
+  )
+endif

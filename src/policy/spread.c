@@ -50,6 +50,10 @@ guint gf_spread_list_pins(const GfDemand *demand, gint64 nodes, GfPins *ways)
     if (job->min_nodes != job->max_nodes &&
         (!demand->gpus_per_job || nodes <= demand->gpus_per_job)) {
         pins.nodes = nodes;
+        /* Slurm 26.05 may never start --gpus=N with several tasks on one node, unless told so. */
+        if (nodes == 1 && !demand->gpus_per_node && !demand->gpus_per_task &&
+            !demand->gpus_per_socket && count_gpu_items(demand) <= 1)
+            pins.gpus_per_node = demand->gpus_per_job;
         ways[count++] = pins;
     }
     if (nodes > 1 && job->tasks > nodes && !job->tasks_per_node) {

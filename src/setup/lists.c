@@ -6,7 +6,8 @@
 void gf_edits_set_value(GPtrArray *edits, const GfPair *pair, const char *value)
 {
     GfSpan span = gf_pair_value_span(pair);
-    const char *quote = span.source->text[span.start] == '"' ? "\"" : "";
+    /* A quote that is never closed is part of the value. */
+    const char *quote = span.source->text[span.start] == '"' && *pair->value != '"' ? "\"" : "";
     g_autofree char *text = g_strconcat(quote, value, quote, NULL);
     gf_edits_add(edits, span, text);
 }

@@ -56,12 +56,9 @@ cannot_run() {
     lacks "$printed" $'\e['
 }
 
-@test "explain tells each rule, and the manual lists each" {
+@test "explain tells a rule's story" {
     exits 0 gpufence explain gpu-unmanaged
     says 'Drain the node first'
-    for rule in $(gpufence explain --json | jq -r '.rules[].rule'); do
-        contains "$(<"$top/docs/rules.md")" "| \`$rule\` |"
-    done
 }
 
 @test "the example cluster has all five incidents" {

@@ -84,8 +84,8 @@ faulty() {
     start alice "$(holding 0)" --gres=gpu:1
     start bob "$(holding 0)"
     eventually has_holders 2
-    faulty n1 'answer=$($real "$@"); /usr/bin/scancel 1
-        while /usr/bin/squeue -h -j 1 | grep -q .; do sleep 0.1; done; echo "$answer"'
+    faulty n1 'answer=$($real "$@"); PATH=/run/lab/bin:$PATH; scancel 1
+        while squeue -h -j 1 | grep -q .; do sleep 0.1; done; echo "$answer"'
     audit --nodes n1
     is_in_state 1 CANCELLED
     passes process-leftover

@@ -45,14 +45,14 @@ equal_heavy_jobs() {
     lab_up
     policy 'no_gpu = allow' 'stranding = reserve'
     # Each step ends only once the other has started.
-    queue alice "sh -c '$steps' batch; sbatch --gres=gpu:1 --output=inner -n1 --wrap 'srun standin probe'" -N1 -n2
+    queue alice "sh -c '$steps' batch; sbatch --gres=gpu:1 --output=inner -n1 --wrap 'srun printenv SLURM_STEP_GPUS'" -N1 -n2
     contains "$(job_field TresPerNode)" sparecpu:2
     eventually is_in_state "$job" COMPLETED
     eventually equal_file inner '[0-7]'
     as alice salloc --quiet -N1 -n2 sh -c "$steps" interactive
 
     equal "$(as alice srun -N2 -n8 --gres=gpu:1 printenv SLURMD_NODENAME | sort | uniq -c | xargs)" '4 n1 4 n2'
-    equal "$(as alice srun -N2 --gpus=4 -c4 standin probe | wc -w)" 4
+    equal "$(as alice srun -N2 --gpus=4 -c4 printenv SLURM_GPUS_ON_NODE | xargs)" '2 2'
     exits 0 as alice srun -n20 printenv SLURM_NNODES
     says 'gpufence: this job is spread over 2 nodes'
 }

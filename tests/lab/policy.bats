@@ -53,8 +53,8 @@ accept -G a100:4 -n12
 refuse -G a100:4 -n13
 accept --gpus-per-node=1 --ntasks-per-node=3 -c2
 refuse --gpus-per-node=1 --ntasks-per-node=4 -c2
-accept --gres=gpu:2 --gpus-per-node=1 -c8
-refuse --gres=gpu:1 --gpus-per-node=2 -c8
+accept --gres=gpu:1,gpu:2 -c8
+refuse --gres=gpu:2,gpu:1 -c8
 accept --gpus-per-socket=1 --sockets-per-node=2 -c8
 refuse --gpus-per-socket=1 --sockets-per-node=2 -c9
 accept --gpus=2 --cpus-per-gpu=4
@@ -98,7 +98,8 @@ refuse --gres=gpu:1 --mem=55000 -Cnew
 refuse --gres=gpu:1 --mem=55000 -N1 -wn1
 accept --gres=gpu:1 --mem=55000 -Cnew|old
 accept -pcapped --gres=gpu:1 --mem=48000
-refuse -pcapped --gres=gpu:1 -c10 --mem-per-cpu=4001 -n2 -N1
+accept -pcapped --gres=gpu:1 -c7 --mem-per-cpu=2000 -n2
+refuse -pcapped --gres=gpu:1 -c7 --mem-per-cpu=4001 -n2
 refuse -pcapped --gres=gpu:1 -N2 -n56
 refuse -pgpu -c2
 accept -pall -c2
@@ -152,7 +153,7 @@ END
     contains "$(<"$log")" 'accepted unjudged: slurm.conf has no partition new'
 
     change_policy 'stranding = rejetc'
-    if in_vm; then
+    if lab run slurmd -V | awk '{ exit $2 < "23.11" }'; then
         # From 23.11 a reconfigure starts slurmctld anew.
         exits 0 as alice sbatch --hold --gres=gpu:1 -c20 --wrap true
     else
@@ -173,7 +174,7 @@ END
     equal "$(job_field MinCPUsNode)" 20
 
     policy 'stranding = reject' '[partition open]' 'stranding = allow'
-    queue alice true --hold --gres=gpu:2
+    queue alice true --begin=now+1hour --gres=gpu:2
     for change in MinCPUsNode=20 NumCPUs=20 CPUsPerTask=20 NumTasks=20 TasksPerNode=20 Gres=gpu:1 \
         MinMemoryNode=0 MinMemoryCPU=200000 CpusPerTres=gpu:10 Partition=gpu,open; do
         exits 1 as alice scontrol update job="$job" "$change"
@@ -183,7 +184,7 @@ END
     as alice scontrol update job="$job" Partition=open MinCPUsNode=20
     exits 1 as alice scontrol update job="$job" Partition=gpu
     lab run scontrol update job="$job" Partition=gpu
-    as alice scontrol release "$job"
+    as alice scontrol update job="$job" StartTime=now
 }
 
 @test "the plugin exports only what Slurm looks for, and is never unloaded" {

@@ -1,3 +1,4 @@
+#include "../helpers/applicant.h"
 #include "docker/create.h"
 #include "docker/fields.h"
 #include "runtime/spec-file.h"
@@ -8,23 +9,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-/* Alice, in a job with a whole GPU and a MIG instance. */
-static GfApplicant *applicant_new(void)
-{
-    g_autoptr(json_t) greeting = json_loads(
-        "{\"caller\": {\"node\": \"n1\", \"job\": 7, \"uid\": 2001, \"gid\": 2001, \"cgroup\": "
-        "\"/a/b/c\"},"
-        "\"settings\": {}, \"entry\": {\"node\": \"n1\", \"job\": 7, \"cards\": ["
-        "{\"gpu\": {\"vendor\": \"nvidia\", \"device\": \"/dev/nvidia4\", \"uuid\": \"GPU-4\"}},"
-        "{\"gpu\": {\"vendor\": \"nvidia\", \"device\": \"/dev/nvidia-caps/nvidia-cap9\","
-        "\"parent\": \"/dev/nvidia4\", \"gpu_instance\": 2, \"compute_instance\": 1}}]}}",
-        0, NULL);
-    g_autoptr(GError) error = NULL;
-    GfApplicant *who = gf_record_from_json(&gf_applicant_type, greeting, &error);
-    g_assert_no_error(error);
-    return who;
-}
 
 static char *respell(const char *name)
 {
@@ -75,26 +59,6 @@ static json_t *random_object(const GfSchema *fields)
                             field->multitude >= GF_MAP ? json_pack("{s:o}", "/x", value) : value);
     }
     return object;
-}
-
-static void assert_is_harmless(const json_t *request)
-{
-    static const char *const powers[] = {"Privileged",   "CapAdd",  "PidMode",        "Binds",
-                                         "CgroupParent", "Devices", "DeviceRequests", "GroupAdd"};
-    const char *key;
-    const json_t *value;
-    json_object_foreach (json_object_get(request, "HostConfig"), key, value)
-        for (size_t i = 0; i < G_N_ELEMENTS(powers); i++)
-            g_assert_cmpint(g_ascii_strcasecmp(key, powers[i]), !=, 0);
-    size_t at;
-    json_array_foreach (gf_json_at(request, "HostConfig/Mounts"), at, value) {
-        const char *source = gf_json_text_at(value, "Source");
-        g_assert_true(!source || !strchr(source, '/'));
-        g_assert_cmpstr(gf_json_text_at(value, "Type"), !=, "bind");
-    }
-    g_assert_cmpstr(gf_json_text_at(request, "User"), ==, "2001:2001");
-    g_assert_cmpstr(gf_json_text_at(request, "HostConfig/Runtime"), ==, "gpufence");
-    g_assert_cmpstr(gf_json_text_at(request, "HostConfig/IpcMode"), !=, "host");
 }
 
 static void test_what_passes_is_harmless(void)
