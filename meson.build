@@ -91,7 +91,16 @@ have_guard = get_option('docker').require(
 subdir('src')
 subdir('lab')
 subdir('tests')
-subdir('wip-c-top')
+
+if slurm.found()
+  configure_file(
+    input: 'packaging/gpufence-unwire.in',
+    output: 'gpufence-unwire',
+    configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+    install_dir: libexecdir,
+    install_mode: 'rwxr-xr-x',
+  )
+endif
 
 scdoc = find_program('scdoc', required: get_option('man'))
 foreach page : scdoc.found() ? ['gpufence.1', 'gpufence.conf.5', 'gpufenced.8'] : []

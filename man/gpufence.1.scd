@@ -227,7 +227,9 @@ gpufence.conf has mode = enforce. It takes *--json* and *--sysroot*.
 	Turn the Docker guard on too.
 
 *--only* _parts_
-	Some of fence,submit,docker.
+	Some of fence,submit,reserve,docker. *submit* includes *reserve*, the lines for
+	stranding = reserve. *--remove* keeps those while a job may be charged, unless
+	*reserve* is named.
 
 # INPUTS
 

@@ -69,6 +69,9 @@ library_sources = files(
   'collect/nvml.c',
   'collect/pam.c',
   'collect/paths.c',
+  'collect/plugin-release.c',
+  'collect/plugins.c',
+  'collect/plugstack.c',
   'collect/process.c',
   'collect/programs.c',
   'collect/recognize.c',
@@ -156,9 +159,18 @@ library_sources = files(
   'report/text.c',
   'report/trials.c',
   'report/who.c',
+  'setup/docker.c',
+  'setup/draft.c',
+  'setup/fence.c',
+  'setup/history.c',
+  'setup/lists.c',
+  'setup/plan.c',
+  'setup/print.c',
+  'setup/reserve.c',
+  'setup/settings.c',
+  'setup/submit.c',
+  'setup/write.c',
 )
-cli_sources = []
-subdir('wip-c')
 library_arguments = []
 library_dependencies = [glib, jansson, smartcols, dl]
 
@@ -218,11 +230,11 @@ executable(
   'cli/progress.c',
   'cli/prove.c',
   'cli/report.c',
+  'cli/setup.c',
   'cli/snapshot.c',
   'cli/stranded.c',
   'cli/verdict.c',
   'cli/who.c',
-  cli_sources,
   dependencies: gpufence_library,
   install: true,
 )

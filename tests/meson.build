@@ -20,13 +20,6 @@ test('unit', unit, protocol: 'tap')
 shared_library('nvidia-ml', 'nvml-standin.c', soversion: '1', build_by_default: false)
 shared_library('cuda', 'cuda-standin.c', soversion: '1', build_by_default: false)
 
-setup_sources = []
-foreach source : cli_sources
-  if '@0@'.format(source).contains('setup/')
-    setup_sources += source
-  endif
-endforeach
-
 # It links only in scripts/fuzz's own build folder.
 if have_guard
   executable(
@@ -42,7 +35,6 @@ if have_guard
     'fuzz/values.c',
     'helpers/applicant.c',
     renumber_source,
-    setup_sources,
     link_args: [
       '-fsanitize=fuzzer',
       '-Wl,--wrap=gf_program_find,--wrap=gf_program_find_plugin,--wrap=gf_plugins_misfit',

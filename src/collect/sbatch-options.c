@@ -208,6 +208,7 @@ gboolean gf_sbatch_options_apply(GHashTable *options, GfJobRequest *request, GSt
         .memory_per_tres = per_gpu(from, read_size(from, "mem-per-gpu")),
         .tasks = read_count(from, "ntasks"),
         .tasks_per_node = read_count(from, "ntasks-per-node"),
+        .tasks_per_socket = read_count(from, "ntasks-per-socket"),
         .tasks_per_core = read_count(from, "ntasks-per-core"),
         .tasks_per_gpu = read_count(from, "ntasks-per-gpu"),
         .cpus_per_node = read_count(from, "mincpus"),

@@ -15,7 +15,7 @@ typedef struct {
     const char *cpus_per_tres, *memory_per_tres;
 
     gint64 min_nodes, max_nodes;
-    gint64 tasks, tasks_per_node, tasks_per_core, tasks_per_gpu;
+    gint64 tasks, tasks_per_node, tasks_per_socket, tasks_per_core, tasks_per_gpu;
     gint64 cpus, cpus_per_node, cpus_per_task; /* the first two are minimums */
     gint64 sockets_per_node, cores_per_socket, threads_per_core;
     gint64 memory_per_node, memory_per_cpu; /* MiB */

@@ -47,6 +47,14 @@ GfSubmitRules *gf_submit_rules_for(const GPtrArray *all, const char *partition)
     return rules;
 }
 
+gboolean gf_submit_rules_reserve(const GPtrArray *all)
+{
+    GF_FOREACH (const GfSubmitRules, rules, all)
+        if (rules->stranding == GF_RESPONSE_RESERVE)
+            return TRUE;
+    return FALSE;
+}
+
 /* Slurm stores accounts and QOS in lower case, whatever was typed. */
 static gboolean lists_in_any_case(const GPtrArray *names, const char *wanted)
 {

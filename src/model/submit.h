@@ -32,4 +32,7 @@ typedef struct {
 /* What holds in a partition: its own responses, else the site's, and the exemptions of both. */
 GfSubmitRules *gf_submit_rules_for(const GPtrArray *all, const char *partition);
 
+/* Whether the site, or any partition, has stranding = reserve. */
+gboolean gf_submit_rules_reserve(const GPtrArray *all);
+
 gboolean gf_submit_rules_exempt(const GfSubmitRules *rules, const GfSubmitter *submitter);

@@ -49,6 +49,7 @@ GfJobRequest gf_description_read(const job_desc_msg_t *job)
         .max_nodes = count32(job->max_nodes),
         .tasks = count32(job->num_tasks),
         .tasks_per_node = count16(job->ntasks_per_node),
+        .tasks_per_socket = count16(job->ntasks_per_socket),
         .tasks_per_core = count16(job->ntasks_per_core),
         .tasks_per_gpu = count16(job->ntasks_per_tres),
         .cpus = count32(job->min_cpus),

@@ -74,42 +74,43 @@ static gboolean has_gpus_for(const GfShape *shape, const GfDemand *demand)
     return shape->gpus > 0 || !gf_demand_has_gpu(demand);
 }
 
-/* The shapes of the nodes in --nodelist if the job can have no others. Otherwise NULL. */
-static GHashTable *find_required(const GfSite *site, const GfDemand *demand)
+/* Adds the shapes of the nodes in --nodelist. Returns whether the job can have no others. */
+static gboolean find_required(const GfSite *site, const GfJobRequest *job, GHashTable *shapes)
 {
-    const GfJobRequest *job = &demand->job;
     GfHostlistSize size;
     if (!job->required_nodes || !gf_hostlist_measure(job->required_nodes, &size, NULL) ||
-        size.names > MAX_NAMED_NODES || (gint64)size.names < job->max_nodes)
-        return NULL;
+        size.names > MAX_NAMED_NODES)
+        return FALSE;
     g_autoptr(GPtrArray) names = gf_hostlist_names(job->required_nodes);
-    GHashTable *shapes = g_hash_table_new(NULL, NULL);
     GF_FOREACH (const char, name, names)
         g_hash_table_add(shapes, (gpointer)gf_site_shape_of(site, name));
-    return shapes;
+    return names->len >= job->max_nodes;
 }
 
-static void add_candidates(GArray *candidates, const GfQueue *queue, const GfDemand *demand,
-                           GHashTable *required, const char *constraint)
+/* Features can also be given with scontrol, which the files do not show. */
+static gboolean is_met_anywhere(const GfSite *site, const char *constraint)
 {
-    GF_FOREACH (const GfStock, stock, queue->stocks) {
-        if (!has_gpus_for(stock->shape, demand) ||
-            (required && !g_hash_table_contains(required, stock->shape)))
-            continue;
-        GfCandidate candidate = {queue, stock->shape, count_admitted(stock, constraint)};
-        if (candidate.count > 0)
-            g_array_append_val(candidates, candidate);
-    }
+    GF_FOREACH (const GfQueue, queue, site->queues)
+        GF_FOREACH (const GfStock, stock, queue->stocks)
+            if (count_admitted(stock, constraint) > 0)
+                return TRUE;
+    return FALSE;
 }
 
 GArray *gf_candidates_find(const GfSite *site, const GfQueue *queue, const GfDemand *demand)
 {
+    const GfJobRequest *job = &demand->job;
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(GfCandidate));
-    g_autoptr(GHashTable) required = find_required(site, demand);
-    add_candidates(candidates, queue, demand, required, demand->job.constraint);
-    /* Features can also be given with scontrol, which the files do not show. */
-    if (candidates->len == 0 && demand->job.constraint)
-        add_candidates(candidates, queue, demand, required, NULL);
+    g_autoptr(GHashTable) required = g_hash_table_new(NULL, NULL);
+    gboolean has_only_those = find_required(site, job, required);
+    const char *constraint = is_met_anywhere(site, job->constraint) ? job->constraint : NULL;
+    GF_FOREACH (const GfStock, stock, queue->stocks) {
+        GfCandidate candidate = {queue, stock->shape, count_admitted(stock, constraint),
+                                 g_hash_table_contains(required, stock->shape)};
+        if (candidate.count > 0 && has_gpus_for(stock->shape, demand) &&
+            (candidate.is_required || !has_only_those))
+            g_array_append_val(candidates, candidate);
+    }
     return candidates;
 }
 

@@ -7,6 +7,7 @@ typedef struct {
     const GfQueue *queue;
     const GfShape *shape;
     gint64 count;
+    gboolean is_required; /* --nodelist names one of them */
 } GfCandidate;
 
 /* An array of GfCandidate. In doubt, a node is among them. */

@@ -80,10 +80,19 @@ static gboolean read_per_gpu(const char *list, gint64 limit, gint64 *amount, GEr
 
 static void limit_counts(GfJobRequest *job)
 {
-    gint64 *counts[] = {&job->min_nodes,        &job->max_nodes,        &job->tasks,
-                        &job->tasks_per_node,   &job->tasks_per_core,   &job->tasks_per_gpu,
-                        &job->cpus_per_node,    &job->cpus_per_task,    &job->cpus,
-                        &job->sockets_per_node, &job->cores_per_socket, &job->threads_per_core};
+    gint64 *counts[] = {&job->min_nodes,
+                        &job->max_nodes,
+                        &job->tasks,
+                        &job->tasks_per_node,
+                        &job->tasks_per_socket,
+                        &job->tasks_per_core,
+                        &job->tasks_per_gpu,
+                        &job->cpus_per_node,
+                        &job->cpus_per_task,
+                        &job->cpus,
+                        &job->sockets_per_node,
+                        &job->cores_per_socket,
+                        &job->threads_per_core};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         *counts[i] = CLAMP(*counts[i], 0, GF_DEMAND_LIMIT);
     job->memory_per_node = CLAMP(job->memory_per_node, 0, G_MAXUINT32);

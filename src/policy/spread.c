@@ -2,6 +2,14 @@
 
 #include "model/gres.h"
 
+/* How many tasks --ntasks-per-socket lets a node have. */
+static gint64 count_places(const GfJobRequest *job, const GfShape *shape)
+{
+    return job->tasks_per_socket && !job->overcommit
+               ? job->tasks_per_socket * MIN(shape->sockets, G_MAXUINT16)
+               : G_MAXINT64;
+}
+
 static gint64 next_lighter(gint64 total, gint64 nodes)
 {
     gint64 each = gf_divide_up(total, nodes);
@@ -21,12 +29,17 @@ gint64 gf_spread_narrowest(const GfDemand *demand, const GArray *candidates, gin
     gint64 all = gf_candidates_count(candidates);
     for (; nodes && nodes <= all; nodes = gf_spread_wider(demand, nodes)) {
         gint64 fitting = 0;
+        gboolean misses_required = FALSE;
         for (guint i = 0; i < candidates->len; i++) {
             const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
-            if (gf_footprint_fits(gf_footprint_even(demand, where, nodes), where->shape))
+            GfFootprint even = gf_footprint_even(demand, where, nodes);
+            if (gf_footprint_fits(even, where->shape) &&
+                even.tasks <= count_places(&demand->job, where->shape))
                 fitting += where->count;
+            else
+                misses_required |= where->is_required;
         }
-        if (fitting >= nodes)
+        if (fitting >= nodes && !misses_required)
             return nodes;
     }
     return 0;
@@ -150,9 +163,11 @@ gboolean gf_spread_excess(const GfDemand *demand, GfPins pins, const GfCandidate
          here += MAX(pinned.gpus_per_task, 1)) {
         gint64 tied = pinned.gpus_per_task ? here / pinned.gpus_per_task : 0;
         Range tasks = tied ? (Range){tied, tied} : all_tasks;
+        tasks.most = MIN(tasks.most, count_places(&pinned.job, shape));
         /* The estimate errs towards more, so it alone must not rule a node out. */
         gint64 certain = pinned.job.overcommit ? 1 : tasks.least;
-        if (certain * MAX(pinned.job.cpus_per_task, 1) > shape->size.cpus ||
+        if (tasks.least > tasks.most ||
+            certain * MAX(pinned.job.cpus_per_task, 1) > shape->size.cpus ||
             (shape->size.memory != GF_UNKNOWN && pinned.job.memory_per_node > shape->size.memory))
             continue;
         can_run = TRUE;

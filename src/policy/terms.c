@@ -43,19 +43,25 @@ static GfAmount find_charge(const GArray *claims, GHashTable *barred)
 }
 
 /* A job's nodes are all of one partition. Each partition's claims lie side by side. */
-static GPtrArray *find_able_queues(const GArray *claims, const GfTerms *terms)
+static GPtrArray *find_able_queues(const GfJobRequest *job, const GArray *claims,
+                                   const GfTerms *terms)
 {
     GPtrArray *queues = g_ptr_array_new();
-    const GfQueue *queue = NULL;
-    gint64 wanted = 0;
+    gint64 needed = job->overcommit ? 0 : job->tasks * MAX(job->cpus_per_task, 1);
+    gint64 nodes = 0, cpus = 0;
     for (guint i = 0; i < claims->len; i++) {
         const Claim *claim = &g_array_index(claims, Claim, i);
-        if (claim->where->queue != queue)
-            wanted = terms->nodes;
-        queue = claim->where->queue;
-        if (wanted > 0 && !g_hash_table_contains(terms->barred, claim->where->shape) &&
-            is_within(terms->charge, claim->spare) && (wanted -= claim->where->count) <= 0)
-            g_ptr_array_add(queues, (gpointer)queue);
+        const GfCandidate *where = claim->where;
+        if (!g_hash_table_contains(terms->barred, where->shape) &&
+            is_within(terms->charge, claim->spare)) {
+            nodes += where->count;
+            cpus += where->count * where->shape->size.cpus;
+        }
+        if (i + 1 < claims->len && claim[1].where->queue == where->queue)
+            continue;
+        if (nodes >= terms->nodes && cpus >= needed)
+            g_ptr_array_add(queues, (gpointer)where->queue);
+        nodes = cpus = 0;
     }
     return queues;
 }
@@ -73,7 +79,7 @@ static GfTerms draw_up(const GfDemand *demand, const GArray *candidates, gint64 
     if (reserves)
         terms.charge = find_charge(claims, terms.barred);
     terms.has_claims = claims->len > 0;
-    terms.queues = find_able_queues(claims, &terms);
+    terms.queues = find_able_queues(&demand->job, claims, &terms);
     terms.can_be_met = terms.queues->len > 0;
     if (!terms.can_be_met)
         g_hash_table_remove_all(terms.barred);
@@ -110,7 +116,7 @@ static gint64 count_cpus_per_task(const GfDemand *demand, const GArray *candidat
         /* MaxMemPerCPU will multiply it again. */
         if (cap && demand->job.memory_per_cpu > cap)
             cpus = gf_divide_up(cpus, gf_divide_up(demand->job.memory_per_cpu, cap));
-        most = MAX(most, gf_divide_up(cpus, demand->job.overcommit ? 1 : even.tasks));
+        most = MAX(most, gf_divide_up(cpus, even.tasks));
     }
     return MIN(most, GF_DEMAND_LIMIT);
 }
@@ -124,7 +130,8 @@ static GfTerms find_on(const GfDemand *demand, const GArray *candidates, gint64 
     GfTerms terms = draw_up(demand, candidates, nodes, ways[way], reserves);
     gboolean is_at_risk =
         gf_terms_charge(&terms) || (reserves && terms.can_be_met && demand->job.max_nodes > 1);
-    gint64 per_task = is_at_risk ? count_cpus_per_task(demand, candidates, nodes) : 0;
+    gint64 per_task =
+        is_at_risk && !demand->job.overcommit ? count_cpus_per_task(demand, candidates, nodes) : 0;
     if (per_task) {
         GfDemand by_task = *demand;
         by_task.cpus_per_gpu = by_task.job.cpus = 0;

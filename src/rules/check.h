@@ -127,3 +127,4 @@ void gf_rule_reserve_unwired(GfCheck *check);
 void gf_rule_reserve_undercharged(GfCheck *check);
 /* fence.c */
 void gf_rule_fence_incomplete(GfCheck *check);
+void gf_rule_plugin_unloadable(GfCheck *check);

@@ -25,7 +25,7 @@ static const struct {
                            "make the folder; it may be empty"},
 };
 
-static void gf_rule_plugin_unloadable(GfCheck *check)
+void gf_rule_plugin_unloadable(GfCheck *check)
 {
     const GfMachine *machine = check->snapshot->machine;
     if (!machine)
@@ -50,7 +50,6 @@ static void gf_rule_plugin_unloadable(GfCheck *check)
 
 void gf_rule_fence_incomplete(GfCheck *check)
 {
-    gf_rule_plugin_unloadable(check);
     const GfFenceStatus *fence = check->snapshot->machine->fence;
     if (!fence || fence->wanted == GF_MODE_OFF)
         return;

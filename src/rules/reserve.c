@@ -13,14 +13,6 @@
 #define BACKFILL_AGE "bf_min_age_reserve="
 #define BACKFILL_COUNT "bf_job_part_count_reserve="
 
-static gboolean any_reserves(const GfSnapshot *snapshot)
-{
-    GF_FOREACH (const GfSubmitRules, rules, snapshot->settings->submit)
-        if (rules->stranding == GF_RESPONSE_RESERVE)
-            return TRUE;
-    return FALSE;
-}
-
 static GfSpan end_of(GfSpan span)
 {
     return (GfSpan){span.source, span.end, span.end};
@@ -212,7 +204,8 @@ static gboolean any_restricts_cores(const GfConfig *config)
 
 void gf_rule_reserve_unwired(GfCheck *check)
 {
-    if (!any_reserves(check->snapshot) && !any_restricts_cores(check->config))
+    if (!gf_submit_rules_reserve(check->snapshot->settings->submit) &&
+        !any_restricts_cores(check->config))
         return;
     if (!check->config->has_all_nodes) {
         gf_check_skip(check, "a part of slurm.conf is missing");
@@ -270,7 +263,7 @@ static void check_tenant(GfCheck *check, const char *node, const GfShape *shape,
 
 void gf_rule_reserve_undercharged(GfCheck *check)
 {
-    if (!any_reserves(check->snapshot))
+    if (!gf_submit_rules_reserve(check->snapshot->settings->submit))
         return;
     if (!check->cluster->has_jobs || check->cluster->jobs_hidden)
         gf_check_skip(check, "not every job can be seen");

@@ -427,6 +427,17 @@ const GfRule gf_rules[] = {
             "`gpufence fence log` gives the cause for each job. A job's gap closes when it ends.",
     },
     {
+        .name = "plugin-unloadable",
+        .run = gf_rule_plugin_unloadable,
+        .summary = "Slurm's files name a plugin of gpufence's that Slurm cannot load",
+        .story = "Slurm loads a submit plugin only if it was built for its very release, and a "
+                 "SPANK plugin only for its series. A controller that runs now carries on, and "
+                 "stops at its next restart or reconfigure. The rule compares the plugins with "
+                 "the Slurm that is on this machine's disk, so run it on each controller. Slurm "
+                 "also refuses slurm.conf wherever a folder of PluginDir is missing.",
+        .fix = "Install gpufence as built for that release, or run `gpufence setup --remove`.",
+    },
+    {
         .name = "config-not-applied",
         .run = gf_rule_config_not_applied,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_CLUSTER,

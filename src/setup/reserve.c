@@ -13,17 +13,9 @@
 #define RESERVE_RULE "reserve-unwired"
 
 /* The rule also advises on Slurm's own RestrictedCoresPerGPU, which is not ours to wire. */
-static gboolean reserves(const GfSettings *settings)
-{
-    GF_FOREACH (const GfSubmitRules, rules, settings->submit)
-        if (rules->stranding == GF_RESPONSE_RESERVE)
-            return TRUE;
-    return FALSE;
-}
-
 static gboolean wire(GfPlan *plan, GError **error)
 {
-    if (plan->wish.nodes || !reserves(plan->snapshot->settings))
+    if (plan->wish.nodes || !gf_submit_rules_reserve(plan->snapshot->settings->submit))
         return TRUE;
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new(), edits = g_ptr_array_new();
     g_ptr_array_add(snapshots, plan->snapshot);

@@ -74,7 +74,7 @@ with_fence() {
 }
 
 @test "plugin-unloadable" {
-    local rule=fence-incomplete fault='place: "slurm.conf:12", cause: "it was built for Slurm 24.11.5"'
+    local rule=plugin-unloadable fault='place: "slurm.conf:12", cause: "it was built for Slurm 24.11.5"'
     with_fence '{plugin_faults: []}'
     passes "$rule"
     with_fence "{wanted: \"off\", plugin_faults: [{harm: \"stops-controller\", $fault}]}"

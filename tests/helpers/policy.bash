@@ -22,14 +22,14 @@ with_mixed_nodes() {
     cp "$top"/lab/mixed/* "$conf"
 }
 
-# verdicts <<<'VERDICT OPTION...': submits each line's job, held, and asks `policy try` too.
+# verdicts <<<'VERDICT OPTION...': submits each line's job for later, and asks `policy try` too.
 # One trip into the lab serves the whole table.
 verdicts() {
     local table got
     table=$(cat)
     got=$(as alice bash -c 'set -f; while read -r _ options; do
         verdict=refuse
-        said=$(sbatch --hold $options --wrap true 2>&1 </dev/null) && verdict=accept
+        said=$(sbatch --begin=now+1hour $options --wrap true 2>&1 </dev/null) && verdict=accept
         [[ $said == *gpufence:* || $verdict == accept ]] || verdict="Slurm refuses: $said"
         tried=$(gpufence policy try --json -- $options </dev/null | sed -n "s/^  \"verdict\": \"\(.*\)\",/\1/p")
         [[ $verdict/$tried != accept/warn || $said != *gpufence:* ]] || verdict=warn

@@ -89,3 +89,20 @@ equal_file() {
     says ' 0 undercharged; an idle GPU was short in 0 of'
     lacks "$printed" $'\n0 ran'
 }
+
+@test "the terms that a job is held to leave it able to run" {
+    with_mixed_nodes
+    lab_up
+    policy 'no_gpu = allow' 'stranding = reserve'
+    verdicts <<'END'
+accept --gres=gpu:3 -n8 --mem-per-gpu=4G --overcommit
+accept -pcapped,all -n6 --gpus-per-task=1 -c1 -Cold
+accept -n6 --gpus-per-task=1 --ntasks-per-socket=2
+accept -n6 --gpus-per-task=1 -wn1
+accept -pcapped,all -n8 -c4 --mem=8G
+accept --gpus=2 -n2 --cpus-per-gpu=4
+accept --gpus=2 --ntasks-per-gpu=3 --mem=32G
+accept -N2 -n6 --gpus-per-task=2
+accept --gres=gpu:4 --mem=0
+END
+}

@@ -114,7 +114,8 @@ END
     equal "$(lab run scontrol -d show job "$job" | grep -c 'CPU_IDs=0-31 ')" 1
     cancel "$job"
     start bob 'sleep 100' -pgpu -Cnew -N2 -n40 --gres=gpu:1
-    equal "$(lab run scontrol -d show job "$job" | grep -o 'CPU_IDs=\S*' | sort -u)" CPU_IDs=0-19
+    install "$top/lab/allocations.awk" "$GPUFENCE_LAB/bin"
+    equal "$(root_shell "scontrol -d show job $job | awk -f /run/lab/bin/allocations.awk" | cut -d ' ' -f 3 | xargs)" '20 20'
 }
 
 @test "it warns by default, beside a Lua plugin, and follows a reconfigure" {
@@ -181,10 +182,11 @@ END
         says 'denied'
     done
     as alice scontrol update job="$job" TimeLimit=5 Name=other Nice=5
-    as alice scontrol update job="$job" Partition=open MinCPUsNode=20
     exits 1 as alice scontrol update job="$job" Partition=gpu
-    lab run scontrol update job="$job" Partition=gpu
-    as alice scontrol update job="$job" StartTime=now
+    lab run scontrol update job="$job" MinCPUsNode=20
+    queue alice true --hold --gres=gpu:2 -popen
+    as alice scontrol update job="$job" Partition=open MinCPUsNode=20
+    as alice scontrol release "$job"
 }
 
 @test "the plugin exports only what Slurm looks for, and is never unloaded" {

@@ -43,7 +43,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
 }
 
 @test "check finds a submit plugin that is missing or stale before a restart does" {
-    local rule=fence-incomplete folder
+    local rule=plugin-unloadable folder
     lab_up
     folder=$(lab run scontrol show config | awk '/^PluginDir/ { print $3 }')
     append "$conf/slurm.conf" JobSubmitPlugins=gpufence "PluginDir=$folder:/run/lab/etc/gpufence"

@@ -36,7 +36,7 @@ teardown() {
 # The README's block of commands that installs the packages, without sudo, which the VM lacks.
 readme_words() {
     awk '/^`+sh$/ { block = ""; next } /^`+$/ && block ~ /apt install .*deb/ { printf "%s", block; exit }
-        { sub(/^sudo /, ""); block = block $0 "\n" }' "$top/README.md" "$top/docs/rollout.md"
+        { sub(/^sudo /, ""); block = block $0 "\n" }' "$top/README.md"
 }
 
 from_readme() {
