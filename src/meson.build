@@ -101,6 +101,7 @@ library_sources = files(
   'fence/sync.c',
   'fence/tables.c',
   'fence/visitors.c',
+  'policy/amend.c',
   'policy/candidates.c',
   'policy/census-node.c',
   'policy/census-queue.c',

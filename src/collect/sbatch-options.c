@@ -162,10 +162,6 @@ static const char *read_list(Reader *reader, const char *gres_option, const char
         g_ptr_array_insert(items, (int)item_index, g_strconcat("gpu:", item, NULL));
 
     g_autofree char *list = gf_strings_join(items, ",");
-    g_autoptr(GPtrArray) parsed = gf_gres_parse(list, NULL);
-    if (!parsed)
-        refuse(reader, gpus->len > 0 || !gres_option ? gpu_option : gres_option,
-               "a count at the end");
     return *list ? g_string_chunk_insert(reader->strings, list) : NULL;
 }
 

@@ -98,7 +98,10 @@ static gboolean read_set_aside(const Entry *entry, GError **error)
 
 static gboolean read_names(const Entry *entry, GPtrArray *names, GError **error)
 {
-    g_ptr_array_extend_and_steal(names, gf_text_words(entry->value, "," LIST_SEPARATORS));
+    /* A list that is pasted from a web page may have no-break spaces. */
+    g_autoptr(GString) list = g_string_new(entry->value);
+    g_string_replace(list, "\u00a0", " ", 0);
+    g_ptr_array_extend_and_steal(names, gf_text_words(list->str, "," LIST_SEPARATORS));
     return !strpbrk(entry->value, "#\"'") || gf_fail(error, "expected names, with ; between them");
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "model/text.h"
 
 #include <string.h>
 
@@ -19,7 +20,16 @@ static GPtrArray *parse_list(const char *list, GError **error)
         gf_fail(error, "a list of resources is longer than %d bytes", MAX_LIST_LENGTH);
         return NULL;
     }
-    return gf_gres_parse(list, error);
+    /* In a request, a type such as 2080ti may come last, without its count. */
+    g_autoptr(GPtrArray) items = gf_text_words(list, ",");
+    GF_FOREACH (const char, item, items) {
+        const char *last = strrchr(item, ':');
+        if (last && g_ascii_isdigit(last[1]) && !strchr(last, '=') &&
+            gf_gres_parse_count(last + 1) == GF_UNKNOWN)
+            gf_replace((char **)&items->pdata[item_index], g_strconcat(item, ":1", NULL));
+    }
+    g_autofree char *counted = gf_strings_join(items, ",");
+    return gf_gres_parse(counted, error);
 }
 
 static gboolean is_repeated_later(const GPtrArray *items, guint position)

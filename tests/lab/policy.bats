@@ -36,8 +36,8 @@ END
 }
 
 @test "each spelling comes to the same normal form" {
-    edit "$conf/slurm.conf" 's/^GresTypes=gpu/&,shard,mps/; s/Gres=gpu:8/Gres=gpu:a100:8,shard:32/'
-    write "$conf/gres.conf" 'Name=gpu Type=a100 File=/dev/nvidia[0-7]' 'Name=shard Count=32'
+    edit "$conf/slurm.conf" 's/^GresTypes=gpu/&,shard/; s/Gres=gpu:8/Gres=gpu:2080ti:8,shard:32/'
+    write "$conf/gres.conf" 'Name=gpu Type=2080ti File=/dev/nvidia[0-7]' 'Name=shard Count=32'
     lab_up
     policy 'no_gpu = reject' 'stranding = reject'
     verdicts <<'END'
@@ -46,11 +46,13 @@ refuse --gres=gpu:0
 refuse --exclusive
 accept --gres=gpu -c6
 refuse --gres=gpu -c7
-accept --gres=gpu:a100:2 -c8
-refuse --gres=gpu:a100:2 -c9
+accept --gres=gpu:2080ti:2 -c8
+refuse --gres=gpu:2080ti:2 -c9
+accept --gres=gpu:2080ti -c6
+refuse --gres=gpu:2080ti -c7
 accept --gres=gpu:8 -c20
-accept -G a100:4 -n12
-refuse -G a100:4 -n13
+accept -G 2080ti:4 -n12
+refuse -G 2080ti:4 -n13
 accept --gpus-per-node=1 --ntasks-per-node=3 -c2
 refuse --gpus-per-node=1 --ntasks-per-node=4 -c2
 accept --gres=gpu:1,gpu:2 -c8

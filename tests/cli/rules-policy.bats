@@ -37,7 +37,7 @@ reserve() {
 
 @test "a refusal exits with 1, and a partition's own settings and exemptions hold" {
     policy 'stranding = reject' 'exempt_qos = urgent' '[partition gpu]' 'cpus_per_gpu = 4' \
-        'exempt_users = alice; bob' 'no_gpu = reject'
+        $'exempt_users = alice;\xc2\xa0bob' 'no_gpu = reject'
     exits 0 try -- --gres=gpu:1 -c14
     exits 1 try -- --gres=gpu:1 -c14 -pgpu
     says 'at most 8 CPUs'
@@ -164,4 +164,14 @@ reserve() {
     policy 'no_gpu = reject'
     audit --config gpufence.conf site
     passes partition-open
+}
+
+@test "an MPS slice takes its GPU out of the count, and earns its part of a share" {
+    edit site/slurm.conf 's/^GresTypes=gpu/&,mps/; s/Gres=gpu:4/&,mps:400/'
+    append site/gres.conf 'NodeName=gpu1 Name=mps Count=400'
+    reserve
+    report=$(try --json -- --gres=mps:50 -c4)
+    reports '.components[0].sparecpu' 3
+    exits 1 try -- --gres=mps:50 -c15
+    says 'a part of a GPU with 15 CPUs leaves 1 GPU unusable'
 }
