@@ -48,6 +48,9 @@ gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summ
 
 gboolean gf_options_colour(const GfOptions *options);
 
+/* gpufence.conf, or the file that the options name. */
+GfSettings *gf_options_settings(const GfOptions *options, GError **error);
+
 /* The parsed snapshots that the options ask for, each with its settings. There is at least one. */
 GPtrArray *gf_options_collect(const GfOptions *options, GError **error);
 

@@ -75,7 +75,7 @@ gboolean gf_options_colour(const GfOptions *options)
            g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-static GfSettings *read_settings(const GfOptions *options, GError **error)
+GfSettings *gf_options_settings(const GfOptions *options, GError **error)
 {
     g_autoptr(GPtrArray) rules = gf_rule_names();
     if (options->settings)
@@ -107,7 +107,7 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         if (snapshot->settings && !options->settings)
             continue;
         gf_settings_free(snapshot->settings);
-        if (!(snapshot->settings = read_settings(options, error)))
+        if (!(snapshot->settings = gf_options_settings(options, error)))
             return NULL;
     }
     return g_steal_pointer(&snapshots);

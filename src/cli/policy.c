@@ -5,16 +5,14 @@
 #include "collect/settings-file.h"
 #include "policy/ruling.h"
 #include "report/ruling.h"
-#include "rules/rules.h"
 
 #define SUMMARY                                                                                    \
     "gpufence policy try [OPTION...] -- SBATCH-OPTIONS [SCRIPT]\n\n"                               \
     "Says what the submit policy would make of a job, from Slurm's files and gpufence.conf.\n"     \
     "Nothing is submitted. Exit status: 0 accepted, 1 refused, 2 could not run."
 
-static GfSnapshot *read_site(const char *conf, const char *settings, GError **error)
+static GfSnapshot *read_site(const char *conf, char *settings, GError **error)
 {
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autofree char *path = conf && g_file_test(conf, G_FILE_TEST_IS_DIR)
                                 ? g_build_filename(conf, "slurm.conf", NULL)
                                 : g_strdup(conf);
@@ -22,13 +20,13 @@ static GfSnapshot *read_site(const char *conf, const char *settings, GError **er
         return NULL;
     g_autoptr(GfSnapshot) snapshot = gf_conf_read(path, NULL);
     if (!snapshot->config->has_all_nodes) {
-        gf_fail(error,
-                "cannot read %s whole; `gpufence check` says why, or name it with --slurm-conf",
-                path ? path : "slurm.conf");
+        gf_fail(
+            error,
+            "not all of %s can be read; `gpufence check` says why, and --slurm-conf names another",
+            path ? path : "slurm.conf");
         return NULL;
     }
-    snapshot->settings = settings ? gf_settings_read(settings, rules, error)
-                                  : gf_settings_read_usual("", rules, error);
+    snapshot->settings = gf_options_settings(&(GfOptions){.settings = settings}, error);
     return snapshot->settings ? g_steal_pointer(&snapshot) : NULL;
 }
 

@@ -1,21 +1,9 @@
 #include "collect/drains.h"
 
+#include "collect/command.h"
 #include "model/text.h"
 
 #include <string.h>
-
-static char *run(const char *const *words, GError **error)
-{
-    g_autofree char *output = NULL, *complaints = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output,
-                      &complaints, &status, error))
-        return NULL;
-    if (status == 0)
-        return g_steal_pointer(&output);
-    gf_fail(error, "%s failed: %.*s", words[0], (int)strcspn(complaints, "\n"), complaints);
-    return NULL;
-}
 
 static void drain_free(gpointer data)
 {
@@ -29,7 +17,7 @@ GHashTable *gf_drains_read(const char *node, GError **error)
     g_autofree char *choice = node ? g_strconcat("--nodes=", node, NULL) : NULL;
     const char *const words[] = {"sinfo", "--noheader", "--all", "--Node", "--format=%N|%T|%E",
                                  choice,  NULL};
-    g_autofree char *output = run(words, error);
+    g_autofree char *output = gf_command_output(words, NULL, error);
     if (!output)
         return NULL;
     GHashTable *drains = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drain_free);
@@ -53,6 +41,6 @@ gboolean gf_drains_set(const char *node, const char *reason, GError **error)
     g_autofree char *why = reason ? g_strconcat("Reason=", reason, NULL) : NULL;
     const char *const words[] = {
         "scontrol", "update", name, reason ? "State=DRAIN" : "State=UNDRAIN", why, NULL};
-    g_autofree char *output = run(words, error);
+    g_autofree char *output = gf_command_output(words, NULL, error);
     return output != NULL;
 }

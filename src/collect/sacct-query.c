@@ -1,6 +1,7 @@
 /* Asks slurmdbd through sacct, for no column that a user can write. */
 #include "collect/sacct-record.h"
 
+#include "collect/command.h"
 #include "model/event.h"
 #include "model/moment.h"
 #include "model/text.h"
@@ -14,16 +15,7 @@ static char *run(const char *command, GError **error)
     /* Seconds since 1970 in its answer, and UTC in our question: no hour then comes twice. */
     g_auto(GStrv) environment = g_environ_setenv(
         g_environ_setenv(g_get_environ(), "SLURM_TIME_FORMAT", "%s", TRUE), "TZ", "UTC", TRUE);
-    g_autofree char *output = NULL, *complaints = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, words, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &output,
-                      &complaints, &status, error))
-        return NULL;
-    if (status == 0)
-        return g_steal_pointer(&output);
-    complaints[strcspn(complaints, "\n")] = '\0';
-    gf_fail(error, "%s", *complaints ? complaints : "sacct failed");
-    return NULL;
+    return gf_command_output((const char *const *)words, environment, error);
 }
 
 static char *write_utc(gint64 moment)

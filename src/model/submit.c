@@ -2,6 +2,8 @@
 
 #include "model/text.h"
 
+#include <string.h>
+
 const char *const gf_response_names[] = {"unset", "allow", "warn", "reject", "reserve", NULL};
 
 // clang-format off
@@ -14,6 +16,12 @@ GF_DEFINE_RECORD(GfSubmitRules, gf_submit_rules, NULL,
     GF_FIELD(GfSubmitRules, exempt_qos, NAMES, PRIVATE_PARTITION),
     GF_FIELD(GfSubmitRules, exempt_reservations, NAMES, PRIVATE_PARTITION));
 // clang-format on
+
+gboolean gf_gres_is_spare(const char *item)
+{
+    g_autofree char *name = g_strndup(item, strcspn(item, ":"));
+    return gf_text_list_has(GF_SPARE_CPUS "," GF_SPARE_MEMORY, name);
+}
 
 static void add_names(GPtrArray *names, const GPtrArray *more)
 {

@@ -6,6 +6,8 @@
 /* The count-only GRES to which `reserve` charges what exceeds a job's shares. */
 #define GF_SPARE_CPUS "sparecpu"
 #define GF_SPARE_MEMORY "sparemem"
+/* Takes a name, or an item of a list such as sparecpu:4. */
+gboolean gf_gres_is_spare(const char *item);
 
 typedef enum {
     GF_RESPONSE_UNSET,

@@ -2,7 +2,6 @@
 
 #include "model/gres.h"
 #include "model/text.h"
-#include "policy/demand.h"
 
 #include <string.h>
 

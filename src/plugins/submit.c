@@ -20,14 +20,14 @@ static GMutex lock;
 
 int init(void)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     gf_submit_site_get();
     return SLURM_SUCCESS;
 }
 
 int fini(void)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     gf_submit_site_forget();
     return SLURM_SUCCESS;
 }
@@ -45,7 +45,7 @@ static void log_about(const char *what, uint32_t uid, const char *text)
 
 int job_submit(job_desc_msg_t *job, uint32_t uid, char **message)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     const GfSite *site = gf_submit_site_get();
     if (!site)
         return SLURM_SUCCESS;
@@ -68,7 +68,7 @@ int job_submit(job_desc_msg_t *job, uint32_t uid, char **message)
 
 int job_modify(job_desc_msg_t *changes, G_GNUC_UNUSED void *record, uint32_t uid, char **message)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     const GfSite *site = gf_submit_site_get();
     if (!site || is_administrator(uid))
         return SLURM_SUCCESS;

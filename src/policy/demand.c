@@ -9,11 +9,6 @@
 /* slurmctld refuses longer ones itself, but only after the plugins have seen them. */
 #define MAX_LIST_LENGTH 1024
 
-gboolean gf_gres_is_spare(const char *name)
-{
-    return g_str_equal(name, GF_SPARE_CPUS) || g_str_equal(name, GF_SPARE_MEMORY);
-}
-
 static GPtrArray *parse_list(const char *list, GError **error)
 {
     if (list && strnlen(list, MAX_LIST_LENGTH + 1) > MAX_LIST_LENGTH) {

@@ -36,8 +36,6 @@ GfJobDefaults gf_demand_settle_defaults(GfDemand *demand, const GPtrArray *queue
 /* Whether it asks for a GPU, whole or in part. */
 gboolean gf_demand_has_gpu(const GfDemand *demand);
 
-gboolean gf_gres_is_spare(const char *name);
-
 static inline gint64 gf_divide_up(gint64 amount, gint64 parts)
 {
     return (amount + parts - 1) / parts;

@@ -122,7 +122,7 @@ void gf_rule_node_unchecked(GfCheck *check);
 void gf_rule_files_differ(GfCheck *check);
 void gf_rule_driver_differs(GfCheck *check);
 void gf_rule_fence_differs(GfCheck *check);
-/* reserve.c */
+/* reserve.c, undercharged.c */
 void gf_rule_reserve_unwired(GfCheck *check);
 void gf_rule_reserve_undercharged(GfCheck *check);
 /* fence.c */

@@ -33,22 +33,16 @@ static gboolean wire(GfPlan *plan, GError **error)
     return gf_plan_edit(plan, edits, error);
 }
 
-static gboolean is_spare(const char *item)
-{
-    g_autofree char *name = g_strndup(item, strcspn(item, ":"));
-    return gf_text_list_has(GF_SPARE_CPUS "," GF_SPARE_MEMORY, name);
-}
-
 static gboolean unwire(GfPlan *plan, GError **error)
 {
     if (plan->wish.nodes)
         return TRUE;
     const GfConfig *config = plan->snapshot->config;
     g_autoptr(GPtrArray) edits = gf_edits_new();
-    gf_edits_drop_items(edits, config, "GresTypes", ",", is_spare);
-    gf_edits_drop_items(edits, config, "Gres", ",", is_spare);
+    gf_edits_drop_items(edits, config, "GresTypes", ",", gf_gres_is_spare);
+    gf_edits_drop_items(edits, config, "Gres", ",", gf_gres_is_spare);
     GF_FOREACH (const GfGresRecord, record, config->gres_records)
-        if (record->name && is_spare(record->name))
+        if (record->name && gf_gres_is_spare(record->name))
             gf_edits_drop(edits, record->statement->span);
     return gf_plan_edit(plan, edits, error);
 }
