@@ -74,14 +74,14 @@ with_fence() {
 }
 
 @test "plugin-unloadable" {
-    local rule=plugin-unloadable fault='place: "slurm.conf:12", cause: "it was built for Slurm 24.11.5"'
+    local fault='place: "slurm.conf:12", cause: "it was built for Slurm 24.11.5"'
     with_fence '{plugin_faults: []}'
-    passes "$rule"
+    passes plugin-unloadable
     with_fence "{wanted: \"off\", plugin_faults: [{harm: \"stops-controller\", $fault}]}"
-    fires "$rule" error 'slurmctld on gpu1 will not start again' slurm.conf:12 24.11.5
+    fires plugin-unloadable error 'slurmctld on gpu1 will not start again' slurm.conf:12 24.11.5
     with_fence "{plugin_faults: [{harm: \"unfences\", $fault}]}"
-    fires "$rule" warning 'the fence hears of no job'
+    fires plugin-unloadable warning 'the fence hears of no job'
     append site/slurm.conf JobSubmitPlugins=lua,gpufence
     with_fence '{}'
-    skips "$rule" "Slurm's own plugins were not found"
+    skips plugin-unloadable "Slurm's own plugins were not found"
 }

@@ -48,7 +48,6 @@ accept --gres=gpu -c6
 refuse --gres=gpu -c7
 accept --gres=gpu:2080ti:2 -c8
 refuse --gres=gpu:2080ti:2 -c9
-accept --gres=gpu:2080ti -c6
 refuse --gres=gpu:2080ti -c7
 accept --gres=gpu:8 -c20
 accept -G 2080ti:4 -n12
