@@ -21,6 +21,7 @@ static gboolean print_input(char **output, char **complaints, int *status)
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "collect/clush.c"
+#include "collect/command.c"
 #include "collect/drains.c"
 #include "collect/trials.c"
 #include "docker/caller.c"
