@@ -8,6 +8,7 @@ library_sources = files(
   'model/close-up.c',
   'model/cluster.c',
   'model/config.c',
+  'model/edits.c',
   'model/effective.c',
   'model/entry.c',
   'model/event.c',
@@ -17,6 +18,7 @@ library_sources = files(
   'model/gres.c',
   'model/hostlist.c',
   'model/idx-map.c',
+  'model/json.c',
   'model/lease.c',
   'model/losses.c',
   'model/machine.c',
@@ -25,6 +27,7 @@ library_sources = files(
   'model/numbers.c',
   'model/order.c',
   'model/past.c',
+  'model/path.c',
   'model/pseudonyms.c',
   'model/record.c',
   'model/release.c',
@@ -40,6 +43,7 @@ library_sources = files(
   'ledger/job-mapping.c',
   'ledger/leases.c',
   'ledger/ledger.c',
+  'ledger/lock.c',
   'ledger/store.c',
   'collect/accounts.c',
   'collect/cgroup-tree.c',
@@ -110,6 +114,7 @@ library_sources = files(
   'policy/demand.c',
   'policy/footprint.c',
   'policy/harm.c',
+  'policy/replay-holding.c',
   'policy/replay-nodes.c',
   'policy/replay-queue.c',
   'policy/replay-tally.c',
@@ -141,6 +146,7 @@ library_sources = files(
   'rules/sockets.c',
   'rules/stranded.c',
   'rules/table.c',
+  'rules/unchecked.c',
   'rules/undercharged.c',
   'rules/unmanaged.c',
   'rules/validity.c',
@@ -152,6 +158,7 @@ library_sources = files(
   'report/json.c',
   'report/losses.c',
   'report/metrics.c',
+  'report/page-chart.c',
   'report/page-findings.c',
   'report/page-map.c',
   'report/page-style.c',
@@ -175,7 +182,7 @@ library_sources = files(
   'setup/write.c',
 )
 library_arguments = []
-library_dependencies = [glib, jansson, smartcols, dl]
+library_dependencies = [glib, jansson, smartcols, dl, cc.find_library('rt')]
 
 if have_bpf
   # With -target bpf, clang does not look where Debian keeps the host's <asm/types.h>.
@@ -378,7 +385,7 @@ if have_guard
       'runtime/spec-file.c',
       'runtime/spec.c',
       c_pch: 'pch/libraries.h',
-      dependencies: [gpufence_library, llhttp, cc.find_library('rt')],
+      dependencies: [gpufence_library, llhttp],
     ),
     dependencies: gpufence_library,
   )

@@ -4,6 +4,7 @@
 #include "cli/verdict.h"
 #include "model/answer.h"
 #include "model/event.h"
+#include "model/moment.h"
 #include "model/text.h"
 #include "policy/census.h"
 #include "report/metrics.h"

@@ -57,7 +57,8 @@ static gboolean drain(const GfHealth *health, const char *reason, GString *line,
     return TRUE;
 }
 
-/* There are too many only if a check was killed before it could back off, or the limit was lowered.
+/*
+ * There are too many only if a check was killed before it could back off, or the limit was lowered.
  */
 static gboolean keep(const GfHealth *health, const char *reason, const char *former, GString *line,
                      gboolean *is_held, GError **error)

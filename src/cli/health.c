@@ -99,6 +99,8 @@ static Outcome judge_in_time(const GfOptions *options, int deadline)
         work(options, deadline, ends[1]);
     close(ends[1]);
     GF_AUTOCLOSE int channel = ends[0];
+    if (worker < 0)
+        return outcome;
     Outcome sent;
     if (poll(&(struct pollfd){channel, POLLIN, 0}, 1, deadline * 1000) <= 0) {
         kill(-worker, SIGKILL);

@@ -1,6 +1,7 @@
 #include "cli/inquiry.h"
 
 #include "model/event.h"
+#include "model/moment.h"
 #include "policy/census.h"
 #include "report/census.h"
 #include "report/losses.h"

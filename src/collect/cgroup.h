@@ -11,7 +11,8 @@
  */
 char *gf_cgroup_classify(const char *text, const char *outer, GfProcess *process);
 
-/* From the same text, the path under one of v1's controllers; for NULL, the unified one. Or NULL.
+/*
+ * From the same text, the path under one of v1's controllers; for NULL, the unified one. Or NULL.
  */
 char *gf_cgroup_find(const char *text, const char *controller);
 

@@ -41,7 +41,9 @@ GfSnapshot *gf_collect_files(const char *conf);
 /* Adds to that the machine's GPUs, without their holders. `node` is its name, or NULL. */
 void gf_collect_hardware(GfSnapshot *snapshot, const char *node);
 
-/* The part of gf_collect() which reads paths: into `cluster`, or into further snapshots in
- * `others`. */
+/*
+ * The part of gf_collect() which reads paths: into `cluster`, or into further snapshots in
+ * `others`.
+ */
 gboolean gf_collect_paths(const GfRequest *request, GfSnapshot *cluster, GPtrArray *others,
                           GError **error);

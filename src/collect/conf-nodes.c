@@ -108,7 +108,8 @@ static void check_own_pairs(GfConfig *config, const GfStatement *line)
                          "a node's State is UNKNOWN, CLOUD, DOWN, DRAIN, FAIL or FUTURE");
 }
 
-/* A list that must have an entry for each node. NULL if the line has none, or one that is refused.
+/*
+ * A list that must have an entry for each node. NULL if the line has none, or one that is refused.
  */
 static GPtrArray *expand_per_node(GfConfig *config, const GfStatement *line, const char *key,
                                   guint node_count)

@@ -57,7 +57,8 @@ static gint64 to_amount(const GfPair *pair)
     return pair ? CLAMP(gf_conf_number(pair->value), 0, G_MAXUINT32) : 0;
 }
 
-/* Of keys that replace each other, the first that the partition sets; else that the cluster does.
+/*
+ * Of keys that replace each other, the first that the partition sets; else that the cluster does.
  */
 static const GfPair *find_setting(const GfConfig *config, const GfStatement *line,
                                   GHashTable *defaults, const char *key, const char *rival)

@@ -32,8 +32,9 @@ static char *run_helper(const char *conf, guint timeout, const char *verb, const
     g_autoptr(GPtrArray) words = gf_strings_new();
     g_ptr_array_add(words, gf_program_find(HELPER));
     if (!words->pdata[0]) {
-        gf_fail(error, "the controller was not asked, as " HELPER " is not installed; it is "
-                       "built where Slurm's headers are present");
+        gf_fail(error, "the controller was not asked, as " HELPER
+                       " is not installed: it is in the package "
+                       "gpufence-slurm, and is built where Slurm's headers are present");
         return NULL;
     }
     g_ptr_array_add(words, g_strdup_printf("%u", timeout));

@@ -2,6 +2,8 @@
 #pragma once
 
 #define GF_DOCKER_SETTINGS "/etc/docker/daemon.json"
+/* The name under which the site gives gpufence-runtime to the engine. */
+#define GF_RUNTIME_NAME "gpufence"
 
 #include <glib.h>
 

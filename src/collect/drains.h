@@ -1,4 +1,5 @@
-/* Reads and sets why nodes are out of service, with sinfo and scontrol. Callers set the deadline.
+/*
+ * Reads and sets why nodes are out of service, with sinfo and scontrol. Callers set the deadline.
  */
 #pragma once
 

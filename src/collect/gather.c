@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#define PROGRESS "Asking the nodes"
+#define PROGRESS "asking the nodes"
 #define SSH_FAILED 255
 #define KILLED 137
 #define MAX_KNOWN_FILES 256

@@ -11,3 +11,5 @@ void gf_gpus_add_file(GfMachine *machine, const char *root, const char *path);
 
 /* A character device's number, from stat(). Zero for anything else. */
 guint64 gf_device_number(const char *root, const char *path);
+/* That of /dev/null and its kin, which test clusters name as GPUs. */
+#define GF_MEMORY_DEVICES_MAJOR 1

@@ -6,15 +6,13 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#define MEMORY_DEVICES_MAJOR 1
-
 static GHashTable *index_by_device_number(const GfMachine *machine, const char *root)
 {
     GHashTable *gpus = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     GF_FOREACH (GfGpu, gpu, machine->gpus) {
         guint64 number = gf_device_number(root, gpu->device);
-        /* Test clusters name /dev/null and its kin as GPUs, and every process has those open. */
-        if (number && (gpu->vendor != GF_VENDOR_OTHER || major(number) != MEMORY_DEVICES_MAJOR))
+        /* Every process has /dev/null open. */
+        if (number && (gpu->vendor != GF_VENDOR_OTHER || major(number) != GF_MEMORY_DEVICES_MAJOR))
             g_hash_table_insert(gpus, g_memdup2(&number, sizeof number), gpu);
     }
     return gpus;

@@ -1,4 +1,5 @@
-/* The parts of a machine's set-up that let processes round Slurm: PAM, systemd, container engines.
+/*
+ * The parts of a machine's set-up that let processes round Slurm: PAM, systemd, container engines.
  */
 #pragma once
 

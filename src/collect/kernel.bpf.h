@@ -107,7 +107,8 @@ static __always_inline __u32 device_of(const struct file *file)
     return file->f_inode->i_rdev;
 }
 
-/* A process has a number in its own PID namespace, and in each around that. Level 0 is outermost.
+/*
+ * A process has a number in its own PID namespace, and in each around that. Level 0 is outermost.
  */
 static __always_inline struct upid *pid_at_level(struct task_struct *task, __u64 level)
 {

@@ -1,4 +1,5 @@
-/* What only NVIDIA's library knows: who computes, with how much memory, and MIG instances' names.
+/*
+ * What only NVIDIA's library knows: who computes, with how much memory, and MIG instances' names.
  */
 #pragma once
 

@@ -81,7 +81,8 @@ static GPtrArray *survey_folder(const char *folder, GfSnapshot *cluster)
     return found;
 }
 
-/* Beside a slurm.conf lie backups, examples and included parts, which Slurm would not read either.
+/*
+ * Beside a slurm.conf lie backups, examples and included parts, which Slurm would not read either.
  */
 static gboolean list_folder(const char *folder, GfSnapshot *cluster, GPtrArray *inputs,
                             GError **error)

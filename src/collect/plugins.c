@@ -4,27 +4,13 @@
 #include "collect/host.h"
 #include "collect/plugin-release.h"
 #include "collect/plugstack.h"
+#include "model/effective.h"
 #include "model/text.h"
 
 #include <string.h>
 
 /* Every Slurm has it, so it tells which release a restart would run. */
 #define STOCK_PLUGIN "gpu_generic.so"
-
-gboolean gf_plugins_is_submit_name(const char *item)
-{
-    return g_str_equal(item, "gpufence") || g_str_equal(item, "job_submit/gpufence");
-}
-
-gboolean gf_plugins_submit_is_named(const GfConfig *config)
-{
-    g_autoptr(GPtrArray) items = gf_text_words(
-        gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "JobSubmitPlugins")), ",");
-    GF_FOREACH (const char, item, items)
-        if (gf_plugins_is_submit_name(item))
-            return TRUE;
-    return FALSE;
-}
 
 void gf_plugins_list_controllers(const GfConfig *config, GPtrArray *hosts)
 {
@@ -157,7 +143,7 @@ void gf_plugins_list_faults(const GfSnapshot *snapshot, GPtrArray *faults)
         return;
     check_folders(snapshot, faults);
     check_spank(snapshot, faults);
-    if (gf_plugins_submit_is_named(config) && is_controller(config)) {
+    if (gf_effective_has_our_submit_plugin(config) && is_controller(config)) {
         g_autofree char *place =
             gf_span_location(gf_config_find(config, GF_ROLE_SLURM, "JobSubmitPlugins")->span);
         add_fault(faults, GF_HARM_STOPS_CONTROLLER, place,

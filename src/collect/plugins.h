@@ -5,10 +5,6 @@
 
 #define GF_SUBMIT_PLUGIN "job_submit_gpufence.so"
 
-/* Whether an item of JobSubmitPlugins means ours. */
-gboolean gf_plugins_is_submit_name(const char *item);
-gboolean gf_plugins_submit_is_named(const GfConfig *config);
-
 /* Adds each host on which slurm.conf has a controller, backups included. */
 void gf_plugins_list_controllers(const GfConfig *config, GPtrArray *hosts);
 

@@ -173,7 +173,8 @@ static gboolean continues_tres(const char *previous, const char *next)
            (!g_str_has_prefix(next, "cpu=") || g_str_has_prefix(previous, "billing="));
 }
 
-/* sacct --delimiter=, quotes nothing, so host lists and TRES lists have to be told by their form.
+/*
+ * sacct --delimiter=, quotes nothing, so host lists and TRES lists have to be told by their form.
  */
 static char *find_comma(char *cell)
 {

@@ -5,7 +5,7 @@
 #include "model/config.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
-#include "model/lease.h"
+#include "model/path.h"
 #include "model/text.h"
 
 #include <string.h>

@@ -9,7 +9,8 @@ GfDrift *gf_drift_new(void);
 void gf_drift_free(GfDrift *drift);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfDrift, gf_drift_free)
 
-/* Ends the jobs that were found to be over, and notes those with no step that are due a question.
+/*
+ * Ends the jobs that were found to be over, and notes those with no step that are due a question.
  */
 void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper);
 /* Asks the controller about those. As that may take seconds, no keeper may be open. */

@@ -4,7 +4,6 @@
 #include "daemon/journal.h"
 #include "docker/sweep.h"
 #include "ledger/leases.h"
-#include "plugins/protocol.h"
 
 #include <glib-unix.h>
 #include <signal.h>
@@ -99,7 +98,8 @@ static gboolean start(Child *child, int input, const char *verb, const char *arg
     const char *const words[] = {program, verb, argument, NULL};
     if (!program)
         return gf_fail(error, "[docker] engine is set, but " GF_GUARD_PROGRAM
-                              " is not installed; it is built where llhttp is present");
+                              " is not installed: it is in the package gpufence-docker, and is "
+                              "built where llhttp is present");
     return g_spawn_async_with_pipes_and_fds(
         "/", words, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, input,
         -1, -1, NULL, NULL, 0, &child->pid, NULL, NULL, &child->complaints, error);

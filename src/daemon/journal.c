@@ -2,6 +2,7 @@
 
 #include "collect/accounts.h"
 #include "model/base.h"
+#include "model/moment.h"
 #include "model/text.h"
 
 #include <stdio.h>

@@ -4,6 +4,7 @@
 #include "collect/cgroup.h"
 #include "collect/file.h"
 #include "ledger/ledger.h"
+#include "model/path.h"
 #include "model/text.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* Who is at the other end of a connection to the guard. Only the kernel and the ledger are asked.
+/*
+ * Who is at the other end of a connection to the guard. Only the kernel and the ledger are asked.
  */
 #pragma once
 

@@ -5,6 +5,7 @@
 #include "docker/http.h"
 #include "docker/reach.h"
 #include "fence/containers.h"
+#include "model/path.h"
 #include "model/text.h"
 
 #include <errno.h>

@@ -1,9 +1,11 @@
-/* --gpus and --device choose among the job's GPUs. The engine sees neither: it counts the node's.
+/*
+ * --gpus and --device choose among the job's GPUs. The engine sees neither: it counts the node's.
  */
 #include "docker/create.h"
 
 #include "docker/devices.h"
 #include "docker/schema.h"
+#include "model/path.h"
 #include "model/text.h"
 
 #include <string.h>

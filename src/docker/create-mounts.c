@@ -5,6 +5,7 @@
 #include "docker/create.h"
 
 #include "docker/fields.h"
+#include "model/path.h"
 #include "model/text.h"
 
 #include <limits.h>

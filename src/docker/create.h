@@ -3,7 +3,8 @@
 
 #include "docker/applicant.h"
 
-/* The container's binds, for `docker inspect` and `docker cp`. Nothing that matters relies on it.
+/*
+ * The container's binds, for `docker inspect` and `docker cp`. Nothing that matters relies on it.
  */
 #define GF_LABEL_BINDS "gpufence.binds"
 

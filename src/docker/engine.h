@@ -1,11 +1,9 @@
 /* Requests to the Docker engine, each on a connection of its own and all in our own words. */
 #pragma once
 
+#include "collect/docker.h"
 #include "docker/http.h"
 #include "model/record.h"
-
-/* The name under which the site gives gpufence-runtime to the engine. */
-#define GF_RUNTIME_NAME "gpufence"
 
 /* On each container, volume and network that the guard makes. */
 #define GF_LABEL_UID "gpufence.uid"

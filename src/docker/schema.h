@@ -1,4 +1,5 @@
-/* Rebuilds a client's JSON from a table of the fields that we know, so the engine sees only those.
+/*
+ * Rebuilds a client's JSON from a table of the fields that we know, so the engine sees only those.
  */
 #pragma once
 

@@ -16,14 +16,12 @@
 
 typedef struct {
     int stream, complaints;
-    GString *complaint; /* the start of them */
 } Tar;
 
 static void tar_clear(Tar *tar)
 {
     gf_close(&tar->stream);
     gf_close(&tar->complaints);
-    g_string_free(tar->complaint, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tar, tar_clear)
 
@@ -63,18 +61,18 @@ static gboolean tar_finish(Tar *tar, GError **error)
     gf_close(&tar->stream);
     if (TEMP_FAILURE_RETRY(read(tar->complaints, text, sizeof text - 1)) == 0)
         return TRUE;
-    g_string_append(tar->complaint, text);
+    g_autoptr(GString) complaint = g_string_new(text);
     /* A line comes in several writes. */
-    for (ssize_t length; !strchr(tar->complaint->str, '\n') &&
-                         (length = read(tar->complaints, text, sizeof text)) > 0;)
-        g_string_append_len(tar->complaint, text, length);
+    for (ssize_t length;
+         !strchr(complaint->str, '\n') && (length = read(tar->complaints, text, sizeof text)) > 0;)
+        g_string_append_len(complaint, text, length);
     return gf_refuse(error, "docker cp has failed (%.*s); it has only your own powers",
-                     (int)strcspn(tar->complaint->str, "\n"), tar->complaint->str);
+                     (int)strcspn(complaint->str, "\n"), complaint->str);
 }
 
 static gboolean copy_in(GfCall *call, GError **error)
 {
-    g_auto(Tar) tar = {-1, -1, g_string_new(NULL)};
+    g_auto(Tar) tar = {-1, -1};
     if (!tar_start(&tar, call, "unpack", error))
         return FALSE;
     gboolean is_wanted = TRUE;
@@ -104,7 +102,7 @@ static gboolean send_head(const GfCall *call, const json_t *status)
 
 static gboolean copy_out(GfCall *call, const json_t *status, GError **error)
 {
-    g_auto(Tar) tar = {-1, -1, g_string_new(NULL)};
+    g_auto(Tar) tar = {-1, -1};
     if (!tar_start(&tar, call, "pack", error))
         return FALSE;
     g_autofree char *held = g_malloc(HELD_BACK + PART_SIZE);

@@ -7,6 +7,7 @@
 #include "docker/handlers.h"
 #include "docker/own.h"
 #include "docker/schema.h"
+#include "model/path.h"
 
 #include <string.h>
 #include <sys/file.h>

@@ -65,7 +65,8 @@ gboolean gf_serve_network_connect(GfCall *call, GError **error)
     return gf_call_pass(call, error);
 }
 
-/* Adds the endpoint. Returns the id of a user's network: by the start, its name may be another's.
+/*
+ * Adds the endpoint. Returns the id of a user's network: by the start, its name may be another's.
  */
 static char *claim(const GfCall *call, const char *name, const json_t *endpoint, json_t *endpoints,
                    GError **error)

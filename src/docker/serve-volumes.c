@@ -27,7 +27,8 @@ static gboolean claim(const GfCall *call, json_t *mount, GError **error)
     if (g_strcmp0(gf_json_text_at(mount, "Type"), "volume") != 0)
         return TRUE;
     json_t *options = gf_json_part(mount, "VolumeOptions");
-    /* The engine fills a volume from the image as root, so the user must have no way into it yet.
+    /*
+     * The engine fills a volume from the image as root, so the user must have no way into it yet.
      */
     if (!name || !*name) {
         json_object_del(options, "Labels");

@@ -12,12 +12,14 @@ GfBooking *gf_booking_new(const GfKeeper *keeper, const GfEntry *entry, GfReleas
 void gf_booking_free(GfBooking *booking);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfBooking, gf_booking_free)
 
-/* Asks the controller, and requeues a batch job. As that may take seconds, no keeper may be open.
+/*
+ * Asks the controller, and requeues a batch job. As that may take seconds, no keeper may be open.
  */
 void gf_booking_resolve(GfBooking *booking);
 /* Writes the result into the ledger. */
 void gf_booking_record(const GfBooking *booking, GfKeeper *keeper);
 
-/* Frees the jobs that wait for `first` to end, if it was requeued instead. No keeper may be open.
+/*
+ * Frees the jobs that wait for `first` to end, if it was requeued instead. No keeper may be open.
  */
 void gf_booking_release(gint64 first, const GPtrArray *waiters);

@@ -4,13 +4,15 @@
 #include "collect/cgroup.h"
 #include "collect/file.h"
 #include "fence/occupants.h"
+#include "ledger/lock.h"
+#include "model/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOCK_PATIENCE G_TIME_SPAN_SECOND
+#define LOCK_SECONDS 1
 #define KILL_PATIENCE (5 * G_TIME_SPAN_SECOND)
 #define PAUSE (2 * G_TIME_SPAN_MILLISECOND)
 
@@ -20,7 +22,7 @@ static int lock_as_slurm(const char *mount, const char *job)
     g_autofree char *scope = g_path_get_dirname(job);
     g_autofree char *path = g_strconcat(mount, gf_cgroups_are_legacy() ? "" : scope, NULL);
     int lock = open(path, O_RDONLY | O_CLOEXEC);
-    if (lock >= 0 && !gf_lock_within(lock, LOCK_PATIENCE))
+    if (lock >= 0 && !gf_lock_within(lock, LOCK_SECONDS))
         gf_close(&lock);
     return lock;
 }

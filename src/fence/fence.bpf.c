@@ -185,8 +185,10 @@ static __noinline void record(const struct gf_sighting *sighting, __u32 pid)
 SEC("cgroup/dev")
 int gf_fence(struct bpf_cgroup_dev_ctx *request)
 {
-    /* Container runtimes make device files that they never open, and anyone may see that one
-     * exists. */
+    /*
+     * Container runtimes make device files that they never open, and anyone may see that one
+     * exists.
+     */
     __u32 type = request->access_type & 0xffff, access = request->access_type >> 16;
     if (type != BPF_DEVCG_DEV_CHAR || !(access & (BPF_DEVCG_ACC_READ | BPF_DEVCG_ACC_WRITE)))
         return ALLOW;

@@ -6,6 +6,7 @@
 #include "fence/visitors.h"
 #include "ledger/leases.h"
 #include "model/base.h"
+#include "model/moment.h"
 
 #include <errno.h>
 #include <inttypes.h>

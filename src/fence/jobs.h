@@ -3,7 +3,8 @@
 
 #include "fence/keeper.h"
 
-/* Takes `cards`. NULL, and a notice, if the entry cannot be stored: the job is then left to Slurm.
+/*
+ * Takes `cards`. NULL, and a notice, if the entry cannot be stored: the job is then left to Slurm.
  */
 GfEntry *gf_job_begin(GfKeeper *keeper, const char *node, gint64 job, gint64 uid, GPtrArray *cards);
 

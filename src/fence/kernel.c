@@ -19,7 +19,6 @@
 #include <unistd.h>
 
 #define PINNED_SCAN GF_PIN_FOLDER "/scan"
-#define MAPS_FOLDER GF_PIN_FOLDER "/maps-" G_STRINGIFY(GF_MAPS_FORMAT)
 #define FIRST_PID_NAMESPACE 0xeffffffc
 #define FIRST_CGROUP_NAMESPACE 0xeffffffb
 
@@ -37,7 +36,7 @@ struct GfKernel {
 
 static char *map_path(GfMap map)
 {
-    return g_strconcat(MAPS_FOLDER "/", map_names[map], NULL);
+    return g_strconcat(GF_PINNED_MAPS "/", map_names[map], NULL);
 }
 
 /* The pinned link, unless it is gone or someone has detached it. Else -1. */
@@ -170,7 +169,7 @@ static gboolean pin(int object, const char *path)
 
 static gboolean pin_parts(GfKernel *kernel)
 {
-    if (g_mkdir_with_parents(MAPS_FOLDER, 0700) != 0)
+    if (g_mkdir_with_parents(GF_PINNED_MAPS, 0700) != 0)
         return FALSE;
     for (GfMap map = 0; map < GF_MAP_COUNT && !kernel->maps_pinned; map++) {
         g_autofree char *path = map_path(map);
@@ -224,7 +223,7 @@ void gf_kernel_detach(void)
         g_autofree char *path = map_path(map);
         (void)unlink(path);
     }
-    (void)rmdir(MAPS_FOLDER);
+    (void)rmdir(GF_PINNED_MAPS);
     (void)rmdir(GF_PIN_FOLDER);
 }
 

@@ -1,4 +1,5 @@
-/* The fence in the kernel: its program, its maps and their pins. All use of libbpf is behind this.
+/*
+ * The fence in the kernel: its program, its maps and their pins. All use of libbpf is behind this.
  */
 #pragma once
 
@@ -24,10 +25,12 @@ typedef struct GfKernel GfKernel;
 
 /* The fence that is up, or NULL. */
 GfKernel *gf_kernel_open(void);
-/* This release's program, not yet in force: with the maps of `former`, or if that is NULL, empty.
+/*
+ * This release's program, not yet in force: with the maps of `former`, or if that is NULL, empty.
  */
 GfKernel *gf_kernel_load(const GfKernel *former, GError **error);
-/* Puts a loaded program in force, in place of any other and with no gap between them, and pins it.
+/*
+ * Puts a loaded program in force, in place of any other and with no gap between them, and pins it.
  */
 gboolean gf_kernel_attach(GfKernel *kernel, GError **error);
 /* Takes the fence down, and removes its pins. */

@@ -11,15 +11,13 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-/* Test clusters name /dev/null and its kin as GPUs. Nothing would work with those closed. */
-#define MEMORY_DEVICES_MAJOR 1
-
 guint32 gf_gate_number(const GfGate *gate)
 {
     guint64 number = gf_device_number("", gate->path);
     if (!number)
         return gate->number == GF_UNKNOWN ? 0 : (guint32)gate->number;
-    return major(number) == MEMORY_DEVICES_MAJOR
+    /* Nothing would work with those closed. */
+    return major(number) == GF_MEMORY_DEVICES_MAJOR
                ? 0
                : major(number) << GF_DEVICE_MINOR_BITS | minor(number);
 }

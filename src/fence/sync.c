@@ -3,6 +3,7 @@
 #include "fence/survey.h"
 #include "fence/tables.h"
 #include "model/base.h"
+#include "model/moment.h"
 
 #include <inttypes.h>
 

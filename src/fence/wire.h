@@ -1,12 +1,10 @@
 /*
  * The fence's maps. They stay pinned across upgrades, so their layout is a stored format: a change
- * needs a new GF_MAPS_FORMAT, and a loader that carries the old grants over.
+ * needs a new GF_PINNED_MAPS, and a loader that carries the old grants over.
  */
 #pragma once
 
 #include <linux/types.h>
-
-#define GF_MAPS_FORMAT 1
 
 #define GF_DEVICE_MINOR_BITS 20
 #define GF_NVIDIA_MAJOR 195

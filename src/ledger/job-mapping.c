@@ -22,7 +22,8 @@ static char *name_file(const GfLedger *ledger, const GfGpu *gpu)
 
 static void add_job(GHashTable *mapping, const GfLedger *ledger, const GfEntry *entry)
 {
-    /* Two compute instances may be of one GPU instance, and a second line would be a second series.
+    /*
+     * Two compute instances may be of one GPU instance, and a second line would be a second series.
      */
     g_autoptr(GPtrArray) names = gf_strings_new();
     GF_FOREACH (const GfCard, card, entry->cards) {

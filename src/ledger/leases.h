@@ -1,18 +1,21 @@
-/* The containers that jobs have made. A lease is revoked when its job ends, and dropped with them.
+/*
+ * The containers that jobs have made. A lease is revoked when its job ends, and dropped with them.
  */
 #pragma once
 
 #include "model/entry.h"
 #include "model/lease.h"
 
-/* Fails if the job is not running, or the container has a lease already. Takes the ledger's lock.
+/*
+ * Fails if the job is not running, or the container has a lease already. Takes the ledger's lock.
  */
 gboolean gf_leases_add(const GfLease *lease, GError **error);
 /* NULL if there is none, or it has been revoked. */
 GfLease *gf_leases_find(const char *container);
 /* The same for one that has been revoked. */
 GfLease *gf_leases_find_revoked(const char *container);
-/* A descriptor to flock(): shared to start the container, exclusive for the engine to copy into it.
+/*
+ * A descriptor to flock(): shared to start the container, exclusive for the engine to copy into it.
  */
 int gf_leases_open_lock(const char *container, GError **error);
 

@@ -6,9 +6,6 @@
 #include "model/fence-status.h"
 #include "model/settings.h"
 
-#define GF_PIN_FOLDER "/sys/fs/bpf/gpufence"
-/* The fence is up for as long as this file exists. */
-#define GF_PINNED_LINK GF_PIN_FOLDER "/link"
 /* For this many seconds, the log counts repeats of an event in its first line. */
 #define GF_LOG_WINDOW 60
 
@@ -46,7 +43,8 @@ typedef struct {
     GPtrArray *notices; /* the text of each that was added since the ledger was opened */
 } GfLedger;
 
-/* Takes the descriptor from gf_store_lock(), and reads. A damaged file is removed, with a notice.
+/*
+ * Takes the descriptor from gf_store_lock(), and reads. A damaged file is removed, with a notice.
  */
 GfLedger *gf_ledger_load(int lock, GError **error);
 /* Reads, without the lock, as much as the caller may. */

@@ -1,5 +1,6 @@
 #include "ledger/store.h"
 
+#include "ledger/lock.h"
 #include "model/base.h"
 #include "model/text.h"
 
@@ -15,7 +16,9 @@
 #include <linux/posix_acl_xattr.h>
 
 #define DRAFT GF_LEDGER_FOLDER "/draft"
-#define LOCK_PATIENCE (5 * G_TIME_SPAN_SECOND)
+#define LOCK_SECONDS 5
+/* All of them must end before the plugin gives up on its hook. */
+#define LOCK_TRIES 3
 
 G_DEFINE_QUARK(gpufence_store_too_new, gf_store_too_new)
 
@@ -143,21 +146,38 @@ static gboolean make_folders(GError **error)
     return TRUE;
 }
 
+/* Each holder sets the file's time, which needs no room on the disk. */
+static gint64 read_last_turn(int lock)
+{
+    struct stat status = {0};
+    (void)fstat(lock, &status);
+    return status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+}
+
+/* A holder that is stuck is soon given up on. A queue that moves is worth a longer wait. */
+static gboolean await_turn(int lock, GError **error)
+{
+    for (int i = 0; i < LOCK_TRIES; i++) {
+        gint64 last_turn = read_last_turn(lock);
+        if (gf_lock_within(lock, LOCK_SECONDS)) {
+            (void)futimens(lock, NULL);
+            return TRUE;
+        }
+        if (read_last_turn(lock) == last_turn)
+            return gf_fail(error, "another process keeps " GF_LEDGER_LOCK);
+    }
+    return gf_fail(error, "the queue for " GF_LEDGER_LOCK " took over %d s",
+                   LOCK_TRIES * LOCK_SECONDS);
+}
+
 int gf_store_lock(GError **error)
 {
-    /* No file is open to others for even a moment; and whoever could open the lock could hold it.
-     */
+    /* No file is open to others for even a moment: whoever could open the lock could hold it. */
     umask(0077);
     if (!make_folders(error))
         return -1;
-    int lock = open(GF_LEDGER_FOLDER "/lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (lock < 0) {
-        fail_on("open", GF_LEDGER_FOLDER "/lock", error);
-        return -1;
-    }
-    if (gf_lock_within(lock, LOCK_PATIENCE))
-        return lock;
-    gf_fail(error, "another process keeps " GF_LEDGER_FOLDER "/lock");
-    close(lock);
-    return -1;
+    GF_AUTOCLOSE int lock = open(GF_LEDGER_LOCK, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (lock < 0)
+        fail_on("open", GF_LEDGER_LOCK, error);
+    return lock >= 0 && await_turn(lock, error) ? gf_steal_descriptor(&lock) : -1;
 }

@@ -1,9 +1,9 @@
 /* The ledger's files: one record each, as versioned JSON, replaced whole or not at all. */
 #pragma once
 
+#include "ledger/places.h"
 #include "model/record.h"
 
-#define GF_LEDGER_FOLDER "/run/gpufence"
 /* Rises only with a change that an older release would misread. */
 #define GF_LEDGER_FORMAT 1
 
@@ -27,7 +27,7 @@ GPtrArray *gf_store_list(const char *folder);
 /* Removes the first records of that list, once there are well over `keep`. */
 void gf_store_prune(const char *folder, guint keep);
 
-/* Makes the folders, and waits a few seconds at most for the one lock. Returns its descriptor. */
+/* Makes the folders, and takes the one lock, or gives up within 15 s. Returns its descriptor. */
 int gf_store_lock(GError **error);
 
 #define GF_STORE_TOO_NEW gf_store_too_new_quark()

@@ -106,9 +106,7 @@ static void replace_text(GfSource *source, const GPtrArray *lines)
         g_string_new(g_str_has_prefix(source->text, GF_BYTE_ORDER_MARK) ? GF_BYTE_ORDER_MARK : "");
     for (guint i = 0; i < lines->len; i++)
         g_string_append_printf(text, "%s\n", lines->pdata[i] ? (char *)lines->pdata[i] : "");
-    g_free(source->text);
-    source->text = g_string_free(text, FALSE);
-    g_clear_pointer(&source->line_starts, g_array_unref);
+    gf_source_set_text(source, g_string_free(text, FALSE));
 }
 
 void gf_anonymize_config(GfSnapshot *snapshot, GfPseudonyms *pseudonyms)

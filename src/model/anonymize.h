@@ -12,6 +12,8 @@ void gf_anonymize_with(GfSnapshot *snapshot, GfPseudonyms *pseudonyms);
 /* Renames users, partitions and unknown nodes. No job can be added afterwards. */
 void gf_anonymize_history(GfPast *history, GfPseudonyms *pseudonyms);
 
-/* The part of gf_anonymize() which rewrites the text of each source, from what was understood of
- * it. */
+/*
+ * The part of gf_anonymize() which rewrites the text of each source, from what was understood of
+ * it.
+ */
 void gf_anonymize_config(GfSnapshot *snapshot, GfPseudonyms *pseudonyms);

@@ -47,6 +47,5 @@ GfAsk *gf_ask_new(const GfAskFields *fields)
 
 gint64 gf_ask_per_node(const GfAsk *ask, gint64 total)
 {
-    gint64 nodes = MAX(ask->nodes, 1);
-    return total == GF_UNKNOWN ? GF_UNKNOWN : (total + nodes - 1) / nodes;
+    return total == GF_UNKNOWN ? GF_UNKNOWN : gf_divide_up(total, MAX(ask->nodes, 1));
 }

@@ -1,7 +1,6 @@
 #include "model/base.h"
 
 #include <errno.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 G_DEFINE_QUARK(gpufence_error, gf_error)
@@ -38,17 +37,6 @@ int gf_steal_descriptor(int *descriptor)
     int taken = *descriptor;
     *descriptor = -1;
     return taken;
-}
-
-gboolean gf_lock_within(int descriptor, gint64 patience)
-{
-    gint64 deadline = g_get_monotonic_time() + patience;
-    while (flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
-        if (g_get_monotonic_time() > deadline)
-            return FALSE;
-        g_usleep(G_TIME_SPAN_MILLISECOND / 2);
-    }
-    return TRUE;
 }
 
 void gf_replace(char **string, char *value)
@@ -102,7 +90,7 @@ GHashTable *gf_multimap_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
 }
 
-void gf_multimap_add(GHashTable *multimap, const char *key, gconstpointer value)
+gboolean gf_multimap_add(GHashTable *multimap, const char *key, gconstpointer value)
 {
     GPtrArray *values = g_hash_table_lookup(multimap, key);
     if (!values) {
@@ -110,4 +98,5 @@ void gf_multimap_add(GHashTable *multimap, const char *key, gconstpointer value)
         g_hash_table_insert(multimap, (gpointer)key, values);
     }
     g_ptr_array_add(values, (gpointer)value);
+    return values->len == 1;
 }

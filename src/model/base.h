@@ -1,4 +1,4 @@
-/* What every module shares: the error domain, the unknown number, and array traversal. */
+/* What every module shares: errors, the unknown number, descriptors and arrays. */
 #pragma once
 
 #include <glib.h>
@@ -9,6 +9,11 @@ GQuark gf_error_quark(void);
 
 /* The value of a count or id that the evidence does not give. It is null in JSON. */
 #define GF_UNKNOWN (-1)
+
+static inline gint64 gf_divide_up(gint64 amount, gint64 parts)
+{
+    return (amount + parts - 1) / parts;
+}
 
 /* Sets `error` and returns FALSE. */
 gboolean gf_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -33,9 +38,6 @@ void gf_close(int *descriptor);
 /* Takes a descriptor from such an int. */
 int gf_steal_descriptor(int *descriptor);
 
-/* Takes an exclusive flock(), unless another keeps it for `patience` microseconds. */
-gboolean gf_lock_within(int descriptor, gint64 patience);
-
 /* Frees `*string`, and puts `value` in its place. */
 void gf_replace(char **string, char *value);
 
@@ -50,4 +52,5 @@ char *gf_strings_summarize(const GPtrArray *strings, guint limit);
 
 /* A table from a string, which it does not own, to an array of pointers. */
 GHashTable *gf_multimap_new(void);
-void gf_multimap_add(GHashTable *multimap, const char *key, gconstpointer value);
+/* Returns whether the key is new, so that callers can keep the keys in order. */
+gboolean gf_multimap_add(GHashTable *multimap, const char *key, gconstpointer value);

@@ -1,5 +1,7 @@
-/* A snapshot as it would be if its machine were the whole cluster, at a cost that the cluster's
- * size does not change. */
+/*
+ * A snapshot as it would be if its machine were the whole cluster, at a cost that the cluster's
+ * size does not change.
+ */
 #pragma once
 
 #include "model/snapshot.h"

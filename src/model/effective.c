@@ -95,3 +95,27 @@ const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *rec
             return methods[i];
     return NULL;
 }
+
+gboolean gf_effective_is_our_submit_plugin(const char *item)
+{
+    return g_str_equal(item, "gpufence") || g_str_equal(item, "job_submit/gpufence");
+}
+
+static gboolean lists_submit_plugin(const GfConfig *config, gboolean ours)
+{
+    g_autoptr(GPtrArray) items = gf_text_words(slurm_value(config, "JobSubmitPlugins"), ",");
+    GF_FOREACH (const char, item, items)
+        if (gf_effective_is_our_submit_plugin(item) == ours)
+            return TRUE;
+    return FALSE;
+}
+
+gboolean gf_effective_has_our_submit_plugin(const GfConfig *config)
+{
+    return lists_submit_plugin(config, TRUE);
+}
+
+gboolean gf_effective_has_other_submit_plugin(const GfConfig *config)
+{
+    return lists_submit_plugin(config, FALSE);
+}

@@ -26,3 +26,8 @@ GfAnswer gf_effective_manages(const GfConfig *config, const char *name);
 
 /* The AutoDetect value, in lower case, for a node with these gres.conf records. NULL if off. */
 const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records);
+
+/* Of an item of JobSubmitPlugins, in either of Slurm's spellings; and of the whole list. */
+gboolean gf_effective_is_our_submit_plugin(const char *item);
+gboolean gf_effective_has_our_submit_plugin(const GfConfig *config);
+gboolean gf_effective_has_other_submit_plugin(const GfConfig *config);

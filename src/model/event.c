@@ -1,6 +1,7 @@
 #include "model/event.h"
 
 #include "model/base.h"
+#include "model/moment.h"
 #include "model/text.h"
 
 #include <inttypes.h>
@@ -26,17 +27,6 @@ GF_DEFINE_RECORD(GfEvent, gf_event, NULL,
     GF_FIELD(GfEvent, gpu, TEXT, PRIVATE_PATH),
     GF_FIELD(GfEvent, text, TEXT, PRIVATE_PROSE));
 // clang-format on
-
-gint64 gf_now(void)
-{
-    return g_get_real_time() / G_USEC_PER_SEC;
-}
-
-char *gf_time_format(gint64 time)
-{
-    g_autoptr(GDateTime) moment = g_date_time_new_from_unix_local(time);
-    return g_date_time_format(moment, "%F %T");
-}
 
 GfEvent *gf_event_new(GfOutcome outcome)
 {

@@ -44,8 +44,3 @@ GfEvent *gf_event_new(GfOutcome outcome);
 void gf_events_add(GPtrArray *events, const GfEvent *event, GfEventLimits limits);
 /* One printable line, without the time. */
 char *gf_event_describe(const GfEvent *event);
-
-/* Seconds since 1970. */
-gint64 gf_now(void);
-/* "2026-03-01 14:05:09", in local time. */
-char *gf_time_format(gint64 time);

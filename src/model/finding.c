@@ -14,13 +14,6 @@ static void evidence_free(gpointer data)
     g_free(evidence);
 }
 
-static void edit_free(gpointer data)
-{
-    GfEdit *edit = data;
-    g_free(edit->text);
-    g_free(edit);
-}
-
 GfFinding *gf_finding_new(const char *rule, GfSeverity severity, const char *message)
 {
     GfFinding *finding = g_new0(GfFinding, 1);
@@ -31,7 +24,7 @@ GfFinding *gf_finding_new(const char *rule, GfSeverity severity, const char *mes
     finding->jobs = gf_numbers_new();
     finding->evidence = g_ptr_array_new_with_free_func(evidence_free);
     finding->steps = gf_strings_new();
-    finding->edits = g_ptr_array_new_with_free_func(edit_free);
+    finding->edits = gf_edits_new();
     finding->doomed_jobs = gf_numbers_new();
     finding->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return finding;
@@ -98,11 +91,8 @@ void gf_finding_step(GfFinding *finding, const char *format, ...)
 
 void gf_finding_edit(GfFinding *finding, GfSpan span, const char *text)
 {
-    if (!is_new(finding, "edit", span, text))
-        return;
-    GfEdit *edit = g_new(GfEdit, 1);
-    *edit = (GfEdit){span, g_strdup(text)};
-    g_ptr_array_add(finding->edits, edit);
+    if (is_new(finding, "edit", span, text))
+        gf_edits_add(finding->edits, span, text);
 }
 
 void gf_finding_add_line(GfFinding *finding, GfSpan span, const char *line)

@@ -1,7 +1,7 @@
 /* The result of an audit: findings with their evidence and fixes, and what could not be checked. */
 #pragma once
 
-#include "model/source.h"
+#include "model/edits.h"
 
 typedef enum {
     GF_SEVERITY_NOTE,
@@ -17,12 +17,6 @@ typedef struct {
     const char *label; /* NULL for a place */
     char *text;        /* the fact, or a remark on the place */
 } GfEvidence;
-
-/* Replaces a span of a file. An empty span inserts. */
-typedef struct {
-    GfSpan span;
-    char *text;
-} GfEdit;
 
 typedef struct {
     const char *rule;

@@ -45,20 +45,15 @@ void gf_loss_add(GfLoss *sum, GfLoss more, double times)
     sum->while_waiting += more.while_waiting * times;
 }
 
-static gint64 divide_up(gint64 total, gint64 by)
-{
-    return by > 0 ? (total + by - 1) / by : total;
-}
-
 char *gf_past_job_shape(const GfPastJob *job, gboolean is_whole_node)
 {
-    gint64 gpus = is_whole_node ? job->asked : divide_up(job->gpus, job->gpu_nodes);
-    gint64 cpus = divide_up(job->cpus, job->nodes);
+    gint64 gpus = is_whole_node ? job->asked : gf_divide_up(job->gpus, MAX(job->gpu_nodes, 1));
+    gint64 nodes = MAX(job->nodes, 1), cpus = gf_divide_up(job->cpus, nodes);
     if (is_whole_node)
         return g_strdup_printf("%" PRId64 " GPU%s, whole node", gpus, gf_plural(gpus));
     g_autofree char *devices = gpus == 0
                                    ? g_strdup(job->parts ? "part of a GPU" : "no GPU")
                                    : g_strdup_printf("%" PRId64 " GPU%s", gpus, gf_plural(gpus));
     return g_strdup_printf("%s, %" PRId64 " CPU%s, %" PRId64 "G", devices, cpus, gf_plural(cpus),
-                           divide_up(divide_up(job->memory, job->nodes), 1024));
+                           gf_divide_up(job->memory, nodes * 1024));
 }

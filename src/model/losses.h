@@ -7,8 +7,7 @@
 /* In GPU-seconds. */
 typedef struct {
     double all;
-    double
-        while_waiting; /* the part during which a GPU job waited for one of the node's partitions */
+    double while_waiting; /* the part during which a GPU job waited for a partition of the node */
 } GfLoss;
 
 /* A day, week, partition, user, request shape, or what a policy does. */
@@ -53,8 +52,7 @@ typedef struct {
     GPtrArray *rows[GF_BREAKDOWN_COUNT]; /* GfLossRow: times in their order, the rest worst first */
     GfLossRow would[GF_WOULD_COUNT];
     GfJobOutcome *outcomes; /* of each of the history's jobs */
-    GArray
-        *notable; /* guint32: the jobs that stranded GPUs or that a policy acts on, worst first */
+    GArray *notable; /* guint32: those that stranded GPUs or that a policy catches, worst first */
 } GfLosses;
 
 /* Takes the history. */

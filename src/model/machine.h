@@ -1,4 +1,5 @@
-/* What one machine's kernel and system files say: its GPUs, who holds them, and ways round Slurm.
+/*
+ * What one machine's kernel and system files say: its GPUs, who holds them, and ways round Slurm.
  */
 #pragma once
 
@@ -133,6 +134,9 @@ typedef struct {
     gint64 denied, would_deny; /* opens since the machine booted; only root knows */
 } GfMachine;
 GF_DECLARE_RECORD(GfMachine, gf_machine);
+
+/* What to say of a machine that lacks `sees_all`. */
+#define GF_PROCESSES_HIDDEN "not root, so other users' processes are hidden"
 
 /* The GPU whose device this is, or NULL. */
 GfGpu *gf_machine_gpu(const GfMachine *machine, const char *device);

@@ -8,6 +8,11 @@
 #define YEAR_2100 G_GINT64_CONSTANT(4102444800)
 #define JULIAN_1970 719163
 
+gint64 gf_now(void)
+{
+    return g_get_real_time() / G_USEC_PER_SEC;
+}
+
 /* GLib's own reader takes several times as long, and a history has millions of these. */
 static gint64 parse_calendar(const char *text, GTimeZone *zone)
 {

@@ -6,6 +6,8 @@
 #define GF_HOUR 3600
 #define GF_DAY ((gint64)24 * GF_HOUR)
 
+gint64 gf_now(void);
+
 /* Reads 2026-03-01, with T14:30 or T14:30:59, or seconds. GF_UNKNOWN outside 2000 to 2099. */
 gint64 gf_moment_parse(const char *text, GTimeZone *zone);
 

@@ -1,4 +1,5 @@
-/* Past jobs from Slurm's accounting, packed so that millions fit, and the nodes that they ran on.
+/*
+ * Past jobs from Slurm's accounting, packed so that millions fit, and the nodes that they ran on.
  */
 #pragma once
 

@@ -5,7 +5,8 @@
 #include "model/config.h"
 #include "model/settings.h"
 
-/* Rises only when a release cannot read the old form as it stands. docs/snapshots.md has the rule.
+/*
+ * Rises only when a release cannot read the old form as it stands. docs/snapshots.md has the rule.
  */
 #define GF_SNAPSHOT_FORMAT 1
 

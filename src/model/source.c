@@ -21,6 +21,19 @@ GF_DEFINE_RECORD(GfSource, gf_source, source_clear,
     GF_FIELD(GfSource, text, BYTES, PUBLIC)); /* rewritten, not renamed: see anonymize-config.c */
 // clang-format on
 
+GfSource *gf_source_of_text(const char *text)
+{
+    GfSource *source = gf_record_new(&gf_source_type);
+    source->text = g_strdup(text);
+    return source;
+}
+
+void gf_source_set_text(GfSource *source, char *text)
+{
+    gf_replace(&source->text, text);
+    g_clear_pointer(&source->line_starts, g_array_unref);
+}
+
 /* The offset of each line, and last the length of the text. */
 static const GArray *line_starts(const GfSource *source)
 {

@@ -26,6 +26,11 @@ typedef struct {
 } GfSource;
 GF_DECLARE_RECORD(GfSource, gf_source);
 
+/* A source that holds a copy of `text`, which may be NULL. */
+GfSource *gf_source_of_text(const char *text);
+/* Takes `text`. */
+void gf_source_set_text(GfSource *source, char *text);
+
 /* The bytes from `start` up to `end`. */
 typedef struct {
     const GfSource *source;

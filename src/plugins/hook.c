@@ -111,10 +111,7 @@ static GfBooking *begin_job(const Call *call, gboolean in_prolog)
         roster = gf_survey_roster(NULL, call->node, NULL);
     g_autoptr(GPtrArray) cards = gf_allocation_read(roster, call->job, in_prolog, &error);
 
-    /* With shares, a job may have to be refused; and the site's prolog may start an MPS server. */
-    g_autoptr(GfEntry) former = gf_entry_read(call->node, call->job);
-    gboolean is_plain = in_prolog && cards && !former && !roster->has_shares;
-    g_autoptr(GfKeeper) keeper = take_keeper(is_plain);
+    g_autoptr(GfKeeper) keeper = open_keeper();
     if (!keeper)
         return NULL;
     if (!was_stored)
@@ -181,15 +178,6 @@ static void bind_job(GfKeeper *keeper, const Call *call, const char *cgroup)
         gf_job_bind(keeper, entry, cgroup);
 }
 
-/* Its prolog may still be at work. */
-static GfEntry *await_entry(const Call *call)
-{
-    int lock = gf_store_lock(NULL);
-    GfEntry *entry = gf_entry_read(call->node, call->job);
-    gf_close(&lock);
-    return entry;
-}
-
 static void on_step(const Call *call)
 {
     g_autofree char *text =
@@ -202,8 +190,6 @@ static void on_step(const Call *call)
         answer_step(stored);
         return;
     }
-    if (!stored)
-        stored = await_entry(call);
     /*
      * slurmd may skip the prolog of a requeued job that comes back within two minutes. Any job can
      * be taken in late, as long as nothing of it has counted its GPUs without the fence.

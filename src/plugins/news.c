@@ -1,6 +1,6 @@
 #include "plugins/news.h"
 
-#include "plugins/protocol.h"
+#include "ledger/places.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@ static bool kernel_has_sightings(void)
     char key[BUFSIZ];
     union bpf_attr question;
     memset(&question, 0, sizeof question);
-    question.pathname = (uintptr_t)GF_PINNED_SIGHTINGS;
+    question.pathname = (uintptr_t)(GF_PINNED_MAPS "/sightings");
     int map = (int)syscall(SYS_bpf, BPF_OBJ_GET, &question, sizeof question);
     if (map < 0)
         return true;

@@ -1,4 +1,5 @@
-/* Whether a job may have been denied a GPU, found out without the cost of starting gpufence-hook.
+/*
+ * Whether a job may have been denied a GPU, found out without the cost of starting gpufence-hook.
  */
 #pragma once
 

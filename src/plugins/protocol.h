@@ -14,10 +14,3 @@
 #define GF_SAY_ENTRY "entry "   /* the file that has the job's denials, once they are collected */
 
 #define GF_ANSWER_SIZE 32768
-
-/* For plugins/news.c, which cannot include the ledger's headers. */
-#define GF_LEDGER_LOCK "/run/gpufence/lock"
-#define GF_PINNED_SIGHTINGS "/sys/fs/bpf/gpufence/maps-1/sightings"
-
-/* gpufenced makes this socket where the site has turned the Docker guard on. */
-#define GF_GUARD_SOCKET "/run/gpufence/docker.sock"

@@ -14,7 +14,7 @@ static gint64 count_used(const GfNodeState *state, const char *text)
     g_autoptr(GArray) shared = gf_gres_gpu_indexes(used, TRUE);
     gint64 per_gpu = MAX(gf_gres_count_shared(configured) / gf_gres_count(configured, "gpu"), 1);
     return gf_gres_count(used, "gpu") +
-           (shared ? shared->len : (gf_gres_count_shared(used) + per_gpu - 1) / per_gpu);
+           (shared ? shared->len : gf_divide_up(gf_gres_count_shared(used), per_gpu));
 }
 
 static gint64 count_used_by_jobs(const GPtrArray *tenants)

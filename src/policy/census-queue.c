@@ -1,4 +1,5 @@
-/* The pending jobs that stranded GPUs could run. Each is judged as if it were alone in the queue.
+/*
+ * The pending jobs that stranded GPUs could run. Each is judged as if it were alone in the queue.
  */
 #include "policy/census.h"
 

@@ -1,4 +1,5 @@
-/* Counts GPUs in use, usable, stranded and down, for the rule, the command, the page and metrics.
+/*
+ * Counts GPUs in use, usable, stranded and down, for the rule, the command, the page and metrics.
  */
 #pragma once
 

@@ -4,7 +4,8 @@
 #include "model/request.h"
 #include "policy/site.h"
 
-/* More CPUs, tasks or GPUs than any node has. Counts stop here, so that products cannot overflow.
+/*
+ * More CPUs, tasks or GPUs than any node has. Counts stop here, so that products cannot overflow.
  */
 #define GF_DEMAND_LIMIT (G_GINT64_CONSTANT(1) << 24)
 
@@ -35,8 +36,3 @@ GfJobDefaults gf_demand_settle_defaults(GfDemand *demand, const GPtrArray *queue
 
 /* Whether it asks for a GPU, whole or in part. */
 gboolean gf_demand_has_gpu(const GfDemand *demand);
-
-static inline gint64 gf_divide_up(gint64 amount, gint64 parts)
-{
-    return (amount + parts - 1) / parts;
-}

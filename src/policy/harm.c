@@ -18,9 +18,9 @@ static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint
     Harm harm = {.where = where, .footprint = footprint};
     if (shape->gpus == 0)
         return harm;
-    GfAmount kept = gf_shape_kept_by_share(shape, where->queue->share);
     harm.gpus = gf_spread_gpus_taken(demand, shape, footprint.gpus);
-    harm.share = (GfShare){NULL, kept.cpus / shape->gpus, kept.memory / shape->gpus};
+    harm.share = gf_share_kept(where->queue->share,
+                               (GfFree){shape->gpus, shape->size.cpus, shape->size.memory});
     GfFree left = {shape->gpus - harm.gpus, shape->size.cpus - footprint.held.cpus,
                    shape->size.memory - footprint.held.memory};
     harm.stranding = gf_stranding(left, harm.share);

@@ -7,21 +7,15 @@
 
 #include "model/moment.h"
 #include "model/order.h"
+#include "policy/replay-holding.h"
 #include "policy/replay-queue.h"
-#include "policy/stranding.h"
-
-/* What one job holds on a node, or all of them. */
-typedef struct {
-    gint64 gpus, parts, cpus, memory;
-    gint64 excess[GF_CAUSE_COUNT];
-} Holding;
 
 typedef struct {
-    Holding held;
+    GfHolding held;
     gint64 in_use, stranded;
     GfCause cause;
-    gint64 read_at,
-        waited; /* when the meter was last brought up to date, and the pool's wait then */
+    gint64 read_at; /* when the meter was last brought up to date */
+    gint64 waited;  /* the pool's wait until then */
     GfLoss meter[GF_CAUSE_COUNT];
 } Load;
 
@@ -53,19 +47,6 @@ static const GfPastNode *node_at(const Replay *replay, guint32 position)
     return &g_array_index(replay->losses->history->nodes, GfPastNode, position);
 }
 
-static gint64 less(gint64 total, gint64 held)
-{
-    return total == GF_UNKNOWN ? GF_UNKNOWN : MAX(total - held, 0);
-}
-
-/* Accounting does not say which GPUs have shards, so they pack tightly. */
-static GfFree find_free(const GfPastNode *node, const Holding *held)
-{
-    gint64 per_gpu = MAX(node->parts / node->gpus, 1);
-    return (GfFree){less(node->gpus, held->gpus + (held->parts + per_gpu - 1) / per_gpu),
-                    less(node->cpus, held->cpus), less(node->memory, held->memory)};
-}
-
 static void read_meter(Replay *replay, guint32 position)
 {
     Load *load = &replay->loads[position];
@@ -86,7 +67,7 @@ static void recount(Replay *replay, guint32 position)
 {
     const GfPastNode *node = node_at(replay, position);
     Load *load = &replay->loads[position];
-    GfFree free = find_free(node, &load->held);
+    GfFree free = gf_holding_leaves(&load->held, node);
     GfStranding stranding = gf_stranding(free, node->share);
     gint64 unasked = MIN(load->held.excess[GF_CAUSE_WHOLE_NODE], node->gpus);
     gint64 stranded = stranding.gpus + unasked, in_use = node->gpus - free.gpus - unasked;
@@ -106,76 +87,14 @@ static void recount(Replay *replay, guint32 position)
             load->meter[cause] = (GfLoss){0};
 }
 
-/* Accounting has only a job's totals. */
-static gint64 part_of(guint32 total, guint32 nodes, guint place)
-{
-    return total / nodes + (place < total % nodes);
-}
-
-static gint64 count_owed(const Holding *held)
-{
-    return MIN(MAX(held->gpus, held->parts > 0), G_MAXUINT16);
-}
-
-static Holding find_holding(const GfPastJob *job, guint place, const GfPastNode *node)
-{
-    Holding held = {
-        .gpus = part_of(job->gpus, job->gpu_nodes, place),
-        .parts = part_of(job->parts, job->gpu_nodes, place),
-        .cpus = part_of(job->cpus, job->nodes, place),
-        .memory = part_of(job->memory, job->nodes, place),
-    };
-    held.excess[GF_CAUSE_CPUS] = less(held.cpus, count_owed(&held) * node->share.cpus);
-    held.excess[GF_CAUSE_MEMORY] = less(held.memory, count_owed(&held) * node->share.memory);
-    if (job->asked > 0 && held.gpus >= node->gpus && held.cpus >= node->cpus)
-        held.excess[GF_CAUSE_WHOLE_NODE] = less(node->gpus, job->asked);
-    return held;
-}
-
-/* The policy keeps for a GPU no more than its part of the node. */
-static GfShare cap_share(const GfPastNode *node, GfShare share)
-{
-    if (node->cpus != GF_UNKNOWN)
-        share.cpus = MIN(share.cpus, node->cpus / node->gpus);
-    if (node->memory != GF_UNKNOWN)
-        share.memory = MIN(share.memory, node->memory / node->gpus);
-    return share;
-}
-
-static guint judge_reserve(const GfPastNode *node, const Holding *held, const Holding *others)
-{
-    GfShare share = cap_share(node, node->share);
-    const gint64 spare[] = {
-        [GF_CAUSE_CPUS] = less(node->cpus, node->gpus * share.cpus),
-        [GF_CAUSE_MEMORY] = less(node->memory, node->gpus * share.memory),
-    };
-    const gint64 charge[] = {
-        [GF_CAUSE_CPUS] = less(held->cpus, count_owed(held) * share.cpus),
-        [GF_CAUSE_MEMORY] = less(held->memory, count_owed(held) * share.memory),
-    };
-    guint would = 0;
-    for (size_t cause = 0; cause < G_N_ELEMENTS(spare); cause++) {
-        if (spare[cause] == GF_UNKNOWN)
-            continue;
-        if (charge[cause] > spare[cause])
-            would |= 1U << GF_WOULD_REFUSE_RESERVE;
-        else if (charge[cause] > less(spare[cause], others->excess[cause]))
-            would |= 1U << GF_WOULD_QUEUE_RESERVE;
-    }
-    return would;
-}
-
-static void judge(Replay *replay, guint32 position, guint32 on, const Holding *held)
+static void judge(Replay *replay, guint32 position, guint32 on, const GfHolding *held)
 {
     const GfPastJob *job = job_at(replay->losses, position);
     const GfPastNode *node = node_at(replay, on);
     const GfLine *line = gf_lines_find(replay->lines, job);
     GfJobOutcome *outcome = &replay->losses->outcomes[position];
-    GfShare share = cap_share(node, line->share);
-    GfStranding alone = gf_stranding(find_free(node, held), share);
-    guint would = outcome->would | judge_reserve(node, held, &replay->loads[on].held);
-    if (gf_stranding_blames(alone, share, count_owed(held), held->cpus, held->memory))
-        would |= 1U << GF_WOULD_STOP_STRANDING;
+    guint would =
+        outcome->would | gf_holding_judge(held, node, line->share, &replay->loads[on].held);
     if (job->gpus == 0 && job->parts == 0 && line->has_only_gpu_nodes)
         would |= 1U << GF_WOULD_STOP_NO_GPU;
     if (would & 1U << GF_WOULD_REFUSE_RESERVE)
@@ -193,19 +112,14 @@ static void move_job(Replay *replay, guint32 position, int change)
         guint32 on =
             g_array_index(replay->losses->history->places, guint32, job->first_place + place);
         Load *load = &replay->loads[on];
-        Holding held = find_holding(job, place, node_at(replay, on));
+        GfHolding held = gf_holding_of(job, place, node_at(replay, on));
         if (change >= 0)
             judge(replay, position, on, &held);
         read_meter(replay, on);
-        load->held.gpus += change * held.gpus;
-        load->held.parts += change * held.parts;
-        load->held.cpus += change * held.cpus;
-        load->held.memory += change * held.memory;
-        for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++) {
-            load->held.excess[cause] += change * held.excess[cause];
+        gf_holding_add(&load->held, &held, change);
+        for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
             gf_loss_add(&replay->losses->outcomes[position].loss, load->meter[cause],
                         (double)(-change * held.excess[cause]));
-        }
         recount(replay, on);
     }
 }

@@ -3,6 +3,7 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "policy/census.h"
+#include "policy/stranding.h"
 
 static gint64 count_declared(const GPtrArray *gres, const char *name)
 {
@@ -16,7 +17,7 @@ static gint64 count_declared(const GPtrArray *gres, const char *name)
 static gint64 count_parts_per_gpu(const GfNodeGroup *group, const char *name)
 {
     gint64 gpus = MAX(gf_gres_count(group->spec->gres, "gpu"), 1);
-    gint64 parts = (gf_gres_count(group->spec->gres, name) + gpus - 1) / gpus;
+    gint64 parts = gf_divide_up(gf_gres_count(group->spec->gres, name), gpus);
     GF_FOREACH (const GfGresRecord, record, group->records)
         if (g_strcmp0(record->name, name) == 0 && record->files->len > 0)
             parts = MAX(parts, record->count / record->files->len);
@@ -163,15 +164,11 @@ const GfShape *gf_site_shape_of(const GfSite *site, const char *node)
     return found ? g_hash_table_lookup(site->shape_by_group, found->group) : NULL;
 }
 
-static gint64 keep(gint64 size, gint64 gpus, gint64 share)
-{
-    return gpus == 0 || size == GF_UNKNOWN ? 0 : MIN(share, size / gpus) * gpus;
-}
-
 GfAmount gf_shape_kept_by_share(const GfShape *shape, GfShare share)
 {
-    return (GfAmount){keep(shape->size.cpus, shape->gpus, share.cpus),
-                      keep(shape->size.memory, shape->gpus, share.memory)};
+    GfShare each =
+        gf_share_kept(share, (GfFree){shape->gpus, shape->size.cpus, shape->size.memory});
+    return (GfAmount){each.cpus * shape->gpus, each.memory * shape->gpus};
 }
 
 GfAmount gf_shape_kept_by_gres(const GfShape *shape)

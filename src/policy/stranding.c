@@ -20,3 +20,14 @@ gboolean gf_stranding_blames(GfStranding stranding, GfShare share, gint64 gpus, 
     return (stranding.by_cpus && cpus > gpus * share.cpus) ||
            (stranding.by_memory && memory > gpus * share.memory);
 }
+
+static gint64 keep(gint64 share, gint64 size, gint64 gpus)
+{
+    return gpus == 0 || size == GF_UNKNOWN ? 0 : MIN(share, size / gpus);
+}
+
+GfShare gf_share_kept(GfShare share, GfFree node)
+{
+    return (GfShare){NULL, keep(share.cpus, node.cpus, node.gpus),
+                     keep(share.memory, node.memory, node.gpus)};
+}

@@ -19,3 +19,6 @@ GfStranding gf_stranding(GfFree free, GfShare share);
 /* Whether a job with these resources holds more of what ran out than its GPUs' shares. */
 gboolean gf_stranding_blames(GfStranding stranding, GfShare share, gint64 gpus, gint64 cpus,
                              gint64 memory);
+
+/* What the policy keeps for each GPU of an empty node: its share, as far as the node has it. */
+GfShare gf_share_kept(GfShare share, GfFree node);

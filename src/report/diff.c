@@ -6,7 +6,8 @@
 
 #define CONTEXT 3
 
-/* The lines from `first` up to `end` become `text`. With none of them, it goes in before `first`.
+/*
+ * The lines from `first` up to `end` become `text`. With none of them, it goes in before `first`.
  */
 typedef struct {
     guint first, end;

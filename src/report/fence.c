@@ -1,10 +1,13 @@
 #include "report/fence.h"
 
+#include "model/moment.h"
 #include "model/text.h"
 #include "report/report.h"
 #include "report/table.h"
 
 #include <inttypes.h>
+
+#define TIME_FORMAT "%F %T"
 
 static const char *const mode_meanings[] = {
     [GF_MODE_OFF] = "Slurm's own filter alone decides who may open a GPU",
@@ -92,7 +95,8 @@ json_t *gf_fence_json(const GfFenceStatus *status, const GPtrArray *entries)
 void gf_events_text(GString *out, const GPtrArray *events)
 {
     GF_FOREACH (const GfEvent, event, events) {
-        g_autofree char *time = gf_time_format(event->time), *line = gf_event_describe(event);
+        g_autofree char *time = gf_moment_format(event->time, TIME_FORMAT),
+                        *line = gf_event_describe(event);
         g_string_append_printf(out, "%s %s\n", time, line);
     }
 }
@@ -111,8 +115,10 @@ json_t *gf_events_json(const GPtrArray *events)
 void gf_runs_text(GString *out, const GPtrArray *runs)
 {
     GF_FOREACH (const GfEntry, run, runs) {
-        g_autofree char *gpus = gf_cards_describe(run->cards), *since = gf_time_format(run->since);
-        g_autofree char *until = gf_entry_has_ended(run) ? gf_time_format(run->until) : NULL;
+        g_autofree char *gpus = gf_cards_describe(run->cards),
+                        *since = gf_moment_format(run->since, TIME_FORMAT);
+        g_autofree char *until =
+            gf_entry_has_ended(run) ? gf_moment_format(run->until, TIME_FORMAT) : NULL;
         g_string_append(out, run_index ? "\n" : "");
         append_line(out, "job %" PRId64 " (%s) %s %s on %s from %s%s%s", run->job, run->user,
                     until ? "had" : "has", gpus, run->node, since, until ? " to " : "",

@@ -19,9 +19,8 @@ const char *const gf_page_style[] = {
     "code{font:13px ui-monospace,monospace}",
     "mark{background:none;color:var(--tone);font-weight:700;text-decoration:underline}",
     ".faint{color:var(--faint);font-weight:400}",
-    ""
-    ".error{--tone:var(--error)}.warning{--tone:var(--warning)}.note{--tone:var(--note)}.clean{--"
-    "tone:var(--clean)}",
+    ".error{--tone:var(--error)}.warning{--tone:var(--warning)}",
+    ".note{--tone:var(--note)}.clean{--tone:var(--clean)}",
     "header{border-left:6px solid var(--tone);padding-left:16px}",
     "header p{margin:4px 0 0}",
     ".tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(130px,1fr));gap:10px;"

@@ -42,11 +42,9 @@ void gf_report_patch(GString *out, const GfAudit *audit, GfSeverity level, const
         gf_diff_append_comment(out, "%s: %s", finding->rule, message);
         GF_FOREACH (const char, step, steps)
             gf_diff_append_comment(out, "  %s", step);
-        GF_FOREACH (const GfEdit, edit, finding->edits) {
-            if (!g_hash_table_contains(edits_by_path, edit->span.source->path))
+        GF_FOREACH (const GfEdit, edit, finding->edits)
+            if (gf_multimap_add(edits_by_path, edit->span.source->path, edit))
                 g_ptr_array_add(paths, edit->span.source->path);
-            gf_multimap_add(edits_by_path, edit->span.source->path, edit);
-        }
     }
     if (paths->len == 0)
         return;

@@ -9,7 +9,8 @@ void gf_report_text(GString *out, const GfAudit *audit, gboolean colour);
 
 json_t *gf_report_json(const GfAudit *audit);
 
-/* The edits of the findings at or above a severity. `directory` holds slurm.conf, and may be NULL.
+/*
+ * The edits of the findings at or above a severity. `directory` holds slurm.conf, and may be NULL.
  */
 void gf_report_patch(GString *out, const GfAudit *audit, GfSeverity level, const char *directory,
                      gboolean configless);

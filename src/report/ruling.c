@@ -1,6 +1,7 @@
 #include "report/ruling.h"
 
 #include "model/text.h"
+#include "report/report.h"
 
 static const char *const outcome_names[] = {"accept", "warn", "refuse"};
 static const char *const outcome_words[] = {"accepted", "accepted with a warning", "refused"};
@@ -17,6 +18,24 @@ static void add_count(GPtrArray *items, const char *prefix, gint64 count)
         g_ptr_array_add(items, g_strdup_printf("%s%" PRId64, prefix, count));
 }
 
+typedef struct {
+    const char *option, *key;
+    size_t offset;
+} Count;
+
+/* The counts that a ruling can write into a job. */
+static const Count counts[] = {
+    {"--mem=", "mem", offsetof(GfRuling, memory.memory_per_node)},
+    {"--mem-per-cpu=", "mem_per_cpu", offsetof(GfRuling, memory.memory_per_cpu)},
+    {"--mem-per-gpu=", "mem_per_gpu", offsetof(GfRuling, memory.memory_per_gpu)},
+    {"--nodes=", "nodes", offsetof(GfRuling, pins.nodes)},
+    {"--ntasks=", "ntasks", offsetof(GfRuling, tasks)},
+    {"--ntasks-per-node=", "ntasks_per_node", offsetof(GfRuling, pins.tasks_per_node)},
+    {"--cpus-per-task=", "cpus_per_task", offsetof(GfRuling, cpus_per_task)},
+    {"--gpus=", "gpus", offsetof(GfRuling, gpus)},
+    {"--gpus-per-node=", "gpus_per_node", offsetof(GfRuling, pins.gpus_per_node)},
+};
+
 static void append_changes(GString *out, const GfRuling *ruling)
 {
     g_autoptr(GPtrArray) options = gf_strings_new();
@@ -25,13 +44,8 @@ static void append_changes(GString *out, const GfRuling *ruling)
         g_ptr_array_add(options, g_strconcat("--partition=", ruling->partitions, NULL));
     if (ruling->excluded_nodes)
         g_ptr_array_add(options, g_strconcat("--exclude=", ruling->excluded_nodes, NULL));
-    add_count(options, "--mem=", ruling->memory.memory_per_node);
-    add_count(options, "--mem-per-cpu=", ruling->memory.memory_per_cpu);
-    add_count(options, "--mem-per-gpu=", ruling->memory.memory_per_gpu);
-    add_count(options, "--nodes=", ruling->pins.nodes);
-    add_count(options, "--ntasks-per-node=", ruling->pins.tasks_per_node);
-    add_count(options, "--cpus-per-task=", ruling->cpus_per_task);
-    add_count(options, "--gpus-per-node=", ruling->pins.gpus_per_node);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        add_count(options, counts[i].option, G_STRUCT_MEMBER(gint64, ruling, counts[i].offset));
     add_count(charges, GF_SPARE_CPUS ":", ruling->charge.cpus);
     add_count(charges, GF_SPARE_MEMORY ":", ruling->charge.memory);
 
@@ -60,26 +74,26 @@ GString *gf_report_rulings(const GPtrArray *rulings)
     return out;
 }
 
-static json_t *count_to_json(gint64 count)
+static json_t *ruling_to_json(const GfRuling *ruling)
 {
-    return gf_json_number(count ? count : GF_UNKNOWN);
+    json_t *object = json_pack(
+        "{s:s, s:o, s:o, s:o, s:o, s:I, s:I}", "verdict", outcome_names[ruling->outcome],
+        "messages", gf_json_texts(ruling->messages), "logged", gf_json_text(ruling->doubt),
+        "partitions", gf_json_text(ruling->partitions), "excluded_nodes",
+        gf_json_text(ruling->excluded_nodes), GF_SPARE_CPUS, (json_int_t)ruling->charge.cpus,
+        GF_SPARE_MEMORY, (json_int_t)ruling->charge.memory);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        gint64 count = G_STRUCT_MEMBER(gint64, ruling, counts[i].offset);
+        json_object_set_new(object, counts[i].key, count ? json_integer(count) : json_null());
+    }
+    return object;
 }
 
 json_t *gf_report_rulings_json(const GPtrArray *rulings)
 {
     json_t *components = json_array();
     GF_FOREACH (const GfRuling, ruling, rulings)
-        json_array_append_new(
-            components,
-            json_pack("{ss so so so so so so so sI sI}", "verdict", outcome_names[ruling->outcome],
-                      "messages", gf_json_texts(ruling->messages), "logged",
-                      gf_json_text(ruling->doubt), "partitions", gf_json_text(ruling->partitions),
-                      "excluded_nodes", gf_json_text(ruling->excluded_nodes), "nodes",
-                      count_to_json(ruling->pins.nodes), "ntasks_per_node",
-                      count_to_json(ruling->pins.tasks_per_node), "gpus_per_node",
-                      count_to_json(ruling->pins.gpus_per_node), GF_SPARE_CPUS,
-                      (json_int_t)ruling->charge.cpus, GF_SPARE_MEMORY,
-                      (json_int_t)ruling->charge.memory));
-    return json_pack("{si ss so}", "schema", 1, "verdict",
+        json_array_append_new(components, ruling_to_json(ruling));
+    return json_pack("{s:i, s:s, s:o}", "schema", GF_JSON_SCHEMA, "verdict",
                      outcome_names[gf_rulings_outcome(rulings)], "components", components);
 }

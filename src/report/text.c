@@ -116,11 +116,9 @@ static void put_skipped(const Page *page, const GfAudit *audit)
 {
     g_autoptr(GHashTable) rules_by_reason = gf_multimap_new();
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
-    GF_FOREACH (const GfSkip, skip, audit->skipped) {
-        if (!g_hash_table_contains(rules_by_reason, skip->reason))
+    GF_FOREACH (const GfSkip, skip, audit->skipped)
+        if (gf_multimap_add(rules_by_reason, skip->reason, skip->rule))
             g_ptr_array_add(reasons, skip->reason);
-        gf_multimap_add(rules_by_reason, skip->reason, skip->rule);
-    }
     GF_FOREACH (const char, reason, reasons) {
         put(page, BOLD, "skipped");
         put(page, NULL, ": ");

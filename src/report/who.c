@@ -9,7 +9,7 @@ static GPtrArray *list_doubts(const GfNodeView *view)
 {
     GPtrArray *doubts = gf_strings_new();
     if (!view->snapshot->machine->sees_all)
-        gf_strings_add_once(doubts, "not root, so other users' processes are hidden");
+        gf_strings_add_once(doubts, GF_PROCESSES_HIDDEN);
     if (view->owners_doubt)
         gf_strings_add_once(doubts, view->owners_doubt);
     GF_FOREACH (const char, doubt, view->snapshot->doubts)

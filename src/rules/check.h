@@ -48,6 +48,7 @@ GfFinding *gf_check_report_leak(GfCheck *check, GfSeverity severity, const GPtrA
                                 const char *message, GfSeverity lesser, const char *closed);
 gboolean gf_check_is_fenced(const GfCheck *check, const char *node);
 
+#define GF_SKIP_PART_MISSING "a part of slurm.conf is missing"
 /* Says that the rule, or a part of it, could not be checked. */
 void gf_check_skip(GfCheck *check, const char *reason);
 
@@ -117,7 +118,7 @@ void gf_rule_container_daemon_shared(GfCheck *check);
 void gf_rule_ssh_outside_job(GfCheck *check);
 void gf_rule_audit_confined(GfCheck *check);
 void gf_rule_slurmd_not_delegated(GfCheck *check);
-/* peers.c */
+/* unchecked.c, peers.c */
 void gf_rule_node_unchecked(GfCheck *check);
 void gf_rule_files_differ(GfCheck *check);
 void gf_rule_driver_differs(GfCheck *check);

@@ -1,4 +1,5 @@
-/* Compares the GPUs in slurm.conf with those in gres.conf, for the rules that report a difference.
+/*
+ * Compares the GPUs in slurm.conf with those in gres.conf, for the rules that report a difference.
  */
 #pragma once
 

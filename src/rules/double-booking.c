@@ -63,6 +63,7 @@ static GfFinding *report(GfCheck *check, GfSeverity severity, const char *node, 
     gf_finding_step(
         finding,
         "then upgrade Slurm to 23.11.5 or later, or keep shards and whole GPUs on different nodes");
+    gf_finding_step(finding, "or enforce the fence, which sends such a job back to the queue");
     return finding;
 }
 
@@ -74,7 +75,8 @@ static void add_tenant(GfFinding *finding, const GfTenant *tenant, const char *n
     gf_numbers_add(finding->jobs, tenant->job->id);
 }
 
-/* A job record that a user's text has forged in full looks real, but uses CPUs that are not in use.
+/*
+ * A job record that a user's text has forged in full looks real, but uses CPUs that are not in use.
  */
 static gboolean contradicts_node(const GfNodeState *state, const GPtrArray *tenants)
 {
@@ -113,7 +115,8 @@ static gboolean check_jobs(GfCheck *check, const char *node, const GArray *claim
     return found;
 }
 
-/* Whether the node's own record shows whole and shared use of one GPU. Sets `idx` if it says which.
+/*
+ * Whether the node's own record shows whole and shared use of one GPU. Sets `idx` if it says which.
  */
 static gboolean record_proves(const GfNodeState *state, const char *text, gint64 *idx)
 {

@@ -1,6 +1,7 @@
 /* What the fence leaves open. The rules that it makes less pressing use gf_check_report_leak(). */
 #include "rules/check.h"
 
+#include "model/effective.h"
 #include "model/text.h"
 
 static const struct {
@@ -31,9 +32,7 @@ void gf_rule_plugin_unloadable(GfCheck *check)
     if (!machine)
         gf_check_skip(check, gf_check_lack(check, GF_NEEDS_NODE));
     else if (machine->host && !machine->host->plugin_dir &&
-             gf_text_list_has(
-                 gf_pair_value(gf_config_find(check->config, GF_ROLE_SLURM, "JobSubmitPlugins")),
-                 "gpufence"))
+             gf_effective_has_our_submit_plugin(check->config))
         gf_check_skip(check,
                       "Slurm's own plugins were not found, to compare the submit plugin with");
     if (!machine || !machine->fence)

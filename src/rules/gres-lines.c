@@ -26,7 +26,7 @@ void gf_rule_gres_type_unlisted(GfCheck *check)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         GfAnswer listed = gf_effective_manages(check->config, names[i]);
         if (listed == GF_UNSURE)
-            gf_check_skip(check, "a part of slurm.conf is missing");
+            gf_check_skip(check, GF_SKIP_PART_MISSING);
         GF_FOREACH (const GfNodeGroup, group, check->config->groups)
             if (listed == GF_NO && gf_gres_count(group->spec->gres, names[i]) > 0)
                 report_unlisted(check, group, names[i]);
@@ -36,7 +36,7 @@ void gf_rule_gres_type_unlisted(GfCheck *check)
 void gf_rule_gres_unknown_node(GfCheck *check)
 {
     if (!check->config->has_all_nodes) {
-        gf_check_skip(check, "a part of slurm.conf is missing");
+        gf_check_skip(check, GF_SKIP_PART_MISSING);
         return;
     }
     gboolean allows_dynamic = gf_config_find(check->config, GF_ROLE_SLURM, "MaxNodeCount") != NULL;

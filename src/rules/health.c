@@ -58,7 +58,7 @@ static const char *find_doubt(const GfSnapshot *snapshot)
     g_autoptr(GfNodeView) view = gf_node_view_new(snapshot, index);
     if (view->owners_doubt)
         return view->owners_doubt;
-    return snapshot->machine->sees_all ? NULL : "not root, so other users' processes are hidden";
+    return snapshot->machine->sees_all ? NULL : GF_PROCESSES_HIDDEN;
 }
 
 GfHealth *gf_health_new(const GPtrArray *snapshots)

@@ -62,7 +62,7 @@ static void report_holders(GfCheck *check, GfVerdict verdict, Report report)
 {
     const GfNodeView *view = check->view;
     if (!check->snapshot->machine->sees_all)
-        gf_check_skip(check, "not root, so other users' processes are hidden");
+        gf_check_skip(check, GF_PROCESSES_HIDDEN);
     /* A container outside every job has escaped, whatever the controller would say. */
     if (view->owners_doubt && verdict != GF_VERDICT_ESCAPED)
         gf_check_skip(check, view->owners_doubt);
@@ -106,7 +106,9 @@ static GfFinding *report_escape(GfCheck *check, const GfProcess *process)
         " holds a GPU outside any running job, beyond Slurm's limits and scancel");
     gf_finding_step(finding, "stop container %.12s with its engine",
                     process->container ? process->container : "");
-    gf_finding_step(finding, "run containers with Apptainer or enroot, which stay inside the job");
+    gf_finding_step(
+        finding,
+        "then keep containers in their jobs, with `gpufence setup --docker`, Apptainer or enroot");
     return finding;
 }
 

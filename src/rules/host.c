@@ -29,7 +29,7 @@ void gf_rule_container_daemon_shared(GfCheck *check)
 {
     const char *lack = check->cluster->has_jobs ? NULL : "there are no job records";
     if (!check->snapshot->machine->sees_all)
-        lack = "not root, so other users' processes are hidden";
+        lack = GF_PROCESSES_HIDDEN;
     if (lack)
         gf_check_skip(check, lack);
 
@@ -77,7 +77,7 @@ static void check_adoption(GfCheck *check, const GfPam *ssh)
         gf_text_list_has(value, "RunInJob"))
         return;
     if (!flags && !check->config->files[GF_ROLE_SLURM].complete) {
-        gf_check_skip(check, "a part of slurm.conf is missing");
+        gf_check_skip(check, GF_SKIP_PART_MISSING);
         return;
     }
     GfFinding *finding = report_ssh(check, GF_SEVERITY_WARNING);

@@ -1,25 +1,10 @@
-/* Nodes that could not be looked at, and nodes that are not like their peers. */
+/* Nodes that are not like their peers. */
 #include "rules/check.h"
 
 #include "model/hostlist.h"
 #include "model/text.h"
 
 #include <string.h>
-
-static const struct {
-    const char *message, *step;
-} absences[] = {
-    [GF_ABSENT_NONSENSE] = {"gave no answer that can be read",
-                            "see what `ssh NODE gpufence --version` prints"},
-    [GF_ABSENT_DOWN] = {"could not be reached", "make sure that ssh logs in there unasked"},
-    [GF_ABSENT_SLOW] = {"did not answer in time",
-                        "look for a hung driver or file system there, or raise --node-timeout"},
-    [GF_ABSENT_NEWER] = {"answered in a newer format", "upgrade gpufence on this machine"},
-    [GF_ABSENT_FAILED] = {"could not run gpufence",
-                          "install this release of gpufence there, and try `gpufence check`"},
-    [GF_ABSENT_OTHER] = {"answered as another node",
-                         "use Slurm's name for the node, and correct its NodeHostname"},
-};
 
 /* The nodes that have one value of something. */
 typedef struct {
@@ -66,27 +51,6 @@ static Camp *camp_of(Camps *camps, const char *value, const GfSnapshot *example)
     return camp;
 }
 
-void gf_rule_node_unchecked(GfCheck *check)
-{
-    for (GfAbsenceCause cause = 0; check->audit->absences && cause < G_N_ELEMENTS(absences);
-         cause++) {
-        g_auto(Camps) details = camps_new();
-        GF_FOREACH (const GfAbsence, absence, check->audit->absences)
-            if (absence->cause == cause && !gf_check_is_silenced(check, absence->node))
-                g_ptr_array_add(camp_of(&details, absence->detail, NULL)->nodes, absence->node);
-            else if (absence->cause == cause)
-                check->audit->silenced++;
-        GF_FOREACH (const Camp, camp, details.camps) {
-            GfFinding *finding =
-                gf_check_report(check, GF_SEVERITY_WARNING, camp->nodes,
-                                GF_NODES " %s, and went unchecked", absences[cause].message);
-            g_autofree char *nodes = gf_hostlist_fold(camp->nodes);
-            gf_finding_fact(finding, "reason", "%s: %s", nodes, camp->value);
-            gf_finding_step(finding, "%s", absences[cause].step);
-        }
-    }
-}
-
 /* Something in which peers should agree. */
 typedef struct Trait Trait;
 struct Trait {
@@ -127,15 +91,8 @@ static void compare(GfCheck *check, const Trait *trait)
     g_autoptr(GHashTable) peers = gf_multimap_new();
     GF_FOREACH (const GfSnapshot, snapshot, check->machines) {
         g_autofree char *kind = trait->kind(snapshot->machine);
-        if (!kind)
-            continue;
-        GPtrArray *known = g_hash_table_lookup(peers, kind);
-        if (known) {
-            g_ptr_array_add(known, (gpointer)snapshot);
-        } else {
-            gf_multimap_add(peers, kind, snapshot);
+        if (kind && gf_multimap_add(peers, kind, snapshot))
             g_ptr_array_add(kinds, g_steal_pointer(&kind));
-        }
     }
     GF_FOREACH (const char, kind, kinds)
         compare_peers(check, trait, g_hash_table_lookup(peers, kind));

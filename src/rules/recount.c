@@ -114,9 +114,8 @@ static char *write_edit(const Plan *plan, GfSpan *span)
     GF_FOREACH (const char, name, names) {
         const char *planned = g_hash_table_lookup(plan->gres_of, name);
         const char *value = planned ? planned : "";
-        if (!g_hash_table_contains(positions_of, value))
+        if (gf_multimap_add(positions_of, value, GUINT_TO_POINTER(name_index)))
             g_ptr_array_add(values, (gpointer)value);
-        gf_multimap_add(positions_of, value, GUINT_TO_POINTER(name_index));
     }
 
     const GfPair *own = gf_statement_find(line, "Gres");

@@ -102,7 +102,7 @@ static void check_spares(GfCheck *check, const GfSite *site, const GfNodeSpec *s
     gf_finding_quote(finding, (own ? own : spec->statement->pairs)->span, "should have%s", pair);
     gf_finding_edit(finding, own ? own->span : end_of(spec->statement->span),
                     own ? pair + 1 : pair);
-    gf_finding_step(finding, "apply `gpufence setup`, and restart slurmctld and slurmd");
+    gf_finding_step(finding, "run `gpufence setup --apply`, and restart slurmctld and slurmd");
 }
 
 static void check_our_scheme(GfCheck *check, const GfSite *site)
@@ -127,13 +127,12 @@ static void check_our_scheme(GfCheck *check, const GfSite *site)
                                     "stranding = reserve needs the spare GRES in GresTypes"),
                     "GresTypes", types);
 
-    if (gf_text_list_has(gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "JobSubmitPlugins")),
-                         "gpufence"))
+    if (gf_effective_has_our_submit_plugin(config))
         return;
     GfFinding *finding = gf_check_report(check, GF_SEVERITY_WARNING, NULL,
                                          "stranding = reserve charges no job without the plugin");
     gf_finding_fact(finding, "slurm.conf", "JobSubmitPlugins does not list gpufence");
-    gf_finding_step(finding, "apply `gpufence setup`, and restart slurmctld");
+    gf_finding_step(finding, "run `gpufence setup --apply`, and restart slurmctld");
 }
 
 /* The CPUs that each GPU keeps in a partition, by either scheme. 0 if it keeps none. */
@@ -206,7 +205,7 @@ void gf_rule_reserve_unwired(GfCheck *check)
         !any_restricts_cores(check->config))
         return;
     if (!check->config->has_all_nodes) {
-        gf_check_skip(check, "a part of slurm.conf is missing");
+        gf_check_skip(check, GF_SKIP_PART_MISSING);
         return;
     }
     g_autoptr(GfSite) site = gf_site_new(check->snapshot);

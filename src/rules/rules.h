@@ -42,7 +42,8 @@ GPtrArray *gf_rule_names(void);
 GfAudit *gf_audit_run(const GPtrArray *snapshots);
 
 typedef struct {
-    /* Sets a snapshot's `config`, if it has none. Snapshots that share their files need one call.
+    /*
+     * Sets a snapshot's `config`, if it has none. Snapshots that share their files need one call.
      */
     void (*parse)(GfSnapshot *snapshot);
     gboolean only_machines; /* nothing is said of nodes that have no snapshot */

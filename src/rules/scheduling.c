@@ -29,7 +29,7 @@ void gf_rule_jobs_untracked(GfCheck *check)
         return;
     GfAnswer tracked = gf_effective_proctrack_cgroup(check->config);
     if (tracked == GF_UNSURE)
-        gf_check_skip(check, "a part of slurm.conf is missing");
+        gf_check_skip(check, GF_SKIP_PART_MISSING);
     if (tracked != GF_NO)
         return;
     const GfPair *pair = gf_config_find(check->config, GF_ROLE_SLURM, "ProctrackType");
@@ -52,8 +52,6 @@ static gboolean has_only_gpu_nodes(const GfPartition *partition)
 
 void gf_rule_partition_open(GfCheck *check)
 {
-    const char *plugins =
-        gf_pair_value(gf_config_find(check->config, GF_ROLE_SLURM, "JobSubmitPlugins"));
     /* Where every node has GPUs such jobs have nowhere else to go, and confined they do no harm. */
     if (check->gpu_nodes->len >= check->config->nodes->len &&
         gf_effective_constrains(check->config, "ConstrainDevices") != GF_NO)
@@ -67,9 +65,10 @@ void gf_rule_partition_open(GfCheck *check)
             continue;
         g_autoptr(GfSubmitRules) rules =
             gf_submit_rules_for(check->snapshot->settings->submit, partition->name);
-        if (gf_text_list_has(plugins, "gpufence") && rules->no_gpu == GF_RESPONSE_REJECT)
+        if (gf_effective_has_our_submit_plugin(check->config) &&
+            rules->no_gpu == GF_RESPONSE_REJECT)
             continue;
-        if ((plugins && *plugins && !g_str_equal(plugins, "gpufence")) || partition->qos) {
+        if (gf_effective_has_other_submit_plugin(check->config) || partition->qos) {
             gf_check_skip(check, "a job_submit plugin or a QOS may or may not refuse such jobs");
             continue;
         }

@@ -1,5 +1,7 @@
-/* GPUs that Slurm does not manage. It denies a job only the GPUs it knows, so these are open to
- * all. */
+/*
+ * GPUs that Slurm does not manage. It denies a job only the GPUs it knows, so these are open to
+ * all.
+ */
 #include "rules/counts.h"
 
 #include "model/effective.h"
@@ -129,7 +131,8 @@ static const GfGresRecord *find_like_record(const GfIdxMap *map, const GfGpu *gp
     return like;
 }
 
-/* Whether a line serves this node alone, and says nothing that is true of only its present files.
+/*
+ * Whether a line serves this node alone, and says nothing that is true of only its present files.
  */
 static gboolean can_extend(const GfNodeView *view, const GfGresRecord *record)
 {

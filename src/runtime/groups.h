@@ -7,6 +7,7 @@
 
 #include "model/lease.h"
 
-/* Takes on the user's, and makes setgroups() do nothing, for this process and all that it starts.
+/*
+ * Takes on the user's, and makes setgroups() do nothing, for this process and all that it starts.
  */
 gboolean gf_groups_fix(const GfCaller *user, GError **error);

@@ -1,5 +1,7 @@
-/* gpufence-runtime: puts a container that the guard has made into its job, through the site's
- * runtime. */
+/*
+ * gpufence-runtime: puts a container that the guard has made into its job, through the site's
+ * runtime.
+ */
 #include "collect/cgroup-tree.h"
 #include "collect/file.h"
 #include "collect/programs.h"

@@ -1,6 +1,7 @@
 #include "runtime/mounts.h"
 
 #include "docker/reach.h"
+#include "model/path.h"
 #include "model/text.h"
 
 #include <errno.h>
@@ -218,7 +219,8 @@ gboolean gf_mounts_attach(const GPtrArray *mounts, int root, const GfCaller *use
         !has_type(root, "/proc", PROC_SUPER_MAGIC) || !has_type(root, "/sys", SYSFS_MAGIC))
         return gf_fail(
             error, "a mount that leads onto /dev, /proc or /sys is refused; choose another target");
-    /* Or the user could open an image's copy of the node's disk, from outside, by /proc/PID/root.
+    /*
+     * Or the user could open an image's copy of the node's disk, from outside, by /proc/PID/root.
      */
     if (!restrict_tree(root, 0, HARMLESS))
         return gf_fail_errno(error, "cannot close the image's devices");

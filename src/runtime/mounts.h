@@ -17,7 +17,8 @@ gboolean gf_mounts_seal_image(const char *rootfs, GError **error);
 GPtrArray *gf_mounts_prepare(json_t *spec, const GfLease *lease, const char *engine,
                              const char *placeholder, GError **error);
 
-/* Joins the mount namespace of a process, but keeps the node's /. Returns the container's, or -1.
+/*
+ * Joins the mount namespace of a process, but keeps the node's /. Returns the container's, or -1.
  */
 int gf_mounts_enter(int process, GError **error);
 /* After that. No file of the image's, nor of these, is then a device or set-user-ID. */

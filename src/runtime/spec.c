@@ -135,7 +135,8 @@ void gf_spec_confine_process(json_t *process, const GfGrant *grant)
     const GfCaller *caller = grant->lease->caller;
     json_int_t gid = json_integer_value(gf_json_at(process, "user/gid"));
     const char *folder = gf_json_text_at(process, "cwd");
-    /* The runtime would enter the folder as root, past any on the way that is closed to the user.
+    /*
+     * The runtime would enter the folder as root, past any on the way that is closed to the user.
      */
     json_t *words = json_pack("[s, s]", GF_ENTER, folder ? folder : "/");
     json_array_extend(words, json_object_get(process, "args"));

@@ -1,4 +1,5 @@
-/* Rewrites the engine's OCI spec from a lease and the ledger. Of the spec, it trusts the root only.
+/*
+ * Rewrites the engine's OCI spec from a lease and the ledger. Of the spec, it trusts the root only.
  */
 #pragma once
 

@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define RUNTIME "gpufence"
 #define ENGINE "/run/docker.sock"
 #define USUAL_INDENT 4
 #define REAL_DIGITS 15
@@ -51,7 +50,7 @@ static gboolean add_runtime(GfPlan *plan, const char *runtime, GError **error)
     if (remap && *remap)
         return gf_fail(error, "%s has userns-remap, with which the guard does not work",
                        draft->path);
-    if (g_strcmp0(gf_json_text_at(object, "runtimes/" RUNTIME "/path"), runtime) == 0)
+    if (g_strcmp0(gf_json_text_at(object, "runtimes/" GF_RUNTIME_NAME "/path"), runtime) == 0)
         return TRUE;
     g_autofree char *flags = gf_docker_find_flag(plan->wish.root, "--add-runtime");
     if (flags)
@@ -59,7 +58,7 @@ static gboolean add_runtime(GfPlan *plan, const char *runtime, GError **error)
                        "dockerd would not start with runtimes both in daemon.json and in "
                        "the --add-runtime of %s; move those to daemon.json first",
                        flags);
-    json_object_set_new(gf_json_part(gf_json_part(object, "runtimes"), RUNTIME), "path",
+    json_object_set_new(gf_json_part(gf_json_part(object, "runtimes"), GF_RUNTIME_NAME), "path",
                         gf_json_text(runtime));
     store(draft, object);
     return TRUE;
@@ -94,15 +93,15 @@ static gboolean unwire(GfPlan *plan, GError **error)
     GfDraft *draft = gf_plan_open(plan, GF_DOCKER_SETTINGS, error);
     if (!draft || !gf_plan_set(plan, "docker", "engine", NULL, error))
         return FALSE;
-    if (!draft->source->text || !strstr(draft->source->text, "\"" RUNTIME "\""))
+    if (!draft->source->text || !strstr(draft->source->text, "\"" GF_RUNTIME_NAME "\""))
         return TRUE;
     g_autoptr(json_t) object = parse(draft, error);
     json_t *runtimes = json_object_get(object, "runtimes");
-    if (json_object_del(runtimes, RUNTIME) != 0)
+    if (json_object_del(runtimes, GF_RUNTIME_NAME) != 0)
         return object != NULL;
     if (json_object_size(runtimes) == 0)
         json_object_del(object, "runtimes");
-    if (g_strcmp0(gf_json_text_at(object, "default-runtime"), RUNTIME) == 0)
+    if (g_strcmp0(gf_json_text_at(object, "default-runtime"), GF_RUNTIME_NAME) == 0)
         json_object_del(object, "default-runtime");
     store(draft, object);
     return TRUE;

@@ -4,7 +4,7 @@
 #include "collect/file.h"
 #include "collect/plugins.h"
 #include "model/hostlist.h"
-#include "model/lease.h"
+#include "model/path.h"
 #include "model/text.h"
 #include "report/diff.h"
 #include "setup/history.h"

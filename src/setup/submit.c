@@ -3,6 +3,7 @@
 
 #include "collect/plugins.h"
 #include "collect/programs.h"
+#include "model/effective.h"
 #include "model/text.h"
 #include "setup/lists.h"
 
@@ -61,7 +62,7 @@ static gboolean wire(GfPlan *plan, GError **error)
     g_autofree char *found = gf_plugins_find(plan->snapshot, plan->wish.root, GF_SUBMIT_PLUGIN);
     g_autofree char *plugin = found ? g_strdup(found) : gf_program_find_plugin(GF_SUBMIT_PLUGIN);
     g_autofree char *controllers = gf_plan_controllers(plan);
-    gboolean is_named = gf_plugins_submit_is_named(plan->snapshot->config);
+    gboolean is_named = gf_effective_has_our_submit_plugin(plan->snapshot->config);
     if (!plugin && !is_named)
         gf_plan_note(plan,
                      "The submit plugin is not installed here. To have it, run setup on %s, "
@@ -106,7 +107,7 @@ static gboolean unwire(GfPlan *plan, GError **error)
     GF_FOREACH (const GfSource, source, plan->snapshot->sources)
         if (source->failure && source->role == GF_ROLE_SLURM)
             return gf_fail(error, "cannot read %s: %s", source->path, source->failure);
-    gf_edits_drop_items(edits, config, "JobSubmitPlugins", ",", gf_plugins_is_submit_name);
+    gf_edits_drop_items(edits, config, "JobSubmitPlugins", ",", gf_effective_is_our_submit_plugin);
     gf_edits_drop_items(edits, config, "PluginDir", ":", is_our_folder);
     return gf_plan_edit(plan, edits, error);
 }

@@ -17,7 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_info_msg_t, slurm_free_job_info_msg)
 /* Print JSON: of all nodes and jobs; of these jobs, or with none, of all. */
 gboolean gf_verb_cluster(const GArray *jobs, GError **error);
 gboolean gf_verb_jobs(const GArray *jobs, GError **error);
-/* Sends the first job back to the queue until the others end, and prints "requeued"; if it can be.
+/*
+ * Sends the first job back to the queue until the others end, and prints "requeued"; if it can be.
  */
 gboolean gf_verb_requeue(const GArray *jobs, GError **error);
 /* If the first job is back in the queue, lets the others stop waiting for it. */

@@ -79,7 +79,8 @@ static char *wait_for_rivals(const GArray *jobs)
     return g_string_free(dependency, FALSE);
 }
 
-/* slurmd may skip the prolog of a job that comes back early. Ours is made up for; a site's is not.
+/*
+ * slurmd may skip the prolog of a job that comes back early. Ours is made up for; a site's is not.
  */
 static gboolean may_come_back_early(void)
 {

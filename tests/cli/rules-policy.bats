@@ -166,6 +166,23 @@ reserve() {
     passes partition-open
 }
 
+@test "the plugin counts under its long name too" {
+    reserve
+    policy 'stranding = reserve' 'no_gpu = reject'
+    edit site/slurm.conf 's|^JobSubmitPlugins=|&job_submit/|'
+    audit --config gpufence.conf site
+    passes reserve-unwired
+    passes partition-open
+}
+
+@test "policy try tells every count that is written into the job" {
+    reserve
+    exits 0 try -- --gpus=1 --ntasks-per-gpu=2 --cpus-per-gpu=6 --mem=1G
+    says '--ntasks=2 --cpus-per-task=3'
+    report=$(try --json -- --gpus=1 --ntasks-per-gpu=2 --cpus-per-gpu=6 --mem=1G)
+    reports '.components[0] | [.ntasks, .cpus_per_task, .sparecpu, .mem]' '[2,3,4,null]'
+}
+
 @test "an MPS slice takes its GPU out of the count, and earns its part of a share" {
     edit site/slurm.conf 's/^GresTypes=gpu/&,mps/; s/Gres=gpu:4/&,mps:400/'
     append site/gres.conf 'NodeName=gpu1 Name=mps Count=400'

@@ -68,6 +68,22 @@ history() {
     equal "$verdicts" 0101
 }
 
+@test "under reserve it agrees on a shard, which earns only its fraction of a share" {
+    edit site/slurm.conf 's/Nodes=ALL/Nodes=gpu1/; s/^GresTypes=gpu/&,shard/; s/Gres=gpu:4/&,shard:8/'
+    write policy.conf '[submit]' 'stranding = reserve'
+    gpufence check --diff --fail-on warning --config policy.conf site | patch --quiet -p1 -d site
+    for cpus in 13 14; do
+        write sacct 'JobID|Partition|Start|End|NodeList|AllocTRES' \
+            "1|all|2026-03-01T01:00:00|2026-03-01T02:00:00|gpu1|cpu=$cpus,gres/shard=1,mem=1G"
+        count --config policy.conf site sacct
+        refused=$(jq .policies.reserve_refused.jobs <<<"$report")
+        verdicts+=$refused
+        exits "$refused" gpufence policy try --config policy.conf --slurm-conf site/slurm.conf \
+            -- --gres=shard:1 -c "$cpus" --mem=1G
+    done
+    equal "$verdicts" 01
+}
+
 @test "--since and --until cut jobs short, and a span counts back from the end of saved output" {
     history
     count site sacct --since 2026-03-02T01:30 --until 2026-03-02T02:30

@@ -1,4 +1,5 @@
-/* One libFuzzer program for all targets. scripts/fuzz names the target and a folder for its files.
+/*
+ * One libFuzzer program for all targets. scripts/fuzz names the target and a folder for its files.
  */
 #include "fuzz.h"
 

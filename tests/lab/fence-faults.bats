@@ -173,7 +173,18 @@ new_job_is_left_to_slurm() {
     eventually root_shell '! flock --nonblock /run/gpufence/lock true'
     keeps_its_gpu
     equal "$(as alice srun --gres=gpu:1 standin cuda)" 2
+    contains "$(<"$GPUFENCE_LAB/log/slurmd-n1.log")" 'another process keeps /run/gpufence/lock'
     is_not_drained
+}
+
+# Each holder sets the file's time, so this one looks like a queue of them.
+@test "a queue for the lock is waited out, for longer than one holder would be" {
+    busy_lab
+    root_shell 'setsid --fork flock /run/gpufence/lock \
+        bash -c "for i in {1..8}; do touch /run/gpufence/lock; sleep 1; done" &>/dev/null </dev/null'
+    eventually root_shell '! flock --nonblock /run/gpufence/lock true'
+    all_is_well
+    exits 1 grep /run/gpufence/lock "$GPUFENCE_LAB/log/slurmd-n1.log"
 }
 
 # bats test_tags=vm

@@ -48,7 +48,7 @@ faulty() {
     root_shell 'printf "[routes]\nlab: n1\nn1: n[2-4]\n" >/etc/clustershell/topology.conf; hosts add n4
         grep -v "n[2-4]" /etc/hosts >/tmp/hosts; mount --bind /tmp/hosts /etc/hosts'
     exits 1 lab run env TERM=xterm script -qec 'gpufence check --nodes n[2-4]' /dev/null
-    says 'Asking the nodes ['
+    says 'asking the nodes ['
     says 'every job on n[2-3] can open'
     says 'n4 could not be reached'
     says '2 nodes looked at, 1 unchecked'

@@ -1,4 +1,5 @@
 #include "fence/wire.h"
+#include "ledger/places.h"
 #include "model/cluster.h"
 #include "model/entry.h"
 #include "model/gres.h"
@@ -116,17 +117,18 @@ static void test_a_flood_is_bounded_and_counted(void)
     g_assert_cmpuint(events->len, ==, (guint64)(limits.per_user + 1) * 2 * 3);
 }
 
-/* Running nodes have these pinned. If this fails, the change needs a new GF_MAPS_FORMAT. */
+/* Running nodes have these pinned. If this fails, the change needs a new GF_PINNED_MAPS. */
 static void test_maps_keep_format_1(void)
 {
     g_autofree char *layout = g_strdup_printf(
-        "%d: config %zu %zu %zu, place %zu, grant %zu %zu %zu, sighting %zu %zu, tally %zu",
-        GF_MAPS_FORMAT, sizeof(struct gf_config), offsetof(struct gf_config, mode),
+        "%s: config %zu %zu %zu, place %zu, grant %zu %zu %zu, sighting %zu %zu, tally %zu",
+        GF_PINNED_MAPS, sizeof(struct gf_config), offsetof(struct gf_config, mode),
         offsetof(struct gf_config, majors), sizeof(struct gf_place), sizeof(struct gf_grant),
         offsetof(struct gf_grant, count), offsetof(struct gf_grant, devices),
         sizeof(struct gf_sighting), offsetof(struct gf_sighting, why), sizeof(struct gf_tally));
     g_assert_cmpstr(layout, ==,
-                    "1: config 568 20 56, place 240, grant 1120 12 96, sighting 32 12, tally 24");
+                    "/sys/fs/bpf/gpufence/maps-1: "
+                    "config 568 20 56, place 240, grant 1120 12 96, sighting 32 12, tally 24");
 }
 
 void add_fence_tests(void)

@@ -1,0 +1,13 @@
+/* Where a node's state is. The SPANK plugin includes this, so it needs no library. */
+#pragma once
+
+#define GF_LEDGER_FOLDER "/run/gpufence"
+#define GF_LEDGER_LOCK GF_LEDGER_FOLDER "/lock"
+/* gpufenced makes this socket where the site has turned the Docker guard on. */
+#define GF_GUARD_SOCKET GF_LEDGER_FOLDER "/docker.sock"
+
+#define GF_PIN_FOLDER "/sys/fs/bpf/gpufence"
+/* The number is the format of fence/wire.h. */
+#define GF_PINNED_MAPS GF_PIN_FOLDER "/maps-1"
+/* The fence is up for as long as this file exists. */
+#define GF_PINNED_LINK GF_PIN_FOLDER "/link"
