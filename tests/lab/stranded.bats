@@ -124,7 +124,8 @@ has_recorded() {
 }
 
 @test "GPU-hours from slurmdbd agree with a count from samples of the run" {
-    [[ -z ${GPUFENCE_VM-}${GPUFENCE_SLURM-} ]] || skip 'that Slurm has no slurmdbd'
+    ! in_vm || skip 'the VM has no slurmdbd'
+    [[ -z ${GPUFENCE_SLURM-} || -e $GPUFENCE_SLURM/sbin/slurmdbd ]] || skip 'that Slurm has no slurmdbd'
     two_nodes
     lab_up
     lab run bash -c "$(<"$top/lab/accounting")" accounting PrivateData=jobs
