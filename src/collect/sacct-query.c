@@ -43,13 +43,35 @@ static gboolean query_slice(GfPast *history, gint64 from, gint64 to, gboolean is
     return TRUE;
 }
 
-/* slurmdbd has a PrivateData of its own, and says nothing of the jobs that it holds back. */
-static gboolean hides_jobs(void)
+static gboolean is_said_to_hide_jobs(void)
 {
-    g_autofree char *settings = getuid() == 0 ? NULL : run("sacctmgr show configuration", NULL);
+    g_autofree char *settings = run("sacctmgr show configuration", NULL);
     const char *own = settings ? strstr(settings, "SlurmDBD configuration") : NULL;
     const char *line = own ? strstr(own, "\nPrivateData") : NULL;
     return line && g_strstr_len(line, (gssize)strcspn(line + 1, "\n") + 1, "jobs");
+}
+
+static gboolean has_other_users(const GfPast *history)
+{
+    guint32 own = gf_names_find(&history->users, g_get_user_name());
+    for (guint32 user = 1; user < history->users.names->len; user++)
+        if (user != own)
+            return TRUE;
+    return FALSE;
+}
+
+/* slurmdbd has a PrivateData of its own, and says nothing of the jobs that it holds back. */
+static void note_hidden_jobs(GfPast *history)
+{
+    if (is_said_to_hide_jobs())
+        gf_strings_add_once(history->caveats,
+                            "slurmdbd's PrivateData=jobs hides other users' jobs, unless you are "
+                            "an operator: the totals may then be far from the truth");
+    /* In 26.05 sacctmgr gives slurm.conf's PrivateData as slurmdbd's, so its no proves nothing. */
+    else if (!has_other_users(history))
+        gf_strings_add_once(history->caveats,
+                            "no other user's job was seen: if slurmdbd has PrivateData=jobs, the "
+                            "totals may be far from the truth");
 }
 
 gboolean gf_sacct_query(GfPast *history, gint64 since, gint64 until, GfProgress *progress,
@@ -63,9 +85,7 @@ gboolean gf_sacct_query(GfPast *history, gint64 since, gint64 until, GfProgress 
             return FALSE;
         }
     }
-    if (hides_jobs())
-        gf_strings_add_once(history->caveats,
-                            "slurmdbd's PrivateData=jobs hides other users' jobs, unless you are "
-                            "an operator: the totals may then be far from the truth");
+    if (getuid() != 0)
+        note_hidden_jobs(history);
     return TRUE;
 }

@@ -170,4 +170,9 @@ has_recorded() {
     exits 0 lab run --as bob gpufence stranded --since 1h
     says PrivateData=jobs
     lacks "$printed" alice
+    lacks "$(gpufence stranded --since 1h)" PrivateData
+    # The sacctmgr of 26.05 does not give slurmdbd's setting.
+    lab run install -D /bin/true /run/silent/sacctmgr
+    exits 0 lab run --as bob bash -c "PATH=/run/silent:\$PATH gpufence stranded --since 1h"
+    says "no other user's job was seen"
 }
