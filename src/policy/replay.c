@@ -10,6 +10,8 @@
 #include "policy/replay-holding.h"
 #include "policy/replay-queue.h"
 
+#define LOOKAHEAD 4U /* events */
+
 typedef struct {
     GfHolding held;
     gint64 in_use, stranded;
@@ -181,6 +183,22 @@ static void happen(Replay *replay, Event event, guint32 position)
         gf_lines_change(replay->lines, job, event == WAIT_BEGINS ? 1 : -1, replay->now);
 }
 
+/* Millions of jobs outgrow the cache, and they come up in no order that the processor foresees. */
+static guint32 take_and_prefetch(const GfLosses *losses, const GArray *order, guint *done)
+{
+    if (*done + 2 * LOOKAHEAD < order->len) {
+        guint32 later = g_array_index(order, guint32, *done + 2 * LOOKAHEAD);
+        __builtin_prefetch(job_at(losses, later));
+        __builtin_prefetch(&job_at(losses, later)->places);
+        __builtin_prefetch(&losses->outcomes[later]);
+        const GfPastJob *sooner = job_at(losses, g_array_index(order, guint32, *done + LOOKAHEAD));
+        if (sooner->places > 0)
+            __builtin_prefetch(
+                &g_array_index(losses->history->places, guint32, sooner->first_place));
+    }
+    return g_array_index(order, guint32, (*done)++);
+}
+
 static void play(Replay *replay, const GArray *jobs)
 {
     GArray *orders[EVENT_COUNT];
@@ -202,7 +220,7 @@ static void play(Replay *replay, const GArray *jobs)
         if (next == EVENT_COUNT)
             break;
         advance(replay, soonest);
-        happen(replay, next, g_array_index(orders[next], guint32, done[next]++));
+        happen(replay, next, take_and_prefetch(replay->losses, orders[next], &done[next]));
     }
     for (Event event = 0; event < EVENT_COUNT; event++)
         g_array_unref(orders[event]);
