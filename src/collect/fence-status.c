@@ -74,6 +74,9 @@ GfFenceStatus *gf_fence_status_read(const GfSnapshot *snapshot)
     status->own_gpus = state->settings && state->settings->own_gpus;
     g_autoptr(GError) unwired = NULL;
     status->wired = gf_wiring_check(snapshot, &unwired);
+    GF_FOREACH (const GfEntry, entry, ledger->entries)
+        if (entry->cgroup && entry->standing != GF_STANDING_UNFENCED)
+            g_ptr_array_add(status->fitting_jobs, g_strdup_printf("%" PRId64, entry->job));
     if (status->wanted == GF_MODE_OFF)
         return status;
 

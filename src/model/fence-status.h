@@ -34,6 +34,8 @@ typedef struct {
     gboolean wired;    /* the plugin gives each new job a grant */
     gboolean own_gpus; /* users' processes outside their jobs may open those jobs' GPUs */
     GPtrArray *gaps;   /* where it does less than its mode says, a sentence each */
+    /* The numbers of the jobs that a filter round their own GPUs would not disturb. Root's only. */
+    GPtrArray *fitting_jobs;
     GPtrArray *plugin_faults;
 } GfFenceStatus;
 GF_DECLARE_RECORD(GfFenceStatus, gf_fence_status);
