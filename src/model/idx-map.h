@@ -21,6 +21,7 @@ typedef struct {
     gint64 listed;          /* GPUs in gres.conf, with or without a file */
     gint64 unfilled;        /* declared GPUs for which neither gres.conf nor detection has a file */
     const char *autodetect; /* NULL if it is off, or Slurm was built without it */
+    const char *guess;      /* why slurmd may number the GPUs otherwise, or NULL */
 } GfIdxMap;
 
 /*
