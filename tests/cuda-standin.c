@@ -1,8 +1,10 @@
 /*
- * A stand-in for libcuda.so.1, on the lab's GPUs. It sees those that `standin cuda` prints. A
- * context holds its device file, and is noted in /tmp/context.MINOR for the stand-in nvidia-smi.
- * Every kernel stores 42 at its first parameter.
+ * A stand-in for libcuda.so.1, on the lab's GPUs. It sees those that `standin cuda` prints, but
+ * holds every GPU that it can open. The stand-ins for NVML and nvidia-smi see its contexts. Every
+ * kernel stores 42 at its first parameter.
  */
+#include "../lab/context.h"
+
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -19,6 +21,7 @@
 #define UUID_BYTES 16
 
 static int minors[MAX_GPUS], count;
+static int descriptors[MAX_GPUS]; /* by minor */
 
 static char *ask(const char *command, char line[BUFSIZ])
 {
@@ -31,7 +34,12 @@ static char *ask(const char *command, char line[BUFSIZ])
 int cuInit(unsigned flags)
 {
     char line[BUFSIZ];
-    for (char *word = strtok(ask("standin cuda", line), " \n"); word; word = strtok(NULL, " \n"))
+    for (int minor = 0; minor < MAX_GPUS; minor++) {
+        (void)snprintf(line, sizeof line, "/dev/nvidia%d", minor);
+        descriptors[minor] = open(line, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    }
+    for (char *word = strtok(ask("standin cuda", line), " \n"); word && strcmp(word, "none") != 0;
+         word = strtok(NULL, " \n"))
         minors[count++] = (int)strtol(word, NULL, 10);
     return count > 0 ? 0 : CUDA_ERROR_NO_DEVICE;
 }
@@ -63,12 +71,7 @@ int cuDeviceGetUuid_v2(unsigned char *uuid, int minor)
 
 int cuDevicePrimaryCtxRetain(void **context, int minor)
 {
-    char path[BUFSIZ];
-    (void)snprintf(path, sizeof path, "/tmp/context.%d", minor);
-    FILE *note = fopen(path, "w");
-    (void)snprintf(path, sizeof path, "/dev/nvidia%d", minor);
-    return !note || fprintf(note, "%d", getpid()) < 0 || fclose(note) != 0 ||
-           open(path, O_RDWR | O_NOCTTY) < 0;
+    return !context_make(descriptors[minor], CONTEXT_BUSY, minor);
 }
 
 int cuCtxSetCurrent(void *context)

@@ -1,11 +1,47 @@
 /*
- * A stand-in for libnvidia-ml.so.1. The process that $NVML_STANDIN_PID names computes on every GPU,
- * with 1536 MiB. With $NVML_STANDIN_HANG set, the library never answers, as on a failed card.
+ * A stand-in for libnvidia-ml.so.1, on the GPUs and MIG instances under /proc/driver/nvidia.
+ *
+ * It lists the contexts of lab/context.h: a busy one with 1536 MiB, an idle one with 414 MiB. It
+ * keeps each GPU that it attaches open. An instance has the profile that its id has on an A100,
+ * unless a file `profile` in its giN folder gives another. Files in /run/nvml make it worse:
+ *
+ *   hang           while this exists it does not answer, as on a failed card
+ *   foreign-pids   it gives the pids of another PID namespace
  */
+#include "../lab/context.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#define NVML_SUCCESS 0
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+enum {
+    SUCCESS = 0,
+    INVALID_ARGUMENT = 2,
+    NOT_SUPPORTED = 3,
+    NO_PERMISSION = 4,
+    NOT_FOUND = 6,
+    INSUFFICIENT_SIZE = 7,
+};
+
+#define INIT_FLAG_NO_ATTACH 2U
+#define NO_INSTANCE UINT_MAX
+#define MAX_DEVICES 256
+#define MAX_LOCKS 4096
+#define TEXT_SIZE 96
+#define FOREIGN_PID_OFFSET 5000000
+
+typedef struct Device {
+    char address[TEXT_SIZE], name[2 * TEXT_SIZE + 8], uuid[TEXT_SIZE];
+    unsigned index, minor; /* of an instance: its compute instance's capability */
+    unsigned gpu_instance, compute_instance;
+    const struct Device *parent;
+    int descriptor;
+} Device;
 
 typedef struct {
     unsigned pid;
@@ -13,35 +49,220 @@ typedef struct {
     unsigned gpu_instance, compute_instance;
 } Context;
 
-int nvmlInit_v2(void);
-int nvmlShutdown(void);
-int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const void **handle);
-int nvmlDeviceGetComputeRunningProcesses_v2(const void *handle, unsigned *count, Context *contexts);
+typedef struct {
+    unsigned pid;
+    unsigned long first, last;
+} Lock;
+
+static Device devices[MAX_DEVICES];
+static unsigned device_count;
+
+static unsigned number(const char *text)
+{
+    return (unsigned)strtoul(text, NULL, 10);
+}
+
+/* What follows `key` at the start of a line. */
+static char *read_field(const char *path, const char *key, char value[TEXT_SIZE])
+{
+    char line[BUFSIZ];
+    FILE *file = fopen(path, "re");
+    *value = '\0';
+    while (file && !*value && fgets(line, sizeof line, file))
+        if (strncmp(line, key, strlen(key)) == 0)
+            (void)sscanf(line + strlen(key), " %95[^\n]", value);
+    if (file)
+        (void)fclose(file);
+    return value;
+}
+
+static const char *usual_profile(unsigned gpu_instance)
+{
+    static const char *const large[] = {"7g.80gb", "3g.40gb", "3g.40gb", "2g.20gb",
+                                        "2g.20gb", "2g.20gb", "2g.20gb"};
+    return gpu_instance < sizeof large / sizeof *large ? large[gpu_instance] : "1g.10gb";
+}
+
+static void add_instance(const Device *gpu, unsigned index, const char *access)
+{
+    char text[TEXT_SIZE], path[BUFSIZ];
+    Device *instance = &devices[device_count++];
+    *instance = (Device){.index = index, .parent = gpu, .descriptor = -1};
+    instance->minor = number(read_field(access, "DeviceFileMinor:", text));
+    instance->gpu_instance = number(strstr(access, "/gi") + strlen("/gi"));
+    instance->compute_instance = number(strstr(access, "/ci") + strlen("/ci"));
+    (void)snprintf(path, sizeof path, "%.*s/profile", (int)(strstr(access, "/ci") - access),
+                   access);
+    (void)snprintf(instance->name, sizeof instance->name, "%.95s MIG %s", gpu->name,
+                   *read_field(path, "", text) ? text : usual_profile(instance->gpu_instance));
+    (void)snprintf(instance->uuid, TEXT_SIZE, "MIG-%08x-0000-5000-8000-%012x", gpu->minor,
+                   instance->minor);
+}
+
+/* The driver lists instances by their ids, not by name. */
+static int compare_paths(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void add_gpu(unsigned index, const char *information)
+{
+    char text[TEXT_SIZE], pattern[BUFSIZ];
+    Device *gpu = &devices[device_count++];
+    *gpu = (Device){.index = index, .descriptor = -1};
+    gpu->minor = number(read_field(information, "Device Minor:", text));
+    read_field(information, "Bus Location:", gpu->address);
+    read_field(information, "Model:", gpu->name);
+    read_field(information, "GPU UUID:", gpu->uuid);
+
+    glob_t found = {0};
+    (void)snprintf(pattern, sizeof pattern,
+                   "/proc/driver/nvidia/capabilities/gpu%u/mig/gi*/ci*/access", gpu->minor);
+    if (glob(pattern, 0, NULL, &found) == 0)
+        qsort((void *)found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
+    for (unsigned i = 0; i < found.gl_pathc && device_count < MAX_DEVICES; i++)
+        add_instance(gpu, i, found.gl_pathv[i]);
+    globfree(&found);
+}
+
+static bool attach(Device *gpu)
+{
+    char path[BUFSIZ];
+    (void)snprintf(path, sizeof path, "/dev/nvidia%u", gpu->minor);
+    if (gpu->descriptor < 0)
+        gpu->descriptor = open(path, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    return gpu->descriptor >= 0;
+}
+
+int nvmlInitWithFlags(unsigned flags)
+{
+    while (access("/run/nvml/hang", F_OK) == 0)
+        usleep(100000);
+    glob_t found = {0};
+    glob("/proc/driver/nvidia/gpus/*/information", 0, NULL, &found);
+    for (unsigned i = 0; i < found.gl_pathc && device_count < MAX_DEVICES; i++)
+        add_gpu(i, found.gl_pathv[i]);
+    globfree(&found);
+    for (unsigned i = 0; i < device_count && !(flags & INIT_FLAG_NO_ATTACH); i++)
+        if (!devices[i].parent)
+            attach(&devices[i]);
+    return SUCCESS;
+}
 
 int nvmlInit_v2(void)
 {
-    while (getenv("NVML_STANDIN_HANG"))
-        pause();
-    return NVML_SUCCESS;
+    return nvmlInitWithFlags(0);
 }
 
 int nvmlShutdown(void)
 {
-    return NVML_SUCCESS;
+    for (; device_count > 0; device_count--)
+        if (devices[device_count - 1].descriptor >= 0)
+            close(devices[device_count - 1].descriptor);
+    return SUCCESS;
 }
 
-int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const void **handle)
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const Device **handle)
 {
-    *handle = address;
-    return NVML_SUCCESS;
+    for (unsigned i = 0; i < device_count; i++) {
+        *handle = &devices[i];
+        if (strcasecmp(devices[i].address, address) == 0)
+            return attach(&devices[i]) ? SUCCESS : NO_PERMISSION;
+    }
+    return NOT_FOUND;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v2(const void *handle, unsigned *count, Context *contexts)
+int nvmlDeviceGetMigDeviceHandleByIndex(const Device *gpu, unsigned index, const Device **handle)
 {
-    (void)handle;
-    const char *pid = getenv("NVML_STANDIN_PID");
-    *count = pid != NULL;
-    if (pid)
-        *contexts = (Context){(unsigned)strtoul(pid, NULL, 10), 1536ULL << 20, ~0U, ~0U};
-    return NVML_SUCCESS;
+    for (unsigned i = 0; i < device_count; i++) {
+        *handle = &devices[i];
+        if (devices[i].parent == gpu && devices[i].index == index)
+            return SUCCESS;
+    }
+    return NOT_FOUND;
+}
+
+int nvmlDeviceGetIndex(const Device *device, unsigned *index)
+{
+    *index = device->index;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetGpuInstanceId(const Device *device, unsigned *id)
+{
+    *id = device->gpu_instance;
+    return device->parent ? SUCCESS : NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetComputeInstanceId(const Device *device, unsigned *id)
+{
+    *id = device->compute_instance;
+    return device->parent ? SUCCESS : NOT_SUPPORTED;
+}
+
+static int give_text(const char *text, char *buffer, unsigned size)
+{
+    return snprintf(buffer, size, "%s", text) < (int)size ? SUCCESS : INSUFFICIENT_SIZE;
+}
+
+int nvmlDeviceGetUUID(const Device *device, char *buffer, unsigned size)
+{
+    return give_text(device->uuid, buffer, size);
+}
+
+int nvmlDeviceGetName(const Device *device, char *buffer, unsigned size)
+{
+    return give_text(device->name, buffer, size);
+}
+
+/* A line is "1: POSIX  ADVISORY  READ 4242 00:1a:5 7100000 7100000". */
+static unsigned read_locks(Lock locks[MAX_LOCKS])
+{
+    char line[BUFSIZ], pid[TEXT_SIZE], first[TEXT_SIZE], last[TEXT_SIZE];
+    unsigned count = 0;
+    FILE *file = fopen("/proc/locks", "re");
+    while (file && count < MAX_LOCKS && fgets(line, sizeof line, file))
+        if (sscanf(line, "%*s POSIX %*s READ %95s %*s %95s %95s", pid, first, last) == 3)
+            locks[count++] = (Lock){number(pid), number(first), number(last)};
+    if (file)
+        (void)fclose(file);
+    return count;
+}
+
+static bool covers(const Lock *lock, ContextKind kind, const Device *device)
+{
+    return lock->first <= kind + device->minor && kind + device->minor <= lock->last;
+}
+
+static void place_in_instance(Context *context, const Device *gpu, const Lock *lock)
+{
+    for (const Device *device = devices; device < devices + device_count; device++) {
+        if (device->parent == gpu && lock->pid == context->pid &&
+            covers(lock, CONTEXT_MIG, device)) {
+            context->gpu_instance = device->gpu_instance;
+            context->compute_instance = device->compute_instance;
+        }
+    }
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(const Device *gpu, unsigned *count, Context *contexts)
+{
+    static Lock locks[MAX_LOCKS];
+    if (gpu->parent)
+        return INVALID_ARGUMENT;
+    unsigned lock_count = read_locks(locks), room = *count;
+    *count = 0;
+    for (const Lock *lock = locks; lock < locks + lock_count; lock++) {
+        bool busy = covers(lock, CONTEXT_BUSY, gpu);
+        if (!busy && !covers(lock, CONTEXT_IDLE, gpu))
+            continue;
+        Context context = {lock->pid, (busy ? 1536ULL : 414ULL) << 20, NO_INSTANCE, NO_INSTANCE};
+        for (unsigned i = 0; i < lock_count; i++)
+            place_in_instance(&context, gpu, &locks[i]);
+        if (access("/run/nvml/foreign-pids", F_OK) == 0)
+            context.pid += FOREIGN_PID_OFFSET;
+        if (++*count <= room)
+            contexts[*count - 1] = context;
+    }
+    return *count <= room ? SUCCESS : INSUFFICIENT_SIZE;
 }

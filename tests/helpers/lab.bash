@@ -42,6 +42,11 @@ lab_up() {
     conf=$GPUFENCE_LAB/etc
 }
 
+# After lab_up: every program that starts in the lab from here on finds the stand-in for NVML.
+with_nvml() {
+    lab run services add-nvml
+}
+
 gpufence() {
     lab run gpufence "$@"
 }
@@ -77,6 +82,11 @@ cancel() {
 # A script that opens these GPUs, by minor, and keeps them.
 holding() {
     echo "exec standin hold ${*/#//dev/nvidia}"
+}
+
+# The same, and NVML says that it computes on them.
+computing() {
+    echo "exec standin compute ${*/#//dev/nvidia}"
 }
 
 has_holders() {

@@ -63,7 +63,7 @@ lab_with_secret() {
     agent alice
     prints "standin try /proc/$(pid_of roots)/root/disk" disk
     in_job 0 'docker run -d --name hers armed /standin hold'
-    prints "standin try /proc/$(pid_of hers)/root/{disk,dev/null}; docker exec hers /standin try /disk" null
+    prints "standin try /proc/$(pid_of hers)/root/{disk,dev/null}; docker exec hers /standin try /disk" $'null\nnone'
 }
 
 @test "a home folder that root cannot read still mounts" {

@@ -52,7 +52,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     refuses "docker run --gpus device=${uuids[0]} standin true" "--gpus device=${uuids[0]::20}"
 
     agent bob
-    prints "docker run --rm $show" $'\nvoid'
+    prints "docker run --rm $show" $'none\nvoid'
     refuses 'docker run --gpus all standin true' "--gpus all is refused, as job $job has no GPU"
 }
 

@@ -190,5 +190,5 @@ END
     in_job 0 'readlink /proc/self/ns/net'
     prints 'docker run --rm --network host standin readlink /proc/self/ns/net' "$printed"
     prints 'docker run --rm --device /dev/infiniband standin /standin try /dev/infiniband/uverbs0' uverbs0
-    prints 'docker run --rm standin /standin try /dev/infiniband/uverbs0' ''
+    prints 'docker run --rm standin /standin try /dev/infiniband/uverbs0' none
 }

@@ -69,7 +69,7 @@ new_job_is_left_to_slurm() {
     lab restart
     if in_vm; then root_shell 'systemctl daemon-reload; systemctl daemon-reexec'; fi
     all_is_well
-    equal "$(as bob standin probe)" ''
+    equal "$(as bob standin probe)" none
 }
 
 @test "an unreachable controller" {
@@ -200,7 +200,7 @@ new_job_is_left_to_slurm() {
         root_shell 'mv /proc/driver/away /proc/driver/nvidia
             for n in {0..7}; do mount --bind /dev/pts/$n /dev/nvidia$n; done'
     fi
-    equal "$(as bob standin probe)" ''
+    equal "$(as bob standin probe)" none
     all_is_well
 }
 

@@ -44,7 +44,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     fenced_lab
     occupy 1
     equal "$(as alice salloc --quiet --gres=gpu:1 sh -c 'srun standin cuda; standin probe; sleep 1; srun standin cuda')" \
-        $'1\n\n1'
+        $'1\nnone\n1'
     as alice salloc --quiet --gres=gpu:1 true
     cancel 1
     eventually has_no_entry

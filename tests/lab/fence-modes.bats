@@ -11,7 +11,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     equal "$printed" "$all_gpus"
     logs 'would-deny /dev/nvidia3 user=alice job=1'
     fence enforce
-    equal "$(reach)" ''
+    equal "$(reach)" none
     fence off
     equal "$(reach)" "$all_gpus"
     exits 1 lab run test -e /sys/fs/bpf/gpufence
@@ -28,7 +28,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     fence enforce
     equal "$(inside 1 'standin probe; standin cuda')" $'0\n0'
     equal "$(inside 2 'standin cuda; srun standin cuda')" $'1\n1'
-    equal "$(inside 3 'standin probe')" ''
+    equal "$(inside 3 'standin probe')" none
     has_status '.gaps[0] | endswith("job 2")' true
 
     agent alice --gres=gpu:1
@@ -81,7 +81,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     exits 1 lab run test -e /sys/fs/bpf/gpufence
     edit "$conf/slurm.conf" 's|proctrack/linuxproc|proctrack/cgroup|'
     fence enforce
-    equal "$(reach)" ''
+    equal "$(reach)" none
 }
 
 @test "enforce lists the holders that would lose access, and needs --force" {
@@ -121,7 +121,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     open_lab
     settings '[fence]' 'mode = enforce'
     lab run services start-daemon
-    equal "$(reach)" ''
+    equal "$(reach)" none
     eventually daemon_says 'denied /dev/nvidia7 user=alice job=1'
     exits 2 lab run gpufenced
     says 'another gpufenced is running'
@@ -139,7 +139,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     has_status .mode audit
     fence enforce
     settings '[holders]' 'users = bob'
-    equal "$(as bob standin probe)" ''
+    equal "$(as bob standin probe)" none
     lab run services reload-daemon
     eventually daemon_says 'gpufence.conf was read again'
     equal "$(as bob standin probe)" "$all_gpus"
@@ -156,5 +156,5 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     fires fence-incomplete warning 'the plugin is not wired in'
     with_plugin
     lab restart
-    equal "$(reach)" ''
+    equal "$(reach)" none
 }

@@ -97,7 +97,7 @@ plant_stray() {
     as alice touch go
     eventually logs 'denied /dev/nvidia7 user=alice job=1'
     logs 'its job has ended'
-    equal "$(as alice cat late)" ''
+    equal "$(as alice cat late)" none
     eventually lab run pkill --uid alice --full '^standin hold'
     eventually has_no_entry
 }

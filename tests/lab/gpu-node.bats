@@ -11,9 +11,6 @@ install_script() {
 install_driver() {
     local driver=$GPUFENCE_LAB/bin/driver
     install -D -t "$driver" "$build"/*/lib{cuda,nvidia-ml}.so.1 "$top/tests/helpers/nvidia-smi"
-    write "$driver/gpufence" '#!/bin/sh' \
-        'NVML_STANDIN_PID=$(cat /tmp/context.0 2>/dev/null) PATH=${PATH#*:} exec gpufence "$@"'
-    chmod +x "$driver/gpufence"
 }
 
 gpu_node() {

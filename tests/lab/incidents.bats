@@ -57,7 +57,7 @@ apply_patch() {
 
     cancel "$job"
     apply_patch
-    equal "$(reach)" ''
+    equal "$(reach)" none
     exits 0 gpufence check
 }
 
@@ -91,7 +91,7 @@ apply_patch() {
 
     cancel "$job"
     apply_patch
-    equal "$(reach)" ''
+    equal "$(reach)" none
     equal "$(reach --gres=gpu:8)" '0 1 2 3 4 5 6 7'
     exits 0 gpufence check
 }

@@ -117,15 +117,14 @@ source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
 
 @test "with NVML, who tells computing from holding; a hung NVML is reported" {
     lab_up
-    cp "$build/tests/libnvidia-ml.so.1" "$GPUFENCE_LAB/bin"
-    start alice "standin hold /dev/nvidia0 & $(holding 0)" --gres=gpu:1
-    eventually has_holders 2
-    local pid with_nvml=(lab run env LD_LIBRARY_PATH=/run/lab/bin)
-    pid=$(jq '.gpus[0].holders[0].pid' <<<"$report")
-    report=$("${with_nvml[@]}" NVML_STANDIN_PID="$pid" gpufence who --json)
-    reports '[.gpus[0].holders[] | [.computes, .memory_mib]]' '[[true,1536],[false,null]]'
-    report=$("${with_nvml[@]}" NVML_STANDIN_HANG=1 gpufence who --json --timeout 1)
-    reports '[.gpus[0].holders[].computes]' '[null,null]'
+    with_nvml
+    start alice "standin compute /dev/nvidia0 & standin idle /dev/nvidia0 & $(holding 0)" --gres=gpu:1
+    eventually has_holders 3
+    list_gpus
+    reports '[.gpus[0].holders[] | [.computes, .memory_mib]] | sort' '[[false,null],[true,414],[true,1536]]'
+    lab run touch /run/nvml/hang
+    list_gpus --timeout 1
+    reports '[.gpus[0].holders[].computes]' '[null,null,null]'
     contains "$report" 'NVML did not answer'
 }
 
