@@ -124,6 +124,7 @@ static void name_instance(const Library *nvml, GfGpu *instance, Handle parent)
             get_number(nvml->compute_instance, handle) == instance->compute_instance) {
             fill_text(nvml->uuid, handle, &instance->uuid);
             fill_text(nvml->name, handle, &instance->model);
+            instance->mig_index = i;
             return;
         }
     }

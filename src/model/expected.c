@@ -29,6 +29,7 @@ const GfProgram gf_programs[] = {
     {"rocm-smi", GF_FOR_USERS},
     {"xpu-smi", GF_FOR_USERS},
     {"gpufence", GF_FOR_USERS},
+    {"gpufenced", 0},
     {"slurmd", 0},
     {"slurmstepd", GF_IN_JOB_AS_ROOT},
     {"gpufence-hook", GF_IN_JOB_AS_ROOT},

@@ -18,7 +18,8 @@ GF_DEFINE_RECORD(GfGpu, gf_gpu, NULL,
     GF_FIELD(GfGpu, parent, TEXT, PRIVATE_PATH),
     GF_FIELD(GfGpu, instance_device, TEXT, PRIVATE_PATH),
     GF_FIELD(GfGpu, gpu_instance, INT, PUBLIC),
-    GF_FIELD(GfGpu, compute_instance, INT, PUBLIC));
+    GF_FIELD(GfGpu, compute_instance, INT, PUBLIC),
+    GF_FIELD(GfGpu, mig_index, INT, PUBLIC));
 
 GF_DEFINE_RECORD(GfDeviceFile, gf_device_file, NULL,
     GF_FIELD(GfDeviceFile, path, NAME, PRIVATE_PATH),
@@ -68,6 +69,8 @@ GF_DEFINE_RECORD(GfHost, gf_host, NULL,
     GF_FIELD_OF(GfHost, container_daemons, RECORDS, gf_process_type),
     GF_FIELD(GfHost, plugin_dir, TEXT, PRIVATE_PATH),
     GF_FIELD(GfHost, gpu_plugins, NAMES, PUBLIC),
+    GF_FIELD(GfHost, slurmd_gpu_plugin, TEXT, PUBLIC),
+    GF_FIELD(GfHost, slurmd_release, TEXT, PUBLIC),
     GF_FIELD(GfHost, cgroup_version, INT, PUBLIC),
     GF_FIELD(GfHost, own_job, INT, PUBLIC));
 

@@ -26,6 +26,7 @@ typedef struct {
     char *parent;          /* of a MIG instance: the device of its GPU */
     char *instance_device; /* of a MIG instance: its GPU instance's capability file */
     gint64 gpu_instance, compute_instance;
+    gint64 mig_index; /* of a MIG instance: its place among its GPU's, which only NVML knows */
 } GfGpu;
 GF_DECLARE_RECORD(GfGpu, gf_gpu);
 
@@ -108,6 +109,8 @@ typedef struct {
     GPtrArray *container_daemons; /* GfProcess: rootless engines */
     char *plugin_dir;             /* where Slurm's GPU plugins are, or NULL if not found */
     GPtrArray *gpu_plugins;       /* "nvml" for gpu_nvml.so */
+    char *slurmd_gpu_plugin;      /* the one that the running slurmd has loaded; NULL if not seen */
+    char *slurmd_release;         /* of that plugin */
     gint64 cgroup_version;
     gint64 own_job; /* the job in which the audit itself ran */
 } GfHost;
