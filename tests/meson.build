@@ -2,6 +2,7 @@ unit = executable(
   'unit-tests',
   'unit/cgroup.c',
   'unit/config.c',
+  'unit/driver-call.c',
   'unit/fence.c',
   'unit/gres.c',
   'unit/hostlist.c',

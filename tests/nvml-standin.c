@@ -6,7 +6,10 @@
  * unless a file `profile` in its giN folder gives another. Files in /run/nvml make it worse:
  *
  *   hang           while this exists it does not answer, as on a failed card
+ *   crash          it ends its process
  *   foreign-pids   it gives the pids of another PID namespace
+ *
+ * If /run/nvml/attached exists, the minor of each GPU that it attaches is added to it.
  */
 #include "../lab/context.h"
 
@@ -129,8 +132,14 @@ static bool attach(Device *gpu)
 {
     char path[BUFSIZ];
     (void)snprintf(path, sizeof path, "/dev/nvidia%u", gpu->minor);
-    if (gpu->descriptor < 0)
-        gpu->descriptor = open(path, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (gpu->descriptor >= 0)
+        return true;
+    int log = open("/run/nvml/attached", O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (log >= 0) {
+        dprintf(log, "%u\n", gpu->minor);
+        close(log);
+    }
+    gpu->descriptor = open(path, O_RDWR | O_NOCTTY | O_CLOEXEC);
     return gpu->descriptor >= 0;
 }
 
@@ -138,6 +147,8 @@ int nvmlInitWithFlags(unsigned flags)
 {
     while (access("/run/nvml/hang", F_OK) == 0)
         usleep(100000);
+    if (access("/run/nvml/crash", F_OK) == 0)
+        abort();
     glob_t found = {0};
     glob("/proc/driver/nvidia/gpus/*/information", 0, NULL, &found);
     for (unsigned i = 0; i < found.gl_pathc && device_count < MAX_DEVICES; i++)

@@ -8,7 +8,7 @@
 #include "collect/gpus.h"
 #include "collect/holders.h"
 #include "collect/host.h"
-#include "collect/nvml.h"
+#include "collect/usage.h"
 #include "ledger/ledger.h"
 #include "model/node-view.h"
 #include "model/numbers.h"
@@ -89,7 +89,9 @@ static void find_holders(GfSnapshot *snapshot, const GfRequest *request,
     gf_holders_scan(machine, reader, request->allow_bpf);
 
     g_autoptr(GError) error = NULL;
-    if (gf_root_is_live(reader->root) && !gf_nvml_annotate(machine, request->timeout, &error))
+    if (!gf_root_is_live(reader->root))
+        gf_usage_read_captured(machine, reader->root);
+    else if (!gf_usage_read(machine, request->timeout, &error))
         gf_snapshot_add_doubt(snapshot, "%s", error->message);
 }
 

@@ -2,6 +2,7 @@
 #include "collect/holders.h"
 
 #include "collect/file.h"
+#include "collect/gpus.h"
 #include "model/text.h"
 
 #include <dirent.h>
@@ -14,23 +15,32 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 /* By number, as a container may call the device anything. Cached attributes: NFS may be hung. */
-static const GfGpu *find_by_number(GHashTable *gpus, int folder, const char *descriptor)
+static guint64 read_number(int folder, const char *descriptor)
 {
     struct statx status;
     if (statx(folder, descriptor, AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
         !S_ISCHR(status.stx_mode))
-        return NULL;
-    guint64 number = makedev(status.stx_rdev_major, status.stx_rdev_minor);
-    return g_hash_table_lookup(gpus, &number);
+        return 0;
+    return makedev(status.stx_rdev_major, status.stx_rdev_minor);
+}
+
+static const GfGpu *find_by_number(GHashTable *gpus, int folder, const char *descriptor)
+{
+    guint64 number = read_number(folder, descriptor);
+    return number ? g_hash_table_lookup(gpus, &number) : NULL;
 }
 
 /* A captured machine's links lead nowhere, so there the name is all that is left. */
-static const GfGpu *find_by_name(const GfMachine *machine, int folder, const char *descriptor)
+static char *read_name(int folder, const char *descriptor)
 {
     char target[PATH_MAX] = {0};
-    if (readlinkat(folder, descriptor, target, sizeof target - 1) < 0)
-        return NULL;
-    return gf_machine_gpu(machine, target);
+    return readlinkat(folder, descriptor, target, sizeof target - 1) < 0 ? NULL : g_strdup(target);
+}
+
+static const GfGpu *find_by_name(const GfMachine *machine, int folder, const char *descriptor)
+{
+    g_autofree char *name = read_name(folder, descriptor);
+    return name ? gf_machine_gpu(machine, name) : NULL;
 }
 
 /* An O_PATH descriptor passes every device filter, and gives no access. */
@@ -65,4 +75,23 @@ gboolean gf_holders_scan_proc(const GfMachine *machine, const char *root, GHashT
         }
     }
     return saw_all;
+}
+
+GPtrArray *gf_holders_list_descriptors(const char *root, gint64 pid, const GfGpu *gpu)
+{
+    GPtrArray *descriptors = gf_strings_new();
+    gboolean is_live = gf_root_is_live(root);
+    guint64 number = gf_device_number(root, gpu->device);
+    g_autofree char *process = g_strdup_printf("%" PRId64, pid);
+    g_autofree char *path = gf_root_path(root, "/proc/%s/fd", process);
+    g_autoptr(DIR) folder = opendir(path);
+    const struct dirent *entry;
+    while (folder && (entry = readdir(folder))) {
+        g_autofree char *name = is_live ? NULL : read_name(dirfd(folder), entry->d_name);
+        gboolean is_gpu = is_live ? number && read_number(dirfd(folder), entry->d_name) == number
+                                  : g_strcmp0(name, gpu->device) == 0;
+        if (is_gpu && !is_path_only(root, process, entry->d_name))
+            g_ptr_array_add(descriptors, g_strdup(entry->d_name));
+    }
+    return descriptors;
 }

@@ -20,3 +20,6 @@ void gf_holders_scan(GfMachine *machine, const GfProcessReader *reader, gboolean
 gboolean gf_holders_scan_bpf(GHashTable *gpus, GArray *openings);
 gboolean gf_holders_scan_proc(const GfMachine *machine, const char *root, GHashTable *gpus,
                               GArray *openings);
+
+/* The names in /proc/PID/fd under which a process has a GPU open. */
+GPtrArray *gf_holders_list_descriptors(const char *root, gint64 pid, const GfGpu *gpu);

@@ -1,11 +1,16 @@
 #include "collect/nvml.h"
 
+#include "collect/contexts.h"
+#include "collect/driver-call.h"
+
 #include <dlfcn.h>
 
 #define NVML_SUCCESS 0
+#define NVML_NOT_SUPPORTED 3
+#define NVML_INIT_FLAG_NO_ATTACH 2U
 #define NVML_NOT_AVAILABLE G_MAXUINT64
 #define NVML_TEXT_SIZE 96
-#define MAX_CONTEXTS 1024
+#define MAX_CONTEXTS 4096
 #define MAX_MIG_INSTANCES 64
 
 typedef struct NvmlDevice *Handle;
@@ -22,7 +27,7 @@ typedef int (*GetNumber)(Handle, unsigned *);
 typedef int (*GetText)(Handle, char *, unsigned);
 
 typedef struct {
-    int (*init)(void);
+    int (*init)(unsigned);
     int (*shutdown)(void);
     int (*find)(const char *, Handle *);
     int (*find_instance)(Handle, unsigned, Handle *);
@@ -31,13 +36,6 @@ typedef struct {
     GetContexts compute, graphics, mps;
 } Library;
 
-/* NVML can hang on a failed GPU, so a thread asks it, about a copy that can be abandoned. */
-typedef struct {
-    Library nvml;
-    GfMachine *machine;
-    GAsyncQueue *done;
-} Query;
-
 static gboolean load(Library *nvml)
 {
     /* The _v2 process lists are the oldest that tell MIG instances apart. */
@@ -45,7 +43,7 @@ static gboolean load(Library *nvml)
         const char *name;
         void *function;
     } symbols[] = {
-        {"nvmlInit_v2", &nvml->init},
+        {"nvmlInitWithFlags", &nvml->init},
         {"nvmlShutdown", &nvml->shutdown},
         {"nvmlDeviceGetHandleByPciBusId_v2", &nvml->find},
         {"nvmlDeviceGetMigDeviceHandleByIndex", &nvml->find_instance},
@@ -77,42 +75,32 @@ static void fill_text(GetText function, Handle handle, char **text)
         *text = g_strdup(buffer);
 }
 
-static gboolean add_contexts(GetContexts function, Handle handle, GArray *contexts)
+/* Returns NVML's result. */
+static int add_contexts(GetContexts function, Handle handle, GArray *contexts)
 {
     g_autofree Context *found = g_new0(Context, MAX_CONTEXTS);
     unsigned count = MAX_CONTEXTS;
-    if (!function || function(handle, &count, found) != NVML_SUCCESS)
-        return FALSE;
-    g_array_append_vals(contexts, found, MIN(count, MAX_CONTEXTS));
-    return TRUE;
+    int result = function ? function(handle, &count, found) : NVML_NOT_SUPPORTED;
+    for (unsigned i = 0; result == NVML_SUCCESS && i < MIN(count, MAX_CONTEXTS); i++) {
+        GfContext context = {found[i].pid, GF_UNKNOWN, found[i].gpu_instance,
+                             found[i].compute_instance};
+        if (found[i].memory != NVML_NOT_AVAILABLE)
+            context.memory = (gint64)MIN(found[i].memory >> 20, G_MAXUINT32);
+        g_array_append_val(contexts, context);
+    }
+    return result;
 }
 
-static void annotate_hold(GfHold *hold, gint64 pid, const GfGpu *gpu, const GArray *contexts)
+static void annotate_holds(const Library *nvml, GfMachine *machine, const GfGpu *gpu, Handle handle)
 {
-    hold->activity = GF_ACTIVITY_HOLDS;
-    for (guint i = 0; i < contexts->len; i++) {
-        const Context *context = &g_array_index(contexts, Context, i);
-        if (context->pid != pid || (gpu->parent && context->gpu_instance != gpu->gpu_instance))
-            continue;
-        hold->activity = GF_ACTIVITY_COMPUTES;
-        /* A process in two of the lists has the same memory in both. */
-        if (context->memory != NVML_NOT_AVAILABLE)
-            hold->memory = MAX(hold->memory, (gint64)MIN(context->memory >> 20, G_MAXUINT32));
+    g_autoptr(GArray) contexts = g_array_new(FALSE, FALSE, sizeof(GfContext));
+    gboolean is_whole = add_contexts(nvml->compute, handle, contexts) == NVML_SUCCESS;
+    const GetContexts optional[] = {nvml->graphics, nvml->mps};
+    for (size_t i = 0; i < G_N_ELEMENTS(optional); i++) {
+        int result = add_contexts(optional[i], handle, contexts);
+        is_whole &= result == NVML_SUCCESS || result == NVML_NOT_SUPPORTED;
     }
-}
-
-static void annotate_holds(const Query *query, const GfGpu *gpu, Handle handle)
-{
-    g_autoptr(GArray) contexts = g_array_new(FALSE, FALSE, sizeof(Context));
-    if (!add_contexts(query->nvml.compute, handle, contexts))
-        return;
-    add_contexts(query->nvml.graphics, handle, contexts);
-    add_contexts(query->nvml.mps, handle, contexts);
-    GF_FOREACH (const GfProcess, process, query->machine->holders) {
-        GfHold *hold = gf_process_hold(process, gpu->device);
-        if (hold)
-            annotate_hold(hold, process->pid, gpu, contexts);
-    }
+    gf_contexts_match(machine, "", gpu, contexts, is_whole);
 }
 
 static void name_instance(const Library *nvml, GfGpu *instance, Handle parent)
@@ -131,81 +119,49 @@ static void name_instance(const Library *nvml, GfGpu *instance, Handle parent)
 }
 
 /* MIG instances exist only while the driver keeps their GPU initialised. */
-static gboolean is_awake(const GfMachine *machine, const GfGpu *gpu)
+static gboolean is_worth_asking(const GfMachine *machine, const GfGpu *gpu)
 {
-    if (gpu->vendor != GF_VENDOR_NVIDIA || !gpu->pci)
-        return FALSE;
-    GF_FOREACH (const GfProcess, process, machine->holders)
-        if (gf_process_hold(process, gpu->device))
-            return TRUE;
-    return gpu->parent != NULL;
+    return gpu->vendor == GF_VENDOR_NVIDIA && gpu->pci &&
+           (gf_machine_is_held(machine, gpu) || (gpu->parent && gpu->mig_index == GF_UNKNOWN));
 }
 
-static void annotate_gpu(const Query *query, GfGpu *gpu)
+static void annotate_gpu(const Library *nvml, GfMachine *machine, GfGpu *gpu)
 {
+    if (gf_gpu_is_asleep("", gpu)) {
+        g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(GfContext));
+        gf_contexts_match(machine, "", gpu, none, TRUE);
+        return;
+    }
     Handle handle;
-    if (!is_awake(query->machine, gpu) || query->nvml.find(gpu->pci, &handle) != NVML_SUCCESS)
+    if (nvml->find(gpu->pci, &handle) != NVML_SUCCESS)
         return;
     if (gpu->parent)
-        name_instance(&query->nvml, gpu, handle);
+        name_instance(nvml, gpu, handle);
     else
-        fill_text(query->nvml.uuid, handle, &gpu->uuid);
-    if (!gpu->parent && get_number(query->nvml.index, handle) != GF_UNKNOWN)
-        gpu->nvml_index = get_number(query->nvml.index, handle);
-    annotate_holds(query, gpu, handle);
+        fill_text(nvml->uuid, handle, &gpu->uuid);
+    if (!gpu->parent && get_number(nvml->index, handle) != GF_UNKNOWN)
+        gpu->nvml_index = get_number(nvml->index, handle);
+    if (gf_machine_is_held(machine, gpu))
+        annotate_holds(nvml, machine, gpu, handle);
 }
 
-static gpointer run_query(gpointer data)
+static void ask(GfMachine *machine)
 {
-    Query *query = data;
-    if (query->nvml.init() == NVML_SUCCESS) {
-        GF_FOREACH (GfGpu, gpu, query->machine->gpus)
-            annotate_gpu(query, gpu);
-        query->nvml.shutdown();
-    }
-    g_async_queue_push(query->done, query);
-    return NULL;
-}
-
-static void adopt_answers(GfMachine *machine, GfMachine *copy)
-{
-    GPtrArray *gpus = machine->gpus;
-    machine->gpus = copy->gpus;
-    copy->gpus = gpus;
-    GF_FOREACH (GfProcess, process, machine->holders) {
-        GfProcess *twin = copy->holders->pdata[process_index];
-        GPtrArray *holds = process->holds;
-        process->holds = twin->holds;
-        twin->holds = holds;
-    }
+    /* Without the flag, NVML would start up every GPU of the machine. */
+    Library nvml = {0};
+    if (!load(&nvml) || nvml.init(NVML_INIT_FLAG_NO_ATTACH) != NVML_SUCCESS)
+        return;
+    GF_FOREACH (GfGpu, gpu, machine->gpus)
+        if (is_worth_asking(machine, gpu))
+            annotate_gpu(&nvml, machine, gpu);
+    nvml.shutdown();
 }
 
 gboolean gf_nvml_annotate(GfMachine *machine, guint timeout, GError **error)
 {
-    gboolean any_awake = FALSE;
+    static GfDriver driver = {.name = "NVML", .annotate = ask};
     GF_FOREACH (const GfGpu, gpu, machine->gpus)
-        any_awake |= is_awake(machine, gpu);
-    Library nvml = {0};
-    if (!any_awake || !load(&nvml))
-        return TRUE;
-
-    g_autoptr(json_t) json = gf_record_to_json(&gf_machine_type, machine);
-    GfMachine *copy = gf_record_from_json(&gf_machine_type, json, error);
-    if (!copy)
-        return FALSE;
-    Query *query = g_new(Query, 1);
-    *query = (Query){nvml, copy, g_async_queue_new()};
-    GThread *thread = g_thread_new("nvml", run_query, query);
-    if (!g_async_queue_timeout_pop(query->done, (guint64)timeout * G_USEC_PER_SEC)) {
-        g_thread_unref(thread);
-        return gf_fail(error, "NVML did not answer within %u s, so GPU memory and use are unknown",
-                       timeout);
-    }
-
-    g_thread_join(thread);
-    adopt_answers(machine, copy);
-    gf_machine_free(copy);
-    g_async_queue_unref(query->done);
-    g_free(query);
+        if (is_worth_asking(machine, gpu))
+            return gf_driver_call(&driver, machine, timeout, error);
     return TRUE;
 }

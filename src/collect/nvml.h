@@ -7,6 +7,7 @@
 
 /*
  * Adds to the machine's GPUs and holds. Does nothing where the library is absent, and asks only
- * about GPUs that are awake already. Fails if the library is there and does not answer in time.
+ * about GPUs that have holders, or MIG instances yet to be named. Fails if the library is there and
+ * does not answer in time.
  */
 gboolean gf_nvml_annotate(GfMachine *machine, guint timeout, GError **error);

@@ -113,6 +113,14 @@ gboolean gf_machine_is_split(const GfMachine *machine, const GfGpu *gpu)
     return FALSE;
 }
 
+gboolean gf_machine_is_held(const GfMachine *machine, const GfGpu *gpu)
+{
+    GF_FOREACH (const GfProcess, process, machine->holders)
+        if (gf_process_hold(process, gpu->device))
+            return TRUE;
+    return FALSE;
+}
+
 char *gf_gpu_describe(const GfGpu *gpu)
 {
     g_autoptr(GPtrArray) names = gf_strings_new();

@@ -59,9 +59,9 @@ typedef enum {
 extern const char *const gf_place_names[];
 
 typedef enum {
-    GF_ACTIVITY_UNKNOWN,  /* NVML was not there to ask */
+    GF_ACTIVITY_UNKNOWN,  /* the driver did not say */
     GF_ACTIVITY_HOLDS,    /* it has the device open, and no context on it */
-    GF_ACTIVITY_COMPUTES, /* it has a compute or graphics context */
+    GF_ACTIVITY_COMPUTES, /* it has a context there, at work just now or not */
 } GfActivity;
 
 /* A process's hold on one GPU. */
@@ -146,6 +146,8 @@ GfGpu *gf_machine_gpu(const GfMachine *machine, const char *device);
 const GfDeviceFile *gf_machine_file(const GfMachine *machine, const char *path);
 /* Whether a GPU is cut into MIG instances, which Slurm then hands out in its place. */
 gboolean gf_machine_is_split(const GfMachine *machine, const GfGpu *gpu);
+/* Whether any of the machine's holders has a GPU open. */
+gboolean gf_machine_is_held(const GfMachine *machine, const GfGpu *gpu);
 
 /* "/dev/nvidia7 (0000:a1:00.0, GPU-4386...)" */
 char *gf_gpu_describe(const GfGpu *gpu);

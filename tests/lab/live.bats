@@ -115,17 +115,30 @@ source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
     fires jobs-untracked warning
 }
 
-@test "with NVML, who tells computing from holding; a hung NVML is reported" {
+@test "with NVML, who tells computing from holding, wakes no other GPU, and outlasts its faults" {
     lab_up
     with_nvml
     start alice "standin compute /dev/nvidia0 & standin idle /dev/nvidia0 & $(holding 0)" --gres=gpu:1
     eventually has_holders 3
     list_gpus
     reports '[.gpus[0].holders[] | [.computes, .memory_mib]] | sort' '[[false,null],[true,414],[true,1536]]'
+
+    lab run touch /run/nvml/attached
+    list_gpus
+    equal "$(lab run cat /run/nvml/attached)" 0
+
+    # The lab has a PID namespace of its own, as a slurmd in a container has.
+    lab run touch /run/nvml/foreign-pids
+    list_gpus
+    reports '[.gpus[0].holders[].computes]' '[null,null,null]'
+    lab run touch /run/nvml/crash
+    list_gpus
+    contains "$report" 'NVML crashed'
     lab run touch /run/nvml/hang
     list_gpus --timeout 1
     reports '[.gpus[0].holders[].computes]' '[null,null,null]'
     contains "$report" 'NVML did not answer'
+    exits 1 lab run pgrep --exact gpufence
 }
 
 @test "gpufence and Slurm agree on which lines are valid" {

@@ -14,6 +14,7 @@ int main(int argc, char **argv)
     g_test_set_nonfatal_assertions();
     add_cgroup_tests();
     add_config_tests();
+    add_driver_call_tests();
     add_fence_tests();
     add_gres_tests();
 #ifdef GF_HAVE_GUARD
