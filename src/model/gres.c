@@ -43,18 +43,18 @@ gint64 gf_gres_parse_count(const char *text)
     return (gint64)count;
 }
 
-/* Reads "2/4,0/4,-/4": the shares held of each GPU, the first being GPU `*next_gpu`. */
-static GArray *parse_shares(const char *text, gint64 *next_gpu)
+/* Reads "2/4,0/4,-/4": the shares held of each GPU. */
+static GArray *parse_shares(const char *text)
 {
     GArray *indexes = gf_numbers_new();
     g_auto(GStrv) shares = g_strsplit(text, ",", -1);
-    for (char **share = shares; *share; share++, (*next_gpu)++)
+    for (char **share = shares; *share; share++)
         if (g_ascii_isdigit(**share) && g_ascii_strtoull(*share, NULL, 10) > 0)
-            gf_numbers_add(indexes, *next_gpu);
+            gf_numbers_add(indexes, share - shares);
     return indexes;
 }
 
-static void parse_detail(GfGres *gres, const char *detail, gboolean has_count, gint64 *next_gpu)
+static void parse_detail(GfGres *gres, const char *detail, gboolean has_count)
 {
     if (g_str_has_prefix(detail, "IDX:")) {
         const char *list = detail + strlen("IDX:");
@@ -66,7 +66,7 @@ static void parse_detail(GfGres *gres, const char *detail, gboolean has_count, g
     } else if (g_str_has_prefix(detail, "S:")) {
         gres->sockets = gf_numbers_parse(detail + strlen("S:"));
     } else if (strchr(detail, '/')) {
-        gres->indexes = parse_shares(detail, next_gpu);
+        gres->indexes = parse_shares(detail);
     }
 }
 
@@ -81,7 +81,7 @@ static const char *cut_detail(char *item)
     return open;
 }
 
-static gboolean parse_item(GfGres *gres, char *item, gint64 *next_gpu, GError **error)
+static gboolean parse_item(GfGres *gres, char *item, GError **error)
 {
     const char *detail = cut_detail(item);
     if (g_str_has_prefix(item, "gres:") || g_str_has_prefix(item, "gres/"))
@@ -102,7 +102,7 @@ static gboolean parse_item(GfGres *gres, char *item, gint64 *next_gpu, GError **
             gres->type = g_strdup(fields[i]);
     }
     if (detail)
-        parse_detail(gres, detail, has_count, next_gpu);
+        parse_detail(gres, detail, has_count);
     return TRUE;
 }
 
@@ -122,20 +122,15 @@ GPtrArray *gf_gres_parse(const char *text, GError **error)
     if (!text || g_str_equal(text, "(null)") || g_str_equal(text, "N/A"))
         text = "";
 
-    /* A node lists its shards type by type, so their positions run on from item to item. */
-    gint64 next_gpu = 0;
     while (*text) {
         size_t length = item_length(text);
         g_autofree char *item = g_strndup(text, length);
         text += length + (text[length] == ',');
         if (length == 0)
             continue;
-        const GfGres *previous = items->len ? items->pdata[items->len - 1] : NULL;
-        if (previous && !g_str_has_prefix(item, previous->name))
-            next_gpu = 0;
         GfGres *gres = g_new0(GfGres, 1);
         g_ptr_array_add(items, gres);
-        if (!parse_item(gres, item, &next_gpu, error))
+        if (!parse_item(gres, item, error))
             return NULL;
     }
     return g_steal_pointer(&items);
@@ -196,6 +191,27 @@ GArray *gf_gres_gpu_indexes(const GPtrArray *items, gboolean shared)
     }
     gf_numbers_sort(indexes);
     return g_steal_pointer(&indexes);
+}
+
+gint64 gf_gres_count_gpus_in_parts(const GPtrArray *used)
+{
+    gint64 count = 0;
+    GF_FOREACH (const GfGres, gres, used) {
+        if (!gf_gres_is_shared(gres->name) || gres->count == 0)
+            continue;
+        if (!gres->indexes || gres->indexes->len == 0)
+            return GF_UNKNOWN;
+        count += gres->indexes->len;
+    }
+    return count;
+}
+
+GArray *gf_gres_find_gpus_in_parts(const GPtrArray *used)
+{
+    int types = 0;
+    GF_FOREACH (const GfGres, gres, used)
+        types += gf_gres_is_shared(gres->name);
+    return types > 1 ? NULL : gf_gres_gpu_indexes(used, TRUE);
 }
 
 /* A TRES list may count the same GPUs twice: as gres/gpu, and again as gres/gpu:a100. */

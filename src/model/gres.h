@@ -36,6 +36,14 @@ gint64 gf_gres_count_shared(const GPtrArray *items);
 /* The GPUs that `items` use in parts (`shared`) or whole. NULL if an item does not say which. */
 GArray *gf_gres_gpu_indexes(const GPtrArray *items, gboolean shared);
 
+/*
+ * For a node's GresUsed. Where each shard item of a job lists every GPU, a node's lists only the
+ * GPUs of its type, which need not be neighbours. So with several types the GPUs in use in parts
+ * can be counted, but not found. GF_UNKNOWN and NULL if the items do not say.
+ */
+gint64 gf_gres_count_gpus_in_parts(const GPtrArray *used);
+GArray *gf_gres_find_gpus_in_parts(const GPtrArray *used);
+
 /* The GRES in a TRES list ("cpu=4,gres/gpu=2") as a GRES list ("gpu:2"). NULL if it has none. */
 char *gf_tres_to_gres(const char *tres);
 

@@ -11,10 +11,10 @@ static gint64 count_used(const GfNodeState *state, const char *text)
 {
     g_autoptr(GPtrArray) used = gf_gres_items(text);
     g_autoptr(GPtrArray) configured = gf_gres_items(state->gres);
-    g_autoptr(GArray) shared = gf_gres_gpu_indexes(used, TRUE);
+    gint64 shared = gf_gres_count_gpus_in_parts(used);
     gint64 per_gpu = MAX(gf_gres_count_shared(configured) / gf_gres_count(configured, "gpu"), 1);
     return gf_gres_count(used, "gpu") +
-           (shared ? shared->len : gf_divide_up(gf_gres_count_shared(used), per_gpu));
+           (shared != GF_UNKNOWN ? shared : gf_divide_up(gf_gres_count_shared(used), per_gpu));
 }
 
 static gint64 count_used_by_jobs(const GPtrArray *tenants)

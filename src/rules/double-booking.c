@@ -122,7 +122,7 @@ static gboolean record_proves(const GfNodeState *state, const char *text, gint64
 {
     g_autoptr(GPtrArray) used = gf_gres_items(text);
     g_autoptr(GArray) whole = gf_gres_gpu_indexes(used, FALSE);
-    g_autoptr(GArray) shared = gf_gres_gpu_indexes(used, TRUE);
+    g_autoptr(GArray) shared = gf_gres_find_gpus_in_parts(used);
     gint64 gpus = gf_gres_count_in(state->gres, "gpu");
     for (guint i = 0; whole && shared && i < whole->len; i++)
         if (gf_numbers_contain(shared, *idx = gf_numbers_at(whole, i)))

@@ -34,8 +34,23 @@ static void test_indexes(void)
 {
     assert_indexes("gpu:a:1(IDX:3),gpu:b:2(IDX:0-1),shard:0", FALSE, "0, 1, 3");
     assert_indexes("gpu:0(IDX:N/A),shard:3(0/4,2/4,-/4,1/4)", TRUE, "1, 3");
-    assert_indexes("shard:a:0(0/4,0/4),shard:b:1(0/4,1/4)", TRUE, "3");
+    assert_indexes("shard:a:1(1/4,0/4,0/4),shard:b:1(0/4,0/4,1/4)", TRUE, "0, 2");
     assert_indexes("gpu:2", FALSE, NULL);
+}
+
+static void test_shards_of_a_node(void)
+{
+    g_autoptr(GPtrArray) mixed = gf_gres_items("shard:a:1(0/4,1/4),shard:b:3(0/4,3/4)");
+    g_assert_cmpint(gf_gres_count_gpus_in_parts(mixed), ==, 2);
+    g_assert_null(gf_gres_find_gpus_in_parts(mixed));
+
+    g_autoptr(GPtrArray) alike = gf_gres_items("gpu:a:0(IDX:N/A),shard:a:3(0/4,3/4)");
+    g_autoptr(GArray) indexes = gf_gres_find_gpus_in_parts(alike);
+    g_assert_cmpuint(indexes->len, ==, 1);
+    g_assert_cmpint(gf_numbers_at(indexes, 0), ==, 1);
+
+    g_autoptr(GPtrArray) bare = gf_gres_items("shard:3");
+    g_assert_cmpint(gf_gres_count_gpus_in_parts(bare), ==, GF_UNKNOWN);
 }
 
 static void test_tres(void)
@@ -67,6 +82,7 @@ void add_gres_tests(void)
 {
     g_test_add_func("/gres/spellings", test_spellings);
     g_test_add_func("/gres/indexes", test_indexes);
+    g_test_add_func("/gres/shards-of-a-node", test_shards_of_a_node);
     g_test_add_func("/gres/tres", test_tres);
     g_test_add_func("/gres/counts-never-overflow", test_counts_never_overflow);
 }
