@@ -173,6 +173,7 @@ void gf_gpus_discover(GfMachine *machine, const char *root)
 {
     discover_nvidia(machine, root);
     discover_render_nodes(machine, root);
+    gf_gpus_follow_kfd(machine, root);
     discover_pci_devices(machine, root);
 }
 

@@ -1,6 +1,7 @@
 #include "collect/host.h"
 
 #include "collect/file.h"
+#include "collect/plugin-release.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -24,6 +25,76 @@ static void read_gpu_plugins(GfHost *host, const char *root, const char *plugin_
                 host->plugin_dir = g_strdup(*folder);
         }
     }
+}
+
+/* Root's, and not in a container: any user can give a process that name. */
+static gboolean is_slurmd(const char *root, const char *pid)
+{
+    g_autofree char *name = g_ascii_isdigit(*pid) ? gf_root_read(root, "/proc/%s/comm", pid) : NULL;
+    if (g_strcmp0(name, "slurmd") != 0)
+        return FALSE;
+    g_autofree char *status = gf_root_read(root, "/proc/%s/status", pid);
+    g_autofree char *uids = gf_file_field(status, "Uid"), *pids = gf_file_field(status, "NSpid");
+    return uids && *uids == '0' && !(pids && strchr(pids, '\t'));
+}
+
+static char *read_release(const char *root, const char *plugin)
+{
+    g_autofree char *path = gf_root_path(root, "%s", plugin);
+    GfRelease release = gf_plugin_release(path);
+    g_autofree char *series = gf_release_series(release);
+    return release == GF_RELEASE_UNKNOWN ? NULL : g_strdup_printf("%s.%u", series, release % 100);
+}
+
+/* NULL for another library, such as a site's SPANK plugin gpu_stats.so. */
+static char *name_gpu_plugin(const char *file)
+{
+    if (!g_str_has_prefix(file, "gpu_"))
+        return NULL;
+    file += strlen("gpu_");
+    g_autofree char *name = g_strndup(file, strcspn(file, "."));
+    return gf_text_list_has("generic,nrt,nvidia,nvml,oneapi,rsmi", name) ? g_steal_pointer(&name)
+                                                                         : NULL;
+}
+
+/*
+ * How slurmd numbers the GPUs depends on its release and its GPU plugin. Its own memory map tells
+ * both, where another Slurm is installed too or a vendor's library was not found. From 25.11 it
+ * unloads the GPU plugin once it has started. Returns the folder of its plugins, or NULL.
+ */
+static char *read_loaded_plugins(GfHost *host, const char *root, const char *pid)
+{
+    char *folder = NULL;
+    g_autofree char *maps = gf_root_read(root, "/proc/%s/maps", pid);
+    g_autoptr(GPtrArray) lines = gf_text_words(maps, "\n");
+    GF_FOREACH (const char, line, lines) {
+        const char *path = strchr(line, '/'), *name = strrchr(line, '/');
+        if (!name || !strstr(name, ".so"))
+            continue;
+        char *gpu_plugin = name_gpu_plugin(name + 1);
+        if (gpu_plugin) {
+            gf_replace(&host->slurmd_gpu_plugin, gpu_plugin);
+        } else if (g_str_has_prefix(name, "/gres_gpu.so") && !folder) {
+            folder = g_path_get_dirname(path);
+            /* After an upgrade the path ends in "(deleted)", and so names no file. */
+            gf_replace(&host->slurmd_release, read_release(root, path));
+        }
+    }
+    return folder;
+}
+
+static char *read_slurmd(GfHost *host, const char *root)
+{
+    /* Only root may read the map. */
+    if (gf_root_is_live(root) && geteuid() != 0)
+        return NULL;
+    g_autoptr(GPtrArray) names = gf_root_list(root, "/proc");
+    GF_FOREACH (const char, name, names) {
+        char *folder = is_slurmd(root, name) ? read_loaded_plugins(host, root, name) : NULL;
+        if (folder)
+            return folder;
+    }
+    return NULL;
 }
 
 static gboolean is_container_daemon(const char *root, const char *pid)
@@ -61,7 +132,10 @@ GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path)
     host->ssh = gf_pam_read(root);
     gf_systemd_read(host, root);
     gf_accounts_list_group(reader->accounts, "docker", host->docker_users);
-    read_gpu_plugins(host, root, plugin_path ? plugin_path : usual_plugin_path);
+    g_autofree char *in_use = read_slurmd(host, root);
+    if (!plugin_path)
+        plugin_path = in_use ? in_use : usual_plugin_path;
+    read_gpu_plugins(host, root, plugin_path);
     if (gf_root_exists(root, "/sys/fs/cgroup"))
         host->cgroup_version = gf_root_exists(root, "/sys/fs/cgroup/cgroup.controllers") ? 2 : 1;
 

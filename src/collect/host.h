@@ -5,7 +5,7 @@
 
 #include "collect/process.h"
 
-/* `plugin_path` is Slurm's PluginDir, or NULL to look in the usual places. */
+/* `plugin_path` is Slurm's PluginDir, or NULL for the running slurmd's, else the usual places. */
 GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path);
 
 /* Apart from the rest, as it reads every process. */

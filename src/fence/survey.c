@@ -3,6 +3,7 @@
 #include "collect/collect.h"
 #include "collect/file.h"
 #include "collect/gpus.h"
+#include "collect/nvml.h"
 #include "fence/wire.h"
 #include "model/base.h"
 #include "model/gres.h"
@@ -10,6 +11,8 @@
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+
+#define NVML_PATIENCE_S 3
 
 guint32 gf_gate_number(const GfGate *gate)
 {
@@ -44,7 +47,11 @@ static GfCard *add_card(GPtrArray *cards, const GfGpu *gpu)
 
     /* An AMD or Intel GPU computes through its primary node as well as through its render node. */
     gboolean is_nvidia = gpu->vendor == GF_VENDOR_NVIDIA;
-    g_autoptr(GPtrArray) names = gf_root_list("", "/sys/bus/pci/devices/%s/drm", gpu->pci);
+    /* The partitions of one AMD card share its address, and each has a primary node of its own. */
+    g_autofree char *render = g_path_get_basename(gpu->device);
+    g_autoptr(GPtrArray) names = is_nvidia
+                                     ? gf_root_list("", "/sys/bus/pci/devices/%s/drm", gpu->pci)
+                                     : gf_root_list("", "/sys/class/drm/%s/device/drm", render);
     GF_FOREACH (const char, name, names)
         if (g_str_has_prefix(name, "card") || (is_nvidia && g_str_has_prefix(name, "renderD")))
             add_gate(card->gates, "/dev/dri/", name, is_nvidia);
@@ -57,6 +64,7 @@ static char *read_driver_mark(void)
     g_autoptr(GPtrArray) names = gf_file_list("/proc/driver/nvidia/gpus");
     g_ptr_array_extend_and_steal(names, gf_file_list("/sys/class/drm"));
     g_ptr_array_extend_and_steal(names, gf_file_list("/dev/nvidia-caps"));
+    g_ptr_array_extend_and_steal(names, gf_file_list(GF_KFD_NODES));
     struct stat devices = {0};
     (void)stat("/dev", &devices);
     g_ptr_array_add(
@@ -96,6 +104,8 @@ static const char *find_doubt(const GfNodeView *view)
         return "a part of slurm.conf cannot be read";
     if (view->map->unfilled > 0)
         return "some of its GPUs have no device file; see gpufence check";
+    if (view->map->guess)
+        return view->map->guess;
     GF_FOREACH (const GfGres, gres, view->declared)
         if (gres->no_consume && g_str_equal(gres->name, "gpu"))
             return "its GPUs are no_consume, so Slurm gives none to any job in particular";
@@ -140,6 +150,12 @@ GfRoster *gf_survey_roster(const char *conf, const char *node, const char *gres)
         add_dynamic_node(snapshot, gres);
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
     g_autoptr(GfNodeView) view = gf_node_view_new(snapshot, index);
+    /* NVML is asked only if it may settle the numbers. If it is silent, they stay a guess. */
+    if (view->map->guess) {
+        gf_node_view_free(view);
+        gf_nvml_annotate(snapshot->machine, NVML_PATIENCE_S, NULL);
+        view = gf_node_view_new(snapshot, index);
+    }
 
     GfRoster *roster = gf_record_new(&gf_roster_type);
     roster->node = g_strdup(view->name);

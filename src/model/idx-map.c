@@ -2,15 +2,8 @@
 
 #include "model/effective.h"
 #include "model/gres.h"
+#include "model/idx-detected.h"
 #include "model/text.h"
-
-#include <string.h>
-
-/* GPUs of one type in slurm.conf that have no file yet. */
-typedef struct {
-    const char *type;
-    gint64 count;
-} Want;
 
 gint64 gf_capability_minor(const char *file)
 {
@@ -47,13 +40,23 @@ static const GfGpu *find_slot_gpu(const GfMachine *machine, const GfSlot *slot)
     return NULL;
 }
 
-static GfSlot *add_slot(GPtrArray *slots, const GfGresRecord *record, const char *file)
+GfSlot *gf_slots_add(GPtrArray *slots, const GfGresRecord *record, const char *file,
+                     const GfGpu *gpu)
 {
-    GfSlot *slot = g_new0(GfSlot, 1);
-    slot->record = record;
-    slot->file = file;
+    GfSlot *slot = g_new(GfSlot, 1);
+    *slot = (GfSlot){record, file, gpu};
     g_ptr_array_add(slots, slot);
     return slot;
+}
+
+gboolean gf_slots_agree(const GPtrArray *a, const GPtrArray *b)
+{
+    if (a->len != b->len)
+        return FALSE;
+    GF_FOREACH (const GfSlot, slot, a)
+        if (slot->gpu != ((const GfSlot *)b->pdata[slot_index])->gpu)
+            return FALSE;
+    return TRUE;
 }
 
 static void list_gres_conf(GfIdxMap *map, const GPtrArray *records, const GfMachine *machine)
@@ -63,7 +66,7 @@ static void list_gres_conf(GfIdxMap *map, const GPtrArray *records, const GfMach
             continue;
         map->listed += record->count;
         GF_FOREACH (const char, file, record->files) {
-            GfSlot *slot = add_slot(map->dropped, record, file);
+            GfSlot *slot = gf_slots_add(map->dropped, record, file, NULL);
             slot->gpu = machine ? find_slot_gpu(machine, slot) : NULL;
             if (record->one_device)
                 break;
@@ -73,22 +76,22 @@ static void list_gres_conf(GfIdxMap *map, const GPtrArray *records, const GfMach
 
 static GArray *list_wants(const GPtrArray *declared)
 {
-    GArray *wants = g_array_new(FALSE, FALSE, sizeof(Want));
+    GArray *wants = g_array_new(FALSE, FALSE, sizeof(GfWant));
     GF_FOREACH (const GfGres, gres, declared) {
         if (!g_str_equal(gres->name, "gpu"))
             continue;
         guint i = 0;
-        while (i < wants->len && g_strcmp0(g_array_index(wants, Want, i).type, gres->type) != 0)
+        while (i < wants->len && g_strcmp0(g_array_index(wants, GfWant, i).type, gres->type) != 0)
             i++;
         if (i == wants->len)
-            g_array_append_vals(wants, &(Want){gres->type, 0}, 1);
-        g_array_index(wants, Want, i).count += gres->count;
+            g_array_append_vals(wants, &(GfWant){gres->type, 0}, 1);
+        g_array_index(wants, GfWant, i).count += gres->count;
     }
     return wants;
 }
 
 /* Moves the first slots of the wanted type from `dropped` to `slots`. */
-static void take_listed(GfIdxMap *map, Want *want)
+static void take_listed(GfIdxMap *map, GfWant *want)
 {
     gsize count;
     g_autofree GfSlot **listed = (GfSlot **)g_ptr_array_steal(map->dropped, &count);
@@ -108,121 +111,98 @@ gboolean gf_autodetect_is_missing(const GfMachine *machine, const char *method)
            !gf_strings_contain(host->gpu_plugins, method);
 }
 
-gboolean gf_autodetect_matches(const char *type, const GfGpu *gpu)
+/* NULL where several slurmd share the machine, as each may have loaded another. */
+static const char *find_loaded_plugin(const GfConfig *config, const GfMachine *machine)
 {
-    /* Only a vendor's library knows some names. Slurm has it, so trust the type. */
-    if (!type || !gpu->model)
-        return TRUE;
-    g_autofree char *name = g_strdelimit(g_strdup(gpu->model), " ", '_');
-    return strcasestr(name, type) != NULL;
+    const GfNode *node = gf_config_node(config, machine->node);
+    if (!machine->host || !machine->host->slurmd_gpu_plugin)
+        return NULL;
+    GF_FOREACH (const GfNode, other, config->nodes)
+        if (node && other != node && g_str_equal(other->hostname, node->hostname))
+            return NULL;
+    return machine->host->slurmd_gpu_plugin;
 }
 
-static gboolean is_detected(const char *method, const GfMachine *machine, const GfGpu *gpu)
+/* The plugin that slurmd would use for an AutoDetect value, by what is installed. NULL for none. */
+static const char *choose_plugin(const GfMachine *machine, const char *method)
 {
-    if (g_str_equal(method, "nvidia"))
-        return gpu->vendor == GF_VENDOR_NVIDIA && !gpu->parent;
-    if (gf_machine_is_split(machine, gpu))
-        return FALSE;
-    switch (gpu->vendor) {
-    case GF_VENDOR_NVIDIA:
-        return gf_text_list_has("nvml,full", method);
-    case GF_VENDOR_AMD:
-        return gf_text_list_has("rsmi,full", method);
-    case GF_VENDOR_INTEL:
-        return gf_text_list_has("oneapi,full", method);
-    default:
-        return FALSE;
-    }
+    if (!g_str_equal(method, "full"))
+        return gf_autodetect_is_missing(machine, method) ? NULL : method;
+    static const char *const tried[] = {"nvml", "nvidia", "rsmi", "oneapi"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tried); i++)
+        if (!gf_autodetect_is_missing(machine, tried[i]) && gf_idx_detects_any(machine, tried[i]))
+            return tried[i];
+    return NULL;
 }
 
-/* Slurm sorts on the File string, which for a MIG instance lists its GPU first. */
-static int compare_files(const GfGpu *a, const GfGpu *b)
+/* A slurmd may be older than its controller. */
+static GfRelease find_release(const GfConfig *config, const GfMachine *machine)
 {
-    int order = strverscmp(a->parent ? a->parent : a->device, b->parent ? b->parent : b->device);
-    return order ? order : strverscmp(a->device, b->device);
+    GfRelease own = gf_release_parse(machine->host ? machine->host->slurmd_release : NULL);
+    return own != GF_RELEASE_UNKNOWN ? own : config->release;
 }
 
-static int compare_gpus_by_file(gconstpointer a, gconstpointer b)
-{
-    return compare_files(*(const GfGpu *const *)a, *(const GfGpu *const *)b);
-}
-
-static int compare_wants(gconstpointer a, gconstpointer b)
-{
-    const char *first = ((const Want *)a)->type, *second = ((const Want *)b)->type;
-    return (int)strlen(second ? second : "") - (int)strlen(first ? first : "");
-}
-
-static void take_detected(GfIdxMap *map, GArray *wants, const GfMachine *machine,
-                          gboolean from_highest)
-{
-    g_autoptr(GPtrArray) detected = g_ptr_array_new();
-    GF_FOREACH (GfGpu, gpu, machine->gpus)
-        if (is_detected(map->autodetect, machine, gpu))
-            g_ptr_array_add(detected, gpu);
-    g_ptr_array_sort(detected, compare_gpus_by_file);
-
-    /* The longest type chooses first, so that "a100" does not take the GPUs of "a100_80gb". */
-    g_array_sort(wants, compare_wants);
-    for (guint w = 0; w < wants->len; w++) {
-        Want *want = &g_array_index(wants, Want, w);
-        for (guint i = 0; i < detected->len && want->count > 0; i++) {
-            const GfGpu *gpu = detected->pdata[from_highest ? detected->len - 1 - i : i];
-            if (gf_idx_map_find(map, gpu) == GF_UNKNOWN && gf_autodetect_matches(want->type, gpu)) {
-                add_slot(map->slots, NULL, gpu->device)->gpu = gpu;
-                want->count--;
-            }
-        }
-    }
-}
-
-static int compare_slots_by_file(gconstpointer a, gconstpointer b)
-{
-    const GfSlot *first = *(const GfSlot *const *)a, *second = *(const GfSlot *const *)b;
-    if (first->gpu && second->gpu)
-        return compare_files(first->gpu, second->gpu);
-    return strverscmp(first->file, second->file);
-}
-
-/* The vendors' libraries list whole GPUs by PCI address. All else keeps its order, behind them. */
-static int compare_slots_by_bus(gconstpointer a, gconstpointer b)
-{
-    const GfGpu *first = (*(const GfSlot *const *)a)->gpu;
-    const GfGpu *second = (*(const GfSlot *const *)b)->gpu;
-    gboolean first_is_whole = first && first->pci && !first->parent;
-    gboolean second_is_whole = second && second->pci && !second->parent;
-    if (first_is_whole && second_is_whole)
-        return strcmp(first->pci, second->pci);
-    return second_is_whole - first_is_whole;
-}
-
-static void detect(GfIdxMap *map, GArray *wants, const GfMachine *machine, GfRelease release)
-{
-    gboolean is_old = gf_release_before(release, GF_RELEASE(21, 8, 0));
-    take_detected(map, wants, machine, is_old);
-    g_ptr_array_sort(map->slots, compare_slots_by_file);
-    if (!is_old && !g_str_equal(map->autodetect, "nvidia"))
-        g_ptr_array_sort(map->slots, compare_slots_by_bus);
-}
-
-GfIdxMap *gf_idx_map_new(const GfConfig *config, const GPtrArray *declared,
-                         const GPtrArray *records, const GfMachine *machine)
+/* `plugin` is NULL for none. */
+static GfIdxMap *map_with(const char *plugin, const GfConfig *config, const GPtrArray *declared,
+                          const GPtrArray *records, const GfMachine *machine)
 {
     GfIdxMap *map = g_new0(GfIdxMap, 1);
     map->slots = g_ptr_array_new_with_free_func(g_free);
     map->dropped = g_ptr_array_new_with_free_func(g_free);
     map->declared = gf_gres_count(declared, "gpu");
-    map->autodetect = gf_effective_autodetect(config, records);
     list_gres_conf(map, records, machine);
-    /* With no plugin and no files the node cannot run at all; the map then shows the intent. */
-    if (map->autodetect && map->listed > 0 && gf_autodetect_is_missing(machine, map->autodetect))
-        map->autodetect = NULL;
     g_autoptr(GArray) wants = list_wants(declared);
     for (guint i = 0; i < wants->len; i++)
-        take_listed(map, &g_array_index(wants, Want, i));
-    if (map->autodetect && machine)
-        detect(map, wants, machine, config->release);
+        take_listed(map, &g_array_index(wants, GfWant, i));
+    if (plugin)
+        gf_idx_detect(map, wants, machine, plugin, find_release(config, machine));
     map->unfilled = map->declared - map->slots->len;
+    return map;
+}
+
+static gboolean lists_gpus(const GPtrArray *records)
+{
+    GF_FOREACH (const GfGresRecord, record, records)
+        if (g_strcmp0(record->name, "gpu") == 0 && record->files->len > 0)
+            return TRUE;
+    return FALSE;
+}
+
+GfIdxMap *gf_idx_map_new(const GfConfig *config, const GPtrArray *declared,
+                         const GPtrArray *records, const GfMachine *machine)
+{
+    const char *method = gf_effective_autodetect(config, records);
+    if (!method || !machine) {
+        GfIdxMap *map = map_with(NULL, config, declared, records, machine);
+        map->autodetect = method;
+        return map;
+    }
+
+    /* A slurmd that finds the plugin, but not the vendor's library, loads gpu/generic. */
+    const char *loaded = find_loaded_plugin(config, machine);
+    const char *plugin = loaded ? loaded : choose_plugin(machine, method);
+    if (g_strcmp0(plugin, "generic") == 0)
+        plugin = NULL;
+    /* With no plugin and no files the node cannot run at all; the map then shows the intent. */
+    if (!plugin && !lists_gpus(records))
+        plugin = g_str_equal(method, "full") ? "nvml" : method;
+    GfIdxMap *map = map_with(plugin, config, declared, records, machine);
+    map->autodetect = plugin ? method : NULL;
+
+    if (plugin && map->unfilled > 0)
+        map->guess = "AutoDetect finds fewer GPUs than slurm.conf declares";
+    /* NVML comes with the driver, but AMD's and Intel's libraries may not be on slurmd's path. */
+    gboolean is_sure = loaded || (machine->host && machine->host->plugin_dir &&
+                                  !gf_text_list_has("rsmi,oneapi", plugin ? plugin : ""));
+    if (map->guess || is_sure)
+        return map;
+    const char *fallback =
+        g_str_equal(method, "full") && gf_idx_detects_any(machine, "nvidia") ? "nvidia" : NULL;
+    g_autoptr(GfIdxMap) without = map_with(fallback, config, declared, records, machine);
+    if (without->unfilled == 0 && !gf_slots_agree(map->slots, without->slots))
+        map->guess =
+            "the order of the GPUs depends on whether AutoDetect works in slurmd, which is "
+            "not known; set AutoDetect=off, or list the GPUs in order of PCI address";
     return map;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     gint64 declared;        /* GPUs in slurm.conf */
     gint64 listed;          /* GPUs in gres.conf, with or without a file */
     gint64 unfilled;        /* declared GPUs for which neither gres.conf nor detection has a file */
-    const char *autodetect; /* NULL if it is off, or Slurm was built without it */
+    const char *autodetect; /* NULL if it is off, or slurmd lacks what it needs for it */
     const char *guess;      /* why slurmd may number the GPUs otherwise, or NULL */
 } GfIdxMap;
 
@@ -39,8 +39,8 @@ gint64 gf_idx_map_find(const GfIdxMap *map, const GfGpu *gpu);
 /* Whether Slurm on this machine is known to lack the plugin for an AutoDetect value. */
 gboolean gf_autodetect_is_missing(const GfMachine *machine, const char *method);
 
-/* Whether AutoDetect would take a GPU for a type: the type must be part of its model's name. */
-gboolean gf_autodetect_matches(const char *type, const GfGpu *gpu);
+/* Whether AutoDetect would take a GPU for a type: the type must be part of its name, if known. */
+gboolean gf_autodetect_matches(const GfMachine *machine, const char *type, const GfGpu *gpu);
 
 /* The N of /dev/nvidia-caps/nvidia-capN, or GF_UNKNOWN. */
 gint64 gf_capability_minor(const char *file);

@@ -109,8 +109,10 @@ void gf_rule_gpu_off_bus(GfCheck *check)
 void gf_rule_gpu_numbers_differ(GfCheck *check)
 {
     const GfNodeView *view = check->view;
-    if (view->map_doubt)
-        gf_check_skip(check, view->map_doubt);
+    if (view->map_doubt || view->map->guess) {
+        gf_check_skip(check, view->map_doubt ? view->map_doubt : view->map->guess);
+        return;
+    }
     g_autoptr(GPtrArray) odd = g_ptr_array_new();
     gboolean misleads = FALSE;
     GF_FOREACH (GfGpuUse, use, view->gpus) {

@@ -19,8 +19,8 @@
 #define INTEGRATED_GRAPHICS "0000:00:02.0"
 
 /* The type under which to count a further GPU. FALSE if slurm.conf has several that might do. */
-static gboolean choose_type(const GfNodeSpec *spec, const char *listed, const GfGpu *gpu,
-                            const char **type)
+static gboolean choose_type(const GfNodeSpec *spec, const char *listed, const GfMachine *machine,
+                            const GfGpu *gpu, const char **type)
 {
     guint declared = 0, fitting = 0;
     *type = listed;
@@ -32,7 +32,7 @@ static gboolean choose_type(const GfNodeSpec *spec, const char *listed, const Gf
             return TRUE;
         }
         declared++;
-        if (!listed && (!gpu || gf_autodetect_matches(gres->type, gpu))) {
+        if (!listed && (!gpu || gf_autodetect_matches(machine, gres->type, gpu))) {
             *type = gres->type;
             fitting++;
         }
@@ -67,12 +67,12 @@ static char *count_listed(const GfMismatch *mismatch)
     const GfIdxMap *map = mismatch->map;
     g_autofree char *gres = g_strdup(gf_pair_value(spec->gres_pair));
     const char *type;
-    if (map->dropped->len == 0 && choose_type(spec, NULL, NULL, &type))
+    if (map->dropped->len == 0 && choose_type(spec, NULL, NULL, NULL, &type))
         return gf_recount_raise(gres, type, map->listed - map->declared);
     if (map->dropped->len != map->listed - map->declared)
         return NULL;
     GF_FOREACH (const GfSlot, slot, map->dropped) {
-        if (!choose_type(spec, slot->record->type, NULL, &type))
+        if (!choose_type(spec, slot->record->type, NULL, NULL, &type))
             return NULL;
         raise_count(&gres, type, 1);
     }
@@ -176,7 +176,8 @@ static char *count_present(const GfNodeView *view, const GPtrArray *extra, GfFin
     GF_FOREACH (const GfGpuUse, use, extra) {
         const GfSlot *slot = find_dropped(view->map, use->gpu);
         const GfGresRecord *record = slot ? slot->record : find_like_record(view->map, use->gpu);
-        if (!choose_type(spec, record ? record->type : NULL, use->gpu, &type))
+        if (!choose_type(spec, record ? record->type : NULL, view->snapshot->machine, use->gpu,
+                         &type))
             return NULL;
         if (use_index >= view->map->unfilled)
             raise_count(&gres, type, 1);
@@ -221,15 +222,19 @@ static void report_present(GfCheck *check, GfRecount *recount, const GPtrArray *
     GF_FOREACH (const GfGpuUse, use, extra)
         g_ptr_array_add(names, gf_gpu_describe(use->gpu));
     g_autofree char *list = gf_strings_summarize(names, MAX_NAMED);
-    gf_finding_fact(finding, "hardware", "%u present; left out: %s", present, list);
+    /* On a guessed map the count holds, but not which GPUs those are. */
+    gf_finding_fact(finding, "hardware", "%u present; %sleft out: %s", present,
+                    view->map->guess ? "perhaps " : "", list);
     GF_FOREACH (const GfGpuUse, use, extra)
-        gf_finding_add_holders(finding, use);
+        if (!view->map->guess)
+            gf_finding_add_holders(finding, use);
 
     if (gf_effective_manages(check->config, "gpu") == GF_NO) {
         gf_finding_step(finding, "add gpu to GresTypes, declare the GPUs, and " RESTART);
     } else if (severity == GF_SEVERITY_ERROR) {
-        g_autofree char *gres =
-            view->node && all_slots_present(view->map) ? count_present(view, extra, finding) : NULL;
+        g_autofree char *gres = view->node && !view->map->guess && all_slots_present(view->map)
+                                    ? count_present(view, extra, finding)
+                                    : NULL;
         plan_fix(check, recount, finding, view->node ? view->node->spec : NULL, nodes, gres);
     }
     gf_finding_step(finding, "or, if a card only drives a display, set it aside in gpufence.conf");
