@@ -19,6 +19,7 @@
 #define TAKES_PROFILE_FROM_NVML GF_RELEASE(23, 2, 6)
 /* Before, an instance has Links, and its position in them is its index within its GPU. */
 #define INSTANCES_HAVE_NO_LINKS GF_RELEASE(23, 2, 7)
+#define ASKS_INTEL_FOR_BUS_ORDER GF_RELEASE(23, 2, 7)
 
 /* An item of either list. */
 typedef struct {
@@ -321,6 +322,21 @@ static gboolean depends_on_names(const GPtrArray *slots, Reading reading, const 
     return wants->len > 1 || !agrees(slots, reading, listed, wants);
 }
 
+/*
+ * The controller refuses a node whose Links name more cards than it has GPUs. So if this one runs
+ * jobs, slurmd does not see every card: a vendor's library may pass over built-in graphics.
+ */
+static gboolean some_card_is_hidden(const GPtrArray *slots, const GPtrArray *detected)
+{
+    gboolean any_was_picked = FALSE;
+    GF_FOREACH (const GfSlot, slot, slots)
+        any_was_picked |= !slot->record;
+    GF_FOREACH (const Item, item, detected)
+        if (!item->slot.gpu->parent && item->position != NO_LINKS && item->position >= slots->len)
+            return any_was_picked;
+    return FALSE;
+}
+
 static const char *find_guess(const GPtrArray *slots, Reading reading, const GPtrArray *listed,
                               const GArray *wants)
 {
@@ -334,9 +350,15 @@ static const char *find_guess(const GPtrArray *slots, Reading reading, const GPt
         if (gpu->parent && gpu->mig_index == GF_UNKNOWN && item->position != NO_LINKS &&
             item->position > 0 && slots->len > 0)
             return "this Slurm numbers MIG instances in NVML's order, and NVML did not give it";
+        if (count > 0 && slots->len > 1 && gf_gpu_is_built_in(gpu) &&
+            gf_release_before(reading.release, ASKS_INTEL_FOR_BUS_ORDER))
+            return "this Slurm leaves the place of the built-in GPU to Intel's library";
         lacks_name |= !item->type;
         has_spare |= count == 0;
     }
+    if (some_card_is_hidden(slots, detected))
+        return "slurm.conf declares fewer GPUs than there are cards, and which of them AutoDetect "
+               "sees is not known; list the GPUs with File= and set AutoDetect=off";
     if (lacks_name && depends_on_names(slots, reading, listed, wants, has_spare))
         return "which GPU has which IDX depends on the names that AutoDetect gives them, which "
                "are not known; list the GPUs with File= and set AutoDetect=off";
@@ -356,5 +378,5 @@ void gf_idx_detect(GfIdxMap *map, const GArray *wants, const GfMachine *machine,
     reading.release = PAIRS_FROM_LOWEST;
     if (!agrees(map->slots, reading, listed, wants) ||
         find_guess(map->slots, reading, listed, wants))
-        map->guess = "the order of MIG instances depends on slurmd's release, which is not known";
+        map->guess = "the order of the GPUs depends on slurmd's release, which is not known";
 }

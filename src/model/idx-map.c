@@ -5,6 +5,11 @@
 #include "model/idx-detected.h"
 #include "model/text.h"
 
+gboolean gf_gpu_is_built_in(const GfGpu *gpu)
+{
+    return gpu->vendor == GF_VENDOR_INTEL && g_strcmp0(gpu->pci, "0000:00:02.0") == 0;
+}
+
 gint64 gf_capability_minor(const char *file)
 {
     return gf_text_number_between(file, "/dev/nvidia-caps/nvidia-cap", "");
@@ -142,6 +147,19 @@ static GfRelease find_release(const GfConfig *config, const GfMachine *machine)
     return own != GF_RELEASE_UNKNOWN ? own : config->release;
 }
 
+/* Before 23.02.7, slurmd takes each file of such a GPU for a GPU when it lists the shards. */
+static gboolean shards_may_be_askew(const GfIdxMap *map, const GPtrArray *declared,
+                                    GfRelease release)
+{
+    if (gf_gres_count_shared(declared) == 0 || release >= GF_RELEASE(23, 2, 7))
+        return FALSE;
+    GF_FOREACH (const GfSlot, slot, map->slots)
+        if (slot->record ? slot->record->one_device && slot->record->files->len > 1
+                         : slot->gpu->parent != NULL)
+            return TRUE;
+    return FALSE;
+}
+
 /* `plugin` is NULL for none. */
 static GfIdxMap *map_with(const char *plugin, const GfConfig *config, const GPtrArray *declared,
                           const GPtrArray *records, const GfMachine *machine)
@@ -156,6 +174,9 @@ static GfIdxMap *map_with(const char *plugin, const GfConfig *config, const GPtr
         take_listed(map, &g_array_index(wants, GfWant, i));
     if (plugin)
         gf_idx_detect(map, wants, machine, plugin, find_release(config, machine));
+    if (machine && shards_may_be_askew(map, declared, find_release(config, machine)))
+        map->guess = "before Slurm 23.02.7, shards do not follow the numbers of GPUs that have "
+                     "several files, as MIG instances have";
     map->unfilled = map->declared - map->slots->len;
     return map;
 }

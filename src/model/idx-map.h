@@ -42,6 +42,9 @@ gboolean gf_autodetect_is_missing(const GfMachine *machine, const char *method);
 /* Whether AutoDetect would take a GPU for a type: the type must be part of its name, if known. */
 gboolean gf_autodetect_matches(const GfMachine *machine, const char *type, const GfGpu *gpu);
 
+/* Whether this is the graphics unit of an Intel processor. */
+gboolean gf_gpu_is_built_in(const GfGpu *gpu);
+
 /* The N of /dev/nvidia-caps/nvidia-capN, or GF_UNKNOWN. */
 gint64 gf_capability_minor(const char *file);
 /* Whether a slot names a MIG capability file. */

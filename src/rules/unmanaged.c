@@ -15,8 +15,6 @@
     "a GPU on " GF_NODES " sits idle: Slurm does not manage it, and the fence closes it"
 #define RESTART "restart slurmctld and slurmd"
 #define MAX_NAMED 8
-/* Where Intel's processors have their own graphics. */
-#define INTEGRATED_GRAPHICS "0000:00:02.0"
 
 /* The type under which to count a further GPU. FALSE if slurm.conf has several that might do. */
 static gboolean choose_type(const GfNodeSpec *spec, const char *listed, const GfMachine *machine,
@@ -232,9 +230,8 @@ static void report_present(GfCheck *check, GfRecount *recount, const GPtrArray *
     if (gf_effective_manages(check->config, "gpu") == GF_NO) {
         gf_finding_step(finding, "add gpu to GresTypes, declare the GPUs, and " RESTART);
     } else if (severity == GF_SEVERITY_ERROR) {
-        g_autofree char *gres = view->node && !view->map->guess && all_slots_present(view->map)
-                                    ? count_present(view, extra, finding)
-                                    : NULL;
+        g_autofree char *gres =
+            view->node && all_slots_present(view->map) ? count_present(view, extra, finding) : NULL;
         plan_fix(check, recount, finding, view->node ? view->node->spec : NULL, nodes, gres);
     }
     gf_finding_step(finding, "or, if a card only drives a display, set it aside in gpufence.conf");
@@ -261,7 +258,7 @@ static gboolean check_hardware(GfCheck *check, GfRecount *recount, const GfNodeV
         const GfGpu *gpu = use->gpu;
         any_set_aside |= use->set_aside;
         if (use->managed || use->set_aside || gf_machine_is_split(view->snapshot->machine, gpu) ||
-            (gpu->vendor == GF_VENDOR_INTEL && g_strcmp0(gpu->pci, INTEGRATED_GRAPHICS) == 0))
+            gf_gpu_is_built_in(gpu))
             continue;
         /* Another vendor's card beside the managed ones is most often there for the console. */
         gboolean is_foreign = gpu->vendor != GF_VENDOR_NVIDIA &&

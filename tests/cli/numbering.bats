@@ -111,6 +111,36 @@ with_mi300() {
     fires gpu-unmanaged error 'perhaps left out'
 }
 
+@test "shards beside MIG instances are a guess before 23.02.7, with or without AutoDetect" {
+    with_shards
+    add_mig 0 1
+    write site/gres.conf 'Name=gpu File=/dev/nvidia[1-3]' 'Name=shard Count=8' \
+        'Name=gpu MultipleFiles=/dev/nvidia0,/dev/nvidia-caps/nvidia-cap[12-13]'
+    is_a_guess 'shards do not follow' --slurm-version 23.02.6
+    numbered '[1,2,3,13]' --slurm-version 23.02.7
+}
+
+@test "which cards AutoDetect sees is a guess where fewer are declared, unless they are listed" {
+    with_plugins nvml
+    add_gpu 4 0000:01:00.0
+    write site/gres.conf AutoDetect=nvml
+    is_a_guess 'fewer GPUs than there are cards'
+    fires gpu-unmanaged error Gres=gpu:5
+    append site/gres.conf 'Name=gpu File=/dev/nvidia[1-4]'
+    numbered '[4,1,2,3]'
+}
+
+@test "the place of Intel's built-in GPU is a guess until Slurm asks for bus order" {
+    rm -r root/proc/driver root/dev
+    add_render_node 128 0000:03:00.0 0x8086
+    add_render_node 129 0000:00:02.0 0x8086
+    with_plugins oneapi
+    edit site/slurm.conf 's/gpu:4/gpu:2/'
+    write site/gres.conf AutoDetect=oneapi
+    is_a_guess 'built-in GPU' --slurm-version 23.02.6
+    numbered '[129,128]' --slurm-version 23.02.7
+}
+
 @test "a job's shards of two types are each on their own GPU" {
     with_shards
     node_record 2 'gpu:0(IDX:N/A),shard:a:1(1/2,0/2),shard:b:1(0/2,1/2)' 0 gpu:4,shard:8
