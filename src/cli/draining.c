@@ -79,7 +79,9 @@ static gboolean resume(const GfHealth *health, const GPtrArray *rules, GString *
                        gboolean *is_held, GError **error)
 {
     GF_FOREACH (const char, rule, rules) {
-        if ((*is_held = gf_strings_contain(health->skipped, rule))) {
+        *is_held =
+            gf_strings_contain(health->skipped, rule) || gf_strings_contain(health->unsure, rule);
+        if (*is_held) {
             g_string_append_printf(line, "; still drained, as %s could not be checked", rule);
             return TRUE;
         }
@@ -114,6 +116,8 @@ gboolean gf_draining_tend(const GfHealth *health, gint32 spread, GString *line, 
     g_autofree char *common = gf_strings_join(health->common, ", ");
     if (is_sick)
         g_string_append(line, "; left as it is, being out of service already");
+    else if (health->unsure->len > 0)
+        g_string_append(line, "; not drained, as Slurm's numbering of its GPUs is only a guess");
     else if (*common)
         g_string_append_printf(line, "; not drained, as Slurm's files give other nodes %s too",
                                common);

@@ -13,6 +13,7 @@ static void add_present_holders(GfEntry *entry, const GfNodeView *view)
     GF_FOREACH (const GfGpuUse, use, view->gpus) {
         GF_FOREACH (const GfHolder, holder, use->holders) {
             if (holder->process->job == entry->job || holder->verdict == GF_VERDICT_EXPECTED ||
+                holder->hold->activity == GF_ACTIVITY_HOLDS ||
                 !gf_cards_find(entry->cards, use->gpu->device))
                 continue;
             GfEvent *event = gf_event_new(GF_OUTCOME_HELD);
@@ -21,7 +22,9 @@ static void add_present_holders(GfEntry *entry, const GfNodeView *view)
             event->job = holder->process->job;
             event->command = g_strdup(holder->process->command);
             event->gpu = g_strdup(use->gpu->device);
-            event->text = g_strdup("it has it open now");
+            event->text = g_strdup(holder->hold->activity == GF_ACTIVITY_COMPUTES
+                                       ? "it computes on it now"
+                                       : "it has it open now, and may or may not use it");
             g_ptr_array_add(entry->visitors, event);
         }
     }

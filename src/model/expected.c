@@ -18,12 +18,18 @@ const GfProgram gf_programs[] = {
     {"nvidia-cuda-mps-control", GF_COMPUTES_FOR_JOBS},
     {"nvidia-cuda-mps-server", GF_COMPUTES_FOR_JOBS},
     {"nv-hostengine", GF_IN_CONTAINER},
+    /* `dcgmi diag` has nv-hostengine run nvvs as nvidia-dcgm, and nvvs runs the next four. */
+    {"nvvs", 0},
+    {"nvbandwidth", 0},
+    {"BwChecker_11", 0},
+    {"BwChecker_12", 0},
+    {"BwChecker_13", 0},
     {"dcgm-exporter", GF_IN_CONTAINER},
     {"nvidia_gpu_exporter", GF_IN_CONTAINER},
     {"ceems_exporter", 0},
     {"rdcd", 0},
     {"xpumd", GF_IN_CONTAINER},
-    {"nvidia-smi", GF_FOR_USERS},
+    {"nvidia-smi", GF_FOR_USERS | GF_IN_CONTAINER}, /* nvidia_gpu_exporter runs it */
     {"nvtop", GF_FOR_USERS},
     {"amd-smi", GF_FOR_USERS},
     {"rocm-smi", GF_FOR_USERS},
@@ -83,11 +89,12 @@ gboolean gf_expected_holder(const GfSettings *settings, const GfProcess *process
 
     if (process->place == GF_PLACE_JOB)
         return (program->where & GF_IN_JOB_AS_ROOT) && process->uid == 0 && !process->container;
+    gboolean is_disguised =
+        (program->where & GF_FOR_USERS) && hold->activity == GF_ACTIVITY_COMPUTES;
     if (process->container)
-        return (program->where & GF_IN_CONTAINER) && is_system;
+        return (program->where & GF_IN_CONTAINER) && is_system && !is_disguised;
     if (is_system)
         return TRUE;
-    return process->installed &&
-           ((program->where & GF_COMPUTES_FOR_JOBS) ||
-            ((program->where & GF_FOR_USERS) && hold->activity != GF_ACTIVITY_COMPUTES));
+    return process->installed && (program->where & (GF_COMPUTES_FOR_JOBS | GF_FOR_USERS)) &&
+           !is_disguised;
 }

@@ -6,8 +6,8 @@
 #include "model/hostlist.h"
 #include "model/numbers.h"
 
-const char *const gf_verdict_names[] = {"unknown",  "entitled", "expected",
-                                        "trespass", "escaped",  "leftover"};
+const char *const gf_verdict_names[] = {"unknown", "entitled", "expected",   "trespass",
+                                        "escaped", "leftover", "only-holds", "double-booked"};
 
 GPtrArray *gf_config_records_for(const GfConfig *config, const char *node)
 {
@@ -40,13 +40,18 @@ static gboolean slot_covers(const GfIdxMap *map, gint64 idx, const GfGpu *gpu)
     return slot && slot->gpu && overlaps(slot->gpu, gpu);
 }
 
+/* The IDX of the GPUs that a job has whole, or in part. NULL if its record does not say. */
+static GArray *list_given(const GfIdxMap *map, const GfTenant *tenant, gboolean shared)
+{
+    GArray *indexes = gf_gres_gpu_indexes(tenant->gres, shared);
+    return !indexes && map->declared == 1 ? gf_numbers_parse("0") : indexes;
+}
+
 static GfAnswer was_given(const GfIdxMap *map, const GfTenant *tenant, const GfGpu *gpu)
 {
     GfAnswer answer = GF_NO;
     for (int shared = FALSE; shared <= TRUE; shared++) {
-        g_autoptr(GArray) indexes = gf_gres_gpu_indexes(tenant->gres, shared);
-        if (!indexes && map->declared == 1)
-            indexes = gf_numbers_parse("0");
+        g_autoptr(GArray) indexes = list_given(map, tenant, shared);
         if (!indexes)
             answer = GF_UNSURE;
         for (guint i = 0; indexes && i < indexes->len; i++)
@@ -81,6 +86,41 @@ static void add_sibling_owners(GfNodeView *view)
         g_autoptr(GfIdxMap) map = gf_idx_map_new(config, other->spec->gres, other->group->records,
                                                  view->snapshot->machine);
         add_owners(view, other->name, map);
+        if (!view->owners_doubt)
+            view->owners_doubt = map->guess;
+    }
+}
+
+/* Of two that start in one second the whole one is the later, as that is Slurm's known defect. */
+static gboolean came_first(const GfJob *job, gboolean in_parts, const GfJob *rival)
+{
+    return job->started != GF_UNKNOWN && rival->started != GF_UNKNOWN &&
+           (job->started < rival->started || (job->started == rival->started && in_parts));
+}
+
+static void add_double_booked(const GfNodeView *view, GfGpuUse *use)
+{
+    GF_FOREACH (const GfGres, item, view->declared)
+        if (item->no_consume && g_str_equal(item->name, "gpu"))
+            return;
+    g_autoptr(GPtrArray) whole = g_ptr_array_new(), parts = g_ptr_array_new();
+    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(view->index, view->name)) {
+        for (int shared = FALSE; shared <= TRUE && tenant->job->state == GF_JOB_RUNNING; shared++) {
+            g_autoptr(GArray) indexes = list_given(view->map, tenant, shared);
+            if (indexes && gf_numbers_contain(indexes, use->idx))
+                g_ptr_array_add(shared ? parts : whole, (gpointer)tenant->job);
+        }
+    }
+    GF_FOREACH (GfJob, job, whole) {
+        GF_FOREACH (const GfJob, rival, whole)
+            if (rival != job && !came_first(job, FALSE, rival))
+                g_ptr_array_add(use->double_booked, job);
+        GF_FOREACH (GfJob, rival, parts) {
+            if (rival != job && !came_first(job, FALSE, rival))
+                g_ptr_array_add(use->double_booked, job);
+            if (rival != job && !came_first(rival, TRUE, job))
+                g_ptr_array_add(use->double_booked, rival);
+        }
     }
 }
 
@@ -119,7 +159,7 @@ static GfVerdict judge_in_job(const GfNodeView *view, const GfGpuUse *use, GfHol
     const GfCluster *cluster = view->snapshot->cluster;
     const GfProcess *process = holder->process;
     const GfJob *job = gf_cluster_job(view->index, process->job);
-    gboolean is_open_to_all = !view->map_doubt && !use->managed;
+    gboolean is_open_to_all = !view->map_doubt && !view->map->guess && !use->managed;
 
     if (!cluster || !cluster->has_jobs ||
         (job ? job->state == GF_JOB_UNKNOWN : cluster->jobs_hidden))
@@ -130,6 +170,8 @@ static GfVerdict judge_in_job(const GfNodeView *view, const GfGpuUse *use, GfHol
         return process->blocked ? GF_VERDICT_LEFTOVER : GF_VERDICT_UNKNOWN;
     if (!job || !gf_job_is_active(job))
         return process->container ? GF_VERDICT_ESCAPED : GF_VERDICT_LEFTOVER;
+    if (g_ptr_array_find(use->double_booked, job, NULL))
+        return GF_VERDICT_DOUBLE_BOOKED;
     if (g_ptr_array_find(use->owners, job, NULL) ||
         g_ptr_array_find(use->sibling_owners, job, NULL))
         return GF_VERDICT_ENTITLED;
@@ -191,6 +233,8 @@ static void add_holders(const GfNodeView *view, GfGpuUse *use)
         holder->process = process;
         holder->hold = hold;
         holder->verdict = judge(view, use, holder);
+        if (holder->verdict == GF_VERDICT_TRESPASS && hold->activity == GF_ACTIVITY_HOLDS)
+            holder->verdict = GF_VERDICT_ONLY_HOLDS;
         g_ptr_array_add(use->holders, holder);
     }
 }
@@ -200,6 +244,7 @@ static void use_free(gpointer data)
     GfGpuUse *use = data;
     g_ptr_array_unref(use->owners);
     g_ptr_array_unref(use->sibling_owners);
+    g_ptr_array_unref(use->double_booked);
     g_ptr_array_unref(use->holders);
     g_free(use);
 }
@@ -208,13 +253,14 @@ static GfGpuUse *use_new(const GfNodeView *view, const GfGpu *gpu)
 {
     GfGpuUse *use = g_new0(GfGpuUse, 1);
     use->gpu = gpu;
-    use->idx = view->map_doubt ? GF_UNKNOWN : gf_idx_map_find(view->map, gpu);
+    use->idx = view->map_doubt || view->map->guess ? GF_UNKNOWN : gf_idx_map_find(view->map, gpu);
     for (guint idx = 0; idx < view->map->slots->len; idx++)
         use->managed |= slot_covers(view->map, idx, gpu);
     use->set_aside =
         !use->managed && gf_settings_sets_gpu_aside(view->snapshot->settings, view->name, gpu);
     use->owners = g_ptr_array_new();
     use->sibling_owners = g_ptr_array_new();
+    use->double_booked = g_ptr_array_new();
     use->holders = g_ptr_array_new_with_free_func(g_free);
     return use;
 }
@@ -243,7 +289,7 @@ static const char *find_owners_doubt(const GfNodeView *view)
         return "some jobs are hidden by PrivateData, or were left out as ambiguous";
     if (view->state && gf_gres_count_in(view->state->gres, "gpu") != view->map->declared)
         return "slurm.conf and the controller count this node's GPUs differently";
-    return NULL;
+    return view->map->guess;
 }
 
 static GPtrArray *find_declared(const GfNodeView *view)
@@ -276,8 +322,11 @@ GfNodeView *gf_node_view_new(const GfSnapshot *snapshot, const GfClusterIndex *i
         add_owners(view, view->name, view->map);
     if (!view->map_doubt && view->node)
         add_sibling_owners(view);
-    GF_FOREACH (GfGpuUse, use, view->gpus)
+    GF_FOREACH (GfGpuUse, use, view->gpus) {
+        if (use->owners->len > 1)
+            add_double_booked(view, use);
         add_holders(view, use);
+    }
     return view;
 }
 

@@ -11,6 +11,8 @@ typedef enum {
     GF_VERDICT_TRESPASS,
     GF_VERDICT_ESCAPED,
     GF_VERDICT_LEFTOVER,
+    GF_VERDICT_ONLY_HOLDS,    /* not its GPU, and it does not use it: NVML and ROCm open them all */
+    GF_VERDICT_DOUBLE_BOOKED, /* Slurm gave its job this GPU, which another job had already */
 } GfVerdict;
 
 extern const char *const gf_verdict_names[];
@@ -29,6 +31,7 @@ typedef struct {
     gboolean set_aside;
     GPtrArray *owners;         /* GfJob */
     GPtrArray *sibling_owners; /* the same, of other nodes whose slurmd shares this machine */
+    GPtrArray *double_booked;  /* the owners that are not known to have come before a rival */
     GPtrArray *holders;        /* GfHolder */
 } GfGpuUse;
 

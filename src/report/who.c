@@ -26,6 +26,17 @@ static gboolean is_entitled(const GfHolder *holder)
     return holder->verdict == GF_VERDICT_ENTITLED || holder->verdict == GF_VERDICT_EXPECTED;
 }
 
+static gboolean is_settled(const GfHolder *holder)
+{
+    return holder->verdict != GF_VERDICT_UNKNOWN && holder->verdict != GF_VERDICT_DOUBLE_BOOKED;
+}
+
+static gboolean stands_out(const GfHolder *holder)
+{
+    return holder->verdict != GF_VERDICT_UNKNOWN && !is_entitled(holder) &&
+           holder->hold->activity != GF_ACTIVITY_HOLDS;
+}
+
 static json_t *boolean_if(gboolean known, gboolean value)
 {
     return known ? json_boolean(value) : json_null();
@@ -46,8 +57,7 @@ static json_t *holder_to_json(const GfHolder *holder)
     json_object_set_new(object, "container", gf_json_text(process->container));
     json_object_set_new(object, "container_name", gf_json_text(process->container_name));
     json_object_set_new(object, "unit", gf_json_text(process->unit));
-    json_object_set_new(object, "entitled",
-                        boolean_if(holder->verdict != GF_VERDICT_UNKNOWN, is_entitled(holder)));
+    json_object_set_new(object, "entitled", boolean_if(is_settled(holder), is_entitled(holder)));
     json_object_set_new(object, "verdict", json_string(gf_verdict_names[holder->verdict]));
     json_object_set_new(
         object, "computes",
@@ -118,7 +128,7 @@ static void add_holder_row(GfTable *table, const GfGpuUse *use, const GfHolder *
                  (const char *[]){use->gpu->device, pid, process->user, process->command, where,
                                   uses[holder->hold->activity], memory,
                                   gf_verdict_names[holder->verdict]},
-                 holder->verdict != GF_VERDICT_UNKNOWN && !is_entitled(holder));
+                 stands_out(holder));
 }
 
 void gf_who_text(GString *out, const GfNodeView *view, gboolean colour)

@@ -7,6 +7,8 @@
 
 #define REASON "gpufence: "
 #define DEFAULT_PERCENT 10
+/* A lost card is the kernel's own word, and is itself a reason for the numbering to be a guess. */
+#define CERTAIN_RULE "gpu-off-bus"
 
 /* At least one node, and never all of several. */
 static guint find_limit(const GfHealthSettings *settings, gint64 gpu_nodes)
@@ -36,7 +38,7 @@ static gboolean is_common(const GfHealth *health, const GfAudit *of_files, const
 }
 
 static void sort_errors(GfHealth *health, const GfSnapshot *snapshot,
-                        const GfHealthSettings *settings)
+                        const GfHealthSettings *settings, gboolean is_guess)
 {
     GfSnapshot files = *snapshot;
     files.machine = NULL;
@@ -45,20 +47,19 @@ static void sort_errors(GfHealth *health, const GfSnapshot *snapshot,
     g_ptr_array_add(alone, &files);
     g_autoptr(GfAudit) of_files = gf_audit_run(alone);
     GF_FOREACH (const char, rule, health->errors) {
+        gboolean is_sure = !is_guess || g_str_equal(rule, CERTAIN_RULE);
         if (is_common(health, of_files, rule))
             gf_strings_add_once(health->common, rule);
         else if (settings->rules->len == 0 || gf_strings_contain(settings->rules, rule))
-            gf_strings_add_once(health->own, rule);
+            gf_strings_add_once(is_sure ? health->own : health->unsure, rule);
     }
 }
 
-static const char *find_doubt(const GfSnapshot *snapshot)
+static const char *find_doubt(const GfNodeView *view)
 {
-    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
-    g_autoptr(GfNodeView) view = gf_node_view_new(snapshot, index);
     if (view->owners_doubt)
         return view->owners_doubt;
-    return snapshot->machine->sees_all ? NULL : GF_PROCESSES_HIDDEN;
+    return view->snapshot->machine->sees_all ? NULL : GF_PROCESSES_HIDDEN;
 }
 
 GfHealth *gf_health_new(const GPtrArray *snapshots)
@@ -68,14 +69,17 @@ GfHealth *gf_health_new(const GPtrArray *snapshots)
     const GfHealthSettings *settings =
         snapshot->settings->health ? snapshot->settings->health : defaults;
     g_autoptr(GfAudit) audit = gf_audit_run_as(snapshots, (GfAuditPlan){.only_machines = TRUE});
+    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
+    g_autoptr(GfNodeView) view = gf_node_view_new(snapshot, index);
     GfHealth *health = g_new(GfHealth, 1);
     *health = (GfHealth){
         .node = g_strdup(snapshot->machine->node),
         .errors = gf_strings_new(),
         .own = gf_strings_new(),
         .common = gf_strings_new(),
+        .unsure = gf_strings_new(),
         .skipped = gf_strings_new(),
-        .doubt = g_strdup(find_doubt(snapshot)),
+        .doubt = g_strdup(find_doubt(view)),
         .may_drain = settings->drain,
         .limit = find_limit(settings, audit->gpu_nodes),
     };
@@ -85,7 +89,7 @@ GfHealth *gf_health_new(const GPtrArray *snapshots)
     GF_FOREACH (const GfSkip, skip, audit->skipped)
         gf_strings_add_once(health->skipped, skip->rule);
     if (health->errors->len > 0)
-        sort_errors(health, snapshot, settings);
+        sort_errors(health, snapshot, settings, view->map->guess != NULL);
     return health;
 }
 
@@ -97,6 +101,7 @@ void gf_health_free(GfHealth *health)
     g_ptr_array_unref(health->errors);
     g_ptr_array_unref(health->own);
     g_ptr_array_unref(health->common);
+    g_ptr_array_unref(health->unsure);
     g_ptr_array_unref(health->skipped);
     g_free(health->doubt);
     g_free(health);

@@ -6,8 +6,9 @@
 typedef struct {
     char *node;
     GPtrArray *errors;  /* the names of the rules with an error on the node */
-    GPtrArray *own;     /* of those, the ones that the site drains for, less the common ones */
+    GPtrArray *own;     /* of those, the ones that the site drains for, less the next two kinds */
     GPtrArray *common;  /* and the ones that Slurm's files alone give to too many nodes */
+    GPtrArray *unsure;  /* and the ones that may come of a wrong guess at Slurm's numbering */
     GPtrArray *skipped; /* the rules that lacked some evidence */
     char *doubt;        /* why "no error" would say little, or NULL */
     gboolean may_drain;

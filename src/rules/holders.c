@@ -1,9 +1,23 @@
-/* Processes that hold a GPU which is not theirs. The verdicts are the node view's. */
+/*
+ * Processes on a GPU that is not theirs. The verdicts are the node view's. NVML and ROCm open every
+ * GPU that they can, so an open file proves nothing: the severity goes by what the driver says.
+ */
 #include "rules/check.h"
 
 #include "model/numbers.h"
 
 #define MAX_NAMED 6
+#define USE_UNKNOWN "the driver did not say whether a holder computes (NVIDIA's needs NVML)"
+
+/* By GfActivity. */
+static const struct {
+    GfSeverity severity;
+    const char *verb, *remark, *evidence;
+} uses[] = {
+    [GF_ACTIVITY_UNKNOWN] = {GF_SEVERITY_WARNING, "holds", "; it may be using it", ""},
+    [GF_ACTIVITY_HOLDS] = {GF_SEVERITY_NOTE, "holds", "; it is not using it", ", not computing"},
+    [GF_ACTIVITY_COMPUTES] = {GF_SEVERITY_ERROR, "computes on", "", ", computing"},
+};
 
 static void add_job(GfFinding *finding, const GfProcess *process)
 {
@@ -18,7 +32,8 @@ void gf_finding_add_holders(GfFinding *finding, const GfGpuUse *use)
         if (holder->verdict == GF_VERDICT_EXPECTED)
             continue;
         g_ptr_array_add(names, gf_process_describe(holder->process));
-        add_job(finding, holder->process);
+        if (holder->hold->activity != GF_ACTIVITY_HOLDS)
+            add_job(finding, holder->process);
     }
     g_autofree char *list = gf_strings_summarize(names, MAX_NAMED);
     if (*list)
@@ -41,22 +56,43 @@ static void add_evidence(const GfNodeView *view, GfFinding *finding, const GfGpu
     g_autofree char *process = gf_process_describe(holder->process);
     g_autofree char *gpu = gf_gpu_describe(use->gpu);
     g_autofree char *ownership = describe_ownership(view, use);
-    const char *use_of_it = "";
-    if (holder->process->blocked)
-        use_of_it = ", stuck in state D";
-    else if (holder->hold->activity != GF_ACTIVITY_UNKNOWN)
-        use_of_it =
-            holder->hold->activity == GF_ACTIVITY_COMPUTES ? ", computing" : ", not computing";
-
-    gf_finding_fact(finding, "holder", "%s has %s:%s%s", process, view->name, use->gpu->device,
-                    use_of_it);
+    gf_finding_fact(finding, "holder", "%s has %s:%s%s%s", process, view->name, use->gpu->device,
+                    uses[holder->hold->activity].evidence,
+                    holder->process->blocked ? ", stuck in state D" : "");
     gf_finding_fact(finding, "GPU", "%s, %s", gpu, ownership);
     add_job(finding, holder->process);
     GF_FOREACH (const GfJob, job, use->owners)
         gf_numbers_add(finding->jobs, job->id);
 }
 
-typedef GfFinding *(*Report)(GfCheck *check, const GfProcess *process);
+/* The message is "WHO on NODES computes on WHAT", or the like. */
+static GfFinding *report_use(GfCheck *check, const GfHolder *holder, GfSeverity worst,
+                             const char *who, const char *what)
+{
+    const GfNodeView *view = check->view;
+    GfActivity activity = holder->hold->activity;
+    if (view->map->guess)
+        worst = MIN(worst, GF_SEVERITY_WARNING);
+    GfFinding *finding = gf_check_report_on(check, MIN(uses[activity].severity, worst), view->name,
+                                            "%s on " GF_NODES " %s %s%s", who, uses[activity].verb,
+                                            what, uses[activity].remark);
+    if (activity == GF_ACTIVITY_UNKNOWN) {
+        gf_finding_step(finding, "first see whether it computes, with nvidia-smi or its like");
+        /* This keeps a node that was drained for the rule from being resumed. */
+        gf_check_skip(check, USE_UNKNOWN);
+    }
+    return finding;
+}
+
+typedef GfFinding *(*Report)(GfCheck *check, const GfHolder *holder);
+
+/* A healthy job holds every GPU that it can open. Other rules tell that it can open too many. */
+static GfVerdict charge_of(const GfHolder *holder)
+{
+    return holder->verdict == GF_VERDICT_ONLY_HOLDS && holder->process->place != GF_PLACE_JOB
+               ? GF_VERDICT_TRESPASS
+               : holder->verdict;
+}
 
 static void report_holders(GfCheck *check, GfVerdict verdict, Report report)
 {
@@ -69,55 +105,56 @@ static void report_holders(GfCheck *check, GfVerdict verdict, Report report)
 
     GF_FOREACH (const GfGpuUse, use, view->gpus) {
         GF_FOREACH (const GfHolder, holder, use->holders) {
-            if (holder->verdict == verdict)
-                add_evidence(view, report(check, holder->process), use, holder);
+            if (charge_of(holder) == verdict)
+                add_evidence(view, report(check, holder), use, holder);
             else if (holder->doubt && (holder->process->container || verdict != GF_VERDICT_ESCAPED))
                 gf_check_skip(check, holder->doubt);
         }
     }
 }
 
-static GfFinding *report_trespass(GfCheck *check, const GfProcess *process)
+static GfFinding *report_trespass(GfCheck *check, const GfHolder *holder)
 {
-    const char *node = check->view->name;
-    if (process->place == GF_PLACE_JOB) {
+    if (holder->process->place == GF_PLACE_JOB) {
         GfFinding *finding =
-            gf_check_report_on(check, GF_SEVERITY_ERROR, node,
-                               "a job on " GF_NODES " holds a GPU that it was not given");
-        gf_finding_step(
-            finding,
-            "end that job, and close the leak: see devices-unconstrained and gpu-unmanaged");
+            report_use(check, holder, GF_SEVERITY_ERROR, "a job", "a GPU that it was not given");
+        if (holder->hold->activity == GF_ACTIVITY_COMPUTES)
+            gf_finding_step(finding, "end that job");
+        gf_finding_step(finding, "close the leak: see devices-unconstrained and gpu-unmanaged");
         return finding;
     }
     /* Root can open anything, and most often means to. */
-    GfFinding *finding =
-        gf_check_report_on(check, process->uid == 0 ? GF_SEVERITY_WARNING : GF_SEVERITY_ERROR, node,
-                           "a process outside every job holds a GPU on " GF_NODES);
-    gf_finding_step(finding, "end the process; for logins, see ssh-outside-job");
-    gf_finding_step(finding, "or, if it is a monitor, list it under [holders] in gpufence.conf");
+    GfFinding *finding = report_use(
+        check, holder, holder->process->uid == 0 ? GF_SEVERITY_WARNING : GF_SEVERITY_ERROR,
+        "a process", "a GPU outside every job");
+    gf_finding_step(finding, "if it is a monitor, list it under [holders] in gpufence.conf");
+    if (holder->hold->activity != GF_ACTIVITY_HOLDS)
+        gf_finding_step(finding, "or else end the process; for logins, see ssh-outside-job");
     return finding;
 }
 
-static GfFinding *report_escape(GfCheck *check, const GfProcess *process)
+static GfFinding *report_escape(GfCheck *check, const GfHolder *holder)
 {
-    GfFinding *finding = gf_check_report_on(
-        check, GF_SEVERITY_ERROR, check->view->name,
-        "a container on " GF_NODES
-        " holds a GPU outside any running job, beyond Slurm's limits and scancel");
-    gf_finding_step(finding, "stop container %.12s with its engine",
-                    process->container ? process->container : "");
+    const char *container = holder->process->container;
+    GfFinding *finding =
+        report_use(check, holder, GF_SEVERITY_ERROR, "a container",
+                   "a GPU outside any running job, beyond Slurm's limits and scancel");
+    if (holder->hold->activity != GF_ACTIVITY_COMPUTES)
+        gf_finding_step(finding, "if it is a monitor, list it under [holders] in gpufence.conf");
+    if (holder->hold->activity != GF_ACTIVITY_HOLDS)
+        gf_finding_step(finding, "stop container %.12s with its engine",
+                        container ? container : "");
     gf_finding_step(
         finding,
-        "then keep containers in their jobs, with `gpufence setup --docker`, Apptainer or enroot");
+        "keep containers in their jobs, with `gpufence setup --docker`, Apptainer or enroot");
     return finding;
 }
 
-static GfFinding *report_leftover(GfCheck *check, const GfProcess *process)
+static GfFinding *report_leftover(GfCheck *check, const GfHolder *holder)
 {
     GfFinding *finding =
-        gf_check_report_on(check, GF_SEVERITY_ERROR, check->view->name,
-                           "a process on " GF_NODES " has outlived its job, and still holds a GPU");
-    if (process->blocked)
+        report_use(check, holder, GF_SEVERITY_ERROR, "a process", "a GPU after its job has ended");
+    if (holder->process->blocked)
         gf_finding_step(finding, "drain and reboot the node: no signal ends a process in state D");
     else
         gf_finding_step(finding,

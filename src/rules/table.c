@@ -68,11 +68,13 @@ const GfRule gf_rules[] = {
         .name = "container-escaped",
         .run = gf_rule_container_escaped,
         .needs = GF_NEEDS_NODE,
-        .summary = "a container holds a GPU outside any running job",
+        .summary = "a container uses a GPU outside any running job",
         .story = "A container's parent is the engine, not the job that ran `docker run`. It lands "
                  "outside the job's cgroup, reaches any GPU, core and amount of memory, and lives "
                  "on after scancel. Rootless Podman does the same under a systemd user manager. "
-                 "The rule goes by the holder's cgroup, and names the jobs whose GPUs it holds.",
+                 "The rule goes by the holder's cgroup, and names the jobs whose GPUs it holds. "
+                 "It is an error if the container computes, a warning if that is not known, and a "
+                 "note if it only has the file open.",
         .fix = "Stop the container. Turn on the Docker guard ([docker] engine in gpufence.conf), "
                "or offer Apptainer or enroot: with each, containers stay inside the job. List "
                "monitors under [holders].",
@@ -81,12 +83,14 @@ const GfRule gf_rules[] = {
         .name = "gpu-trespass",
         .run = gf_rule_gpu_trespass,
         .needs = GF_NEEDS_NODE,
-        .summary = "a process holds a GPU that Slurm did not give it",
+        .summary = "a process uses a GPU that Slurm did not give it",
         .story =
             "The process is in a job that has other GPUs or none, in a login, or in a service. Its "
-            "job is taken from its cgroup, never from its name or environment. An open device does "
-            "not prove use; with NVML the finding says whether it computes. Driver daemons and "
-            "monitors are expected, and root outside a job is only a warning.",
+            "job is taken from its cgroup, never from its name or environment. NVML and ROCm open "
+            "every GPU that they can, so the driver is asked who computes. That is an error, and "
+            "a warning for root outside a job. If the driver does not say, it is a warning. An "
+            "open file alone is a note outside jobs, and nothing in one. Driver daemons and "
+            "monitors are expected.",
         .fix = "End the process, and close the way in: see devices-unconstrained, gpu-unmanaged "
                "and ssh-outside-job.",
     },
@@ -94,11 +98,12 @@ const GfRule gf_rules[] = {
         .name = "process-leftover",
         .run = gf_rule_process_leftover,
         .needs = GF_NEEDS_NODE,
-        .summary = "a process has outlived its job, and still holds a GPU",
+        .summary = "a process has outlived its job, and still uses a GPU",
         .story = "Its cgroup names a job that has ended, or it has slipped out of all jobs and "
                  "holds a GPU that Slurm calls free. The next job on that GPU finds its memory "
                  "taken. A process in state D is stuck in the kernel, most often in the GPU driver "
-                 "or on a dead file server.",
+                 "or on a dead file server. It is an error if the process computes, a warning if "
+                 "that is not known, and a note if it only has the file open.",
         .fix = "Kill it; in state D, drain and reboot the node. ProctrackType=proctrack/cgroup "
                "lets Slurm find every process of a job.",
     },

@@ -63,7 +63,7 @@ cannot_run() {
 
 @test "the example cluster has all five incidents" {
     audit --sysroot "$top/examples/gpu01" "$top/examples/cluster"
-    fires container-escaped error
+    fires container-escaped warning
     fires devices-unconstrained error
     fires gpu-double-booked error
     fires gpu-unmanaged error

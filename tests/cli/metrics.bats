@@ -16,7 +16,7 @@ measure_example() {
     has_metric 'gpus{node="gpu04",state="stranded"}' 3
     has_metric 'gpus{node="gpu04",state="in_use"}' 5
     has_metric 'finding{node="gpu01",rule="gpu-unmanaged",severity="error"}' 1
-    has_metric 'findings{severity="error"}' 5
+    has_metric 'findings{severity="error"}' 3
     has_metric 'fence_mode{node="gpu01",mode="off"}' 1
     measure_example --this-node
     has_metric 'finding{node="gpu01",rule="gpu-unmanaged",severity="error"}' 1

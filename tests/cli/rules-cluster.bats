@@ -100,7 +100,7 @@ source "$BATS_TEST_DIRNAME/../helpers/site.bash"
     add_process 100 2001 python "$(in_job 7)" /dev/nvidia1
     audit_node
     passes evidence-incomplete
-    fires gpu-trespass error
+    fires gpu-trespass warning
     edit site/later.txt 's/IDX:0/IDX:1/'
     audit_node
     fires evidence-incomplete warning ambiguous later.txt

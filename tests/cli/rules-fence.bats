@@ -49,13 +49,13 @@ with_fence() {
     two_jobs
     add_process 100 2001 python3 /user.slice/user-2001.slice /dev/nvidia0
     with_fence '{}'
-    fires gpu-trespass error
+    fires gpu-trespass warning
     with_fence '{own_gpus: true}'
     list_gpus node.json
     reports '[.gpus[].holders[].verdict]' '["entitled"]'
     add_process 101 2001 python3 /user.slice/user-2001.slice /dev/nvidia1
     with_fence '{own_gpus: true}'
-    fires gpu-trespass error 'pid 101'
+    fires gpu-trespass warning 'pid 101'
 }
 
 @test "fence, prove, who --job and gpufenced refuse what they cannot mean" {

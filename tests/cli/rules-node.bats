@@ -53,10 +53,10 @@ source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 @test "gpu-trespass: another job's GPU, but not one's own" {
     two_jobs
     add_process 100 2001 python "$(in_job 7)" /dev/nvidia0 /dev/nvidiactl
-    audit_node
+    audit_use computes
     passes gpu-trespass
     add_process 101 2002 python "$(in_job 8)" /dev/nvidia0
-    audit_node
+    audit_use computes
     fires gpu-trespass error 'pid 101 (bob, python) in job 8' 'gave to job 7 (alice)'
     blames gpu-trespass '[7,8]'
 }
@@ -64,11 +64,11 @@ source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 @test "gpu-trespass: a login is an error, and root a warning" {
     two_jobs
     add_process 100 0 python /user.slice/user-0.slice/session-1.scope /dev/nvidia1
-    audit_node
+    audit_use computes
     fires gpu-trespass warning 'a login'
     has_no_error
     add_process 101 2001 python /user.slice/user-2001.slice/session-2.scope /dev/nvidia0
-    audit_node
+    audit_use computes
     fires gpu-trespass error 'pid 101'
 }
 
@@ -76,20 +76,20 @@ source "$BATS_TEST_DIRNAME/../helpers/site.bash"
     two_jobs
     add_process 100 117 nvidia-persistenced /system.slice/nvidia-persistenced.service /dev/nvidia0
     add_process 101 0 dcgm-exporter "$(in_container)" /dev/nvidia0
-    audit_node
+    audit_use computes
     reports .findings '[]'
     add_process 102 2002 dcgm-exporter "$(in_job 8)" /dev/nvidia0
-    audit_node
+    audit_use computes
     fires gpu-trespass error 'pid 102'
 }
 
 @test "container-escaped: outside every job, but not inside its own" {
     two_jobs
     add_process 100 0 python "$(in_job 7)$(in_container)" /dev/nvidia0
-    audit_node
+    audit_use computes
     passes container-escaped
     add_process 101 0 python "$(in_container)" /dev/nvidia0
-    audit_node
+    audit_use computes
     fires container-escaped error 'container c0ffee000000' 'job 7 (alice)'
 }
 
@@ -97,13 +97,13 @@ source "$BATS_TEST_DIRNAME/../helpers/site.bash"
     two_jobs
     add_process 100 2001 python "$(in_job 7)" /dev/nvidia0
     edit site/jobs.txt '0,/RUNNING/s//COMPLETING/'
-    audit_node
+    audit_use computes
     passes process-leftover
     edit root/proc/100/status 's/S \(sleeping\)/D (disk sleep)/'
-    audit_node
+    audit_use computes
     fires process-leftover error 'state D' reboot
     add_process 101 2001 python "$(in_job 3)" /dev/nvidia2
-    audit_node
+    audit_use computes
     fires process-leftover error 'pid 101'
 }
 

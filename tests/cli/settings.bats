@@ -38,7 +38,7 @@ refuses() {
     two_jobs
     add_process 100 2002 watch /system.slice/telemetry.service /dev/nvidia0
     audit_node
-    fires gpu-trespass error
+    fires gpu-trespass warning
     for line in 'units = other.service; telemetry.service' 'users = bob' 'cgroups = system.slice/'; do
         settings '[holders]' "$line"
         audit_node

@@ -65,7 +65,9 @@ rules_in() {
 @test "a stored snapshot of format 1 still opens whole" {
     audit "$top/tests/data/snapshot-1.json"
     reports '[.findings[] | select(.severity == "error") | [.rule, .jobs]]' \
-        '[["devices-unconstrained",[]],["gpu-unmanaged",[1]],["gpu-double-booked",[5,6]],["container-escaped",[2]],["gpu-trespass",[1,3]]]'
+        '[["devices-unconstrained",[]],["gpu-unmanaged",[1]],["gpu-double-booked",[5,6]]]'
+    blames container-escaped '[2]'
+    blames gpu-trespass '[1,3]'
     report=$(gpufence snapshot "$top/tests/data/snapshot-1.json")
     reports "contains($(<"$top/tests/data/snapshot-1.json"))" true
 }

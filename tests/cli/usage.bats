@@ -1,8 +1,10 @@
 #!/usr/bin/env bats
-# What the kernel says of the use of AMD's and Intel's GPUs, on captured machines.
+# Using a GPU against only holding its file, on captured machines.
 
 # shellcheck source=SCRIPTDIR/../helpers/site.bash
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
+# shellcheck source=SCRIPTDIR/../helpers/metrics.bash
+source "$BATS_TEST_DIRNAME/../helpers/metrics.bash"
 
 kfd=root/sys/class/kfd/kfd
 
@@ -48,8 +50,13 @@ uses() {
 @test "a ROCm process holds every GPU, and uses those where it has a queue or data" {
     with_rocm
     uses '[[false,null],[true,3]]'
+    reports '[.gpus[].holders[].verdict]' '["only-holds","entitled"]'
+    audit_node
+    passes gpu-trespass
     write $kfd/proc/100/vram_5001 $((20 << 30))
     uses '[[true,20480],[true,3]]'
+    audit_node
+    fires gpu-trespass error 'computes on a GPU that it was not given' renderD128
 }
 
 @test "on AMD, work that goes round KFD counts, and silence is not taken for idleness" {
@@ -79,4 +86,72 @@ uses() {
     uses '[[null,null],[null,null]]'
     write root/sys/bus/pci/devices/0000:c1:00.0/power/runtime_status suspended
     uses '[[false,null],[null,null]]'
+}
+
+# A trespassing job and login, an escaped container and a leftover.
+with_intruders() {
+    two_jobs
+    add_process 100 2002 python "$(in_job 8)" /dev/nvidia0
+    add_process 101 2002 gpustat /user.slice/user-2002.slice/session-2.scope /dev/nvidia0
+    add_process 102 0 python "$(in_container)" /dev/nvidia0
+    add_process 103 2001 python "$(in_job 3)" /dev/nvidia2
+}
+
+severities() {
+    reports '[.findings[] | select(.rule | test("trespass|escaped|leftover")) | .severity]' "$1"
+}
+
+@test "computing is an error, unknown use a warning, and an open file at most a note" {
+    with_intruders
+    audit_use computes
+    severities '["error","error","error","error"]'
+    measure node.json
+    has_metric 'finding{node="gpu1",rule="gpu-trespass",severity="error"}' 1
+
+    audit_node
+    severities '["warning","warning","warning","warning"]'
+    reports '[.skipped[] | select(.reason | test("did not say")).rule]' \
+        '["container-escaped","gpu-trespass","process-leftover"]'
+
+    audit_use holds
+    severities '["note","note","note"]'
+    lacks "$report" 'pid 100'
+    measure node.json
+    has_metric 'findings{severity="error"}' 0
+    has_metric 'findings{severity="warning"}' 0
+}
+
+@test "where Slurm's numbering is a guess, no holder is an error" {
+    with_intruders
+    add_process 104 2001 python "$(in_job 7)" /dev/nvidia{0,1,2,3}
+    write site/gres.conf AutoDetect=nvml
+    edit site/slurm.conf 's/gpu:4/gpu:5/'
+    edit site/nodes.txt 's/gpu:4/gpu:5/'
+    add_mig 0 1
+    add_mig 0 2
+    audit_use computes --slurm-version 23.02.7
+    fires gpu-trespass error 'pid 104'
+    audit_use computes --slurm-version 23.02.6
+    severities '["warning","warning","warning","warning"]'
+    lacks "$report" 'pid 104'
+    contains "$(jq '.skipped[] | select(.rule == "gpu-trespass")' <<<"$report")" "NVML's order"
+}
+
+@test "DCGM's diagnostic and an exporter's nvidia-smi are expected, but no user's copy of them" {
+    two_jobs
+    add_process 100 998 nvvs /system.slice/nvidia-dcgm.service /dev/nvidia0
+    add_process 101 998 BwChecker_12 /system.slice/nvidia-dcgm.service /dev/nvidia0
+    audit_use computes
+    reports .findings '[]'
+    add_process 102 0 nvidia-smi "$(in_container)" /dev/nvidia0
+    audit_use holds
+    reports .findings '[]'
+
+    add_process 103 2002 nvvs /user.slice/user-2002.slice /dev/nvidia0
+    add_process 104 2002 nvvs "$(in_job 8)" /dev/nvidia0
+    add_process 105 0 nvidia-smi "$(in_job 8)$(in_container)" /dev/nvidia0
+    add_process 106 0 nvvs "$(in_container)" /dev/nvidia0
+    audit_use computes
+    list_gpus node.json
+    reports '[.gpus[].holders[] | select(.verdict == "expected").pid]' '[100,101]'
 }

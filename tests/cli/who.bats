@@ -101,7 +101,27 @@ holder() {
     exits 0 gpufence who --sysroot root site
     says gone
     lacks "$printed" $'\e'
-    exits 1 gpufence check --sysroot root site
+    exits 0 gpufence check --sysroot root site
     says gone
     lacks "$printed" $'\e'
+}
+
+@test "of two jobs with one GPU only the earlier is entitled, and jobs that share by shards both are" {
+    with_shards
+    node_record 4 'gpu:1(IDX:0),shard:1(1/2,0/2,0/2,0/2)' 0 gpu:4,shard:8
+    job_record 7 alice 0-1 'shard:1(1/2,0/2,0/2,0/2)'
+    job_record 8 bob 2-3 'gpu:1(IDX:0)'
+    add_process 100 2001 python "$(in_job 7)" /dev/nvidia0
+    add_process 101 2002 python "$(in_job 8)" /dev/nvidia0
+    local verdicts='[.gpus[0].holders[] | .verdict, .entitled]'
+    # Saved output does not tell which came first.
+    list_gpus --sysroot root site
+    reports "$verdicts" '["double-booked",null,"double-booked",null]'
+    gpufence snapshot --sysroot root site | jq '.cluster.jobs[] |= (.started = 100 - .id)' >node.json
+    list_gpus node.json
+    reports "$verdicts" '["double-booked",null,"entitled",true]'
+
+    edit site/jobs.txt 's|gpu:1\(IDX:0\)|shard:1(1/2,0/2,0/2,0/2)|'
+    list_gpus --sysroot root site
+    reports "$verdicts" '["entitled",true,"entitled",true]'
 }

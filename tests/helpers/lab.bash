@@ -89,6 +89,18 @@ computing() {
     echo "exec standin compute ${*/#//dev/nvidia}"
 }
 
+# compute_as USER MINOR: leaves a process computing on a GPU, outside every job.
+compute_as() {
+    lab run --as "$1" bash -c "setsid --fork standin compute /dev/nvidia$2 </dev/null &>/dev/null"
+    eventually computes_on "$2" "$1"
+}
+
+# computes_on MINOR USER
+computes_on() {
+    list_gpus
+    reports "any(.gpus[] | select(.minor == $1).holders[]; .user == \"$2\" and .computes)" true
+}
+
 has_holders() {
     list_gpus
     reports '[.gpus[].holders[]] | length' "$1"

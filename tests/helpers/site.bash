@@ -39,6 +39,13 @@ audit_node() {
     audit --sysroot root site
 }
 
+# audit_use ACTIVITY [OPTION...]: the same, had NVML said that each holder `computes`, or only `holds`.
+audit_use() {
+    gpufence snapshot --sysroot root site "${@:2}" |
+        jq --arg use "$1" '.machine.holders[].holds[].activity = $use' >node.json
+    audit node.json
+}
+
 add_gpu() {
     write "root/proc/driver/nvidia/gpus/$2/information" $'Model: \t\t NVIDIA A100-SXM4-80GB' \
         $'GPU UUID: \t GPU-feed000'"$1" $'Device Minor: \t '"$1"

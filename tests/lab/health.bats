@@ -9,11 +9,11 @@ health() {
 }
 
 has_drains() {
-    equal "$(lab run sinfo --noheader --Node --states=drain --format='%N %E')" "$1"
+    exits 0 lab run sinfo --noheader --Node --states=drain --format='%N %E' && equal "$printed" "$1"
 }
 
 count_drains() {
-    lab run sinfo --noheader --Node --states=drain | wc -l
+    exits 0 lab run sinfo --noheader --Node --states=drain && grep -c . <<<"$printed"
 }
 
 end_holder() {
@@ -30,12 +30,13 @@ with_four_nodes() {
     sed 's,@bindir@,/run/lab/bin,' "$top/src/cli/gpufence-health.in" >"$conf/health.conf"
     chmod +x "$conf/health.conf"
     lab_up
+    with_nvml
     start bob "$(holding 0)" --gres=gpu:1
     eventually has_holders 1
     exits 0 health n1
     equal "$printed" 'gpufence: n1: no error'
     cancel "$job"
-    hold_as alice 3
+    compute_as alice 3
     exits 1 health n1
     equal "$printed" 'gpufence: n1: error process-leftover'
     exits 0 health n1 --nhc
@@ -53,8 +54,9 @@ with_four_nodes() {
 
 @test "it leaves others' drains alone, and resumes only on evidence, within its deadline" {
     lab_up
+    with_nvml
     settings '[health]' 'drain = yes'
-    hold_as alice 3
+    compute_as alice 3
     lab run scontrol update NodeName=n1 State=DRAIN Reason='gpufence: ask Carol first'
     exits 1 health n1
     says 'left as it is'
@@ -81,14 +83,15 @@ with_four_nodes() {
     with_four_nodes
     without_device_limits
     lab_up
+    with_nvml
     settings '[health]' 'drain = yes' 'max_drained = 50%'
     exits 1 health n1
     says "not drained, as Slurm's files give other nodes devices-unconstrained too"
     has_drains ''
 
-    hold_as alice 3
+    compute_as alice 3
     root_shell 'for n in 1 2 3 4; do SLURMD_NODENAME=n$n gpufence health --deadline 12 & done; wait'
-    (($(count_drains) <= 2))
+    [[ $(count_drains) == [0-2] ]]
     for node in n1 n2 n3 n4; do exits 1 health "$node"; done
     equal "$(count_drains)" 2
 

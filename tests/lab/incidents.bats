@@ -27,11 +27,12 @@ apply_patch() {
 
 @test "a container escapes its job, and outlives it" {
     lab_up --docker
+    with_nvml
     lab run usermod --append --groups docker bob
     start alice 'sleep 600' --gres=gpu:1
     start bob 'docker run --name mine --network none -v /dev/nvidia0:/dev/gpu \
-        --device-cgroup-rule "c *:* rw" standin /standin hold /dev/gpu' --gres=gpu:1
-    eventually has_holders 1
+        --device-cgroup-rule "c *:* rw" standin /standin compute /dev/gpu' --gres=gpu:1
+    eventually computes_on 0 root
     cancel "$job"
     has_holders 1
     reports '.gpus[0].holders[0] | [.container_name, .entitled]' '["mine",false]'
@@ -47,10 +48,11 @@ apply_patch() {
 @test "a job that asked for no GPU opens them all, until the patch is applied" {
     without_device_limits
     lab_up
+    with_nvml
     equal "$(reach)" '0 1 2 3 4 5 6 7'
     start alice 'sleep 600' --gres=gpu:1
-    start bob "$(holding 0)"
-    eventually has_holders 1
+    start bob "$(computing 0)"
+    eventually computes_on 0 bob
     audit
     fires devices-unconstrained error
     fires gpu-trespass error 'in job 3' 'gave to job 2 (alice)'
@@ -66,8 +68,8 @@ apply_patch() {
     lab_up
     needs_double_booking
     start alice 'sleep 600' --gres=shard:1
-    start alice 'sleep 600' --gres=shard:1
-    queue bob 'sleep 600' --gres=gpu:1
+    start alice "$(holding 0)" --gres=shard:1
+    queue bob "$(holding 0)" --gres=gpu:1
     audit
     passes gpu-double-booked
 
@@ -77,14 +79,17 @@ apply_patch() {
     fires gpu-double-booked error /dev/nvidia0
     blames gpu-double-booked '[2,3]'
     fires slurm-known-defect warning
+    eventually has_holders 2
+    reports '[.gpus[].holders[] | [.job, .verdict]]' '[[2,"entitled"],[3,"double-booked"]]'
 }
 
 @test "an unlisted GPU is open to every job, until the patch is applied" {
     with_seven_gpus
     lab_up
+    with_nvml
     equal "$(reach)" 7
-    start alice "$(holding 0 7)" --gres=gpu:1
-    eventually has_holders 2
+    start alice "$(computing 0 7)" --gres=gpu:1
+    eventually computes_on 7 alice
     audit
     fires gpu-unmanaged error '/dev/nvidia7 (0000:a1:00.0' 'kills running GPU jobs (2)'
     fires gpu-trespass error /dev/nvidia7

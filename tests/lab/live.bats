@@ -107,8 +107,9 @@ source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
 @test "a process that detaches itself outlives its job" {
     edit "$conf/slurm.conf" 's|proctrack/cgroup|proctrack/pgid|; s|task/cgroup|task/none|'
     lab_up
-    start alice 'setsid --fork standin hold /dev/nvidia0; sleep 600' --gres=gpu:1
-    eventually has_holders 1
+    with_nvml
+    start alice 'setsid --fork standin compute /dev/nvidia0; sleep 600' --gres=gpu:1
+    eventually computes_on 0 alice
     cancel "$job"
     audit
     fires process-leftover error /dev/nvidia0
