@@ -308,11 +308,13 @@ if slurm.found()
   )
   shared_module(
     'job_submit_gpufence',
+    'plugins/exempt-users.c',
     'plugins/job-description.c',
+    'plugins/slurmctld.c',
     'plugins/submit-site.c',
     'plugins/submit.c',
     name_prefix: '',
-    dependencies: gpufence_library,
+    dependencies: [gpufence_library, dl],
     link_args: [
       '-Wl,-z,nodelete',
       '-Wl,--version-script=' + meson.current_source_dir() / 'plugins/submit.exports',

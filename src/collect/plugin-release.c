@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SYMBOL "plugin_version"
+#define MAX_NAME_SIZE 32
 
 typedef ElfW(Ehdr) Header;
 typedef ElfW(Shdr) Section;
@@ -22,7 +22,7 @@ static gboolean read_section(int file, const Header *header, guint index, Sectio
            read_at(file, header->e_shoff + index * sizeof *section, section, sizeof *section);
 }
 
-static gboolean find_symbol(int file, const Header *header, Symbol *symbol)
+static gboolean find_symbol(int file, const Header *header, const char *wanted, Symbol *symbol)
 {
     Section table = {0}, names;
     for (guint i = 0; table.sh_type != SHT_DYNSYM; i++)
@@ -33,27 +33,39 @@ static gboolean find_symbol(int file, const Header *header, Symbol *symbol)
     for (guint64 at = 0;
          at < table.sh_size && read_at(file, table.sh_offset + at, symbol, sizeof *symbol);
          at += sizeof *symbol) {
-        char name[sizeof SYMBOL];
-        if (read_at(file, names.sh_offset + symbol->st_name, name, sizeof name) &&
-            memcmp(name, SYMBOL, sizeof name) == 0)
+        char name[MAX_NAME_SIZE];
+        if (read_at(file, names.sh_offset + symbol->st_name, name, strlen(wanted) + 1) &&
+            memcmp(name, wanted, strlen(wanted) + 1) == 0)
             return symbol->st_shndx != SHN_UNDEF;
     }
     return FALSE;
 }
 
-GfRelease gf_plugin_release(const char *path)
+/* Reads the initial value of an exported variable. */
+static gboolean read_variable(const char *path, const char *name, void *value, size_t size)
 {
     GF_AUTOCLOSE int file =
         g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     Header header;
     Symbol symbol;
     Section home;
+    return file >= 0 && read_at(file, 0, &header, sizeof header) &&
+           memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_shentsize == sizeof home &&
+           find_symbol(file, &header, name, &symbol) &&
+           read_section(file, &header, symbol.st_shndx, &home) &&
+           read_at(file, home.sh_offset + symbol.st_value - home.sh_addr, value, size);
+}
+
+gboolean gf_plugin_fails_open(const char *path)
+{
+    char value;
+    return read_variable(path, "gf_fails_open", &value, sizeof value) && value;
+}
+
+GfRelease gf_plugin_release(const char *path)
+{
     guint32 version;
-    if (file < 0 || !read_at(file, 0, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_shentsize != sizeof home ||
-        !find_symbol(file, &header, &symbol) ||
-        !read_section(file, &header, symbol.st_shndx, &home) ||
-        !read_at(file, home.sh_offset + symbol.st_value - home.sh_addr, &version, sizeof version))
+    if (!read_variable(path, "plugin_version", &version, sizeof version))
         return GF_RELEASE_UNKNOWN;
     return GF_RELEASE(version >> 16 & 0xff, version >> 8 & 0xff, version & 0xff);
 }

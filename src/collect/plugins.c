@@ -28,17 +28,34 @@ void gf_plugins_list_controllers(const GfConfig *config, GPtrArray *hosts)
     }
 }
 
-static gboolean is_controller(const GfConfig *config)
+static gboolean is_this_host(const char *host, const char *own)
+{
+    size_t length = strcspn(own, ".");
+    return g_str_equal(host, "localhost") ||
+           (strcspn(host, ".") == length && strncmp(host, own, length) == 0);
+}
+
+gboolean gf_plugins_is_controller(const GfConfig *config, const char *own)
 {
     g_autoptr(GPtrArray) hosts = gf_strings_new();
     gf_plugins_list_controllers(config, hosts);
-    const char *own = g_get_host_name();
-    size_t length = strcspn(own, ".");
     GF_FOREACH (const char, host, hosts)
-        if (g_str_equal(host, "localhost") ||
-            (strcspn(host, ".") == length && strncmp(host, own, length) == 0))
+        if (is_this_host(host, own))
             return TRUE;
     return FALSE;
+}
+
+gboolean gf_plugins_is_whole_cluster(const GfConfig *config, const char *own)
+{
+    g_autoptr(GPtrArray) hosts = gf_strings_new();
+    gf_plugins_list_controllers(config, hosts);
+    gboolean is_alone = config->has_all_nodes && hosts->len > 0 &&
+                        !gf_config_find(config, GF_ROLE_SLURM, "MaxNodeCount");
+    GF_FOREACH (const char, host, hosts)
+        is_alone &= is_this_host(host, own);
+    GF_FOREACH (const GfNode, node, config->nodes)
+        is_alone &= is_this_host(node->hostname, own);
+    return is_alone;
 }
 
 GPtrArray *gf_plugins_folders(const GfSnapshot *snapshot)
@@ -76,8 +93,8 @@ char *gf_plugins_misfit(const GfSnapshot *snapshot, const char *root, const char
 
     g_autofree char *stock = gf_plugins_find(snapshot, root, STOCK_PLUGIN);
     GfRelease installed = stock ? gf_plugin_release(stock) : gf_release_parse(snapshot->release);
-    /* Slurm lets only a SPANK plugin differ in its patch level. */
-    GfRelease grain = g_str_has_suffix(path, GF_SPANK_PLUGIN) ? GF_RELEASE(0, 1, 0) : 1;
+    gboolean fits_series = g_str_has_suffix(path, GF_SPANK_PLUGIN) || gf_plugin_fails_open(path);
+    GfRelease grain = fits_series ? GF_RELEASE(0, 1, 0) : 1;
     if (installed == GF_RELEASE_UNKNOWN || installed / grain == built_for / grain)
         return NULL;
     g_autofree char *ours = name_release(built_for), *theirs = name_release(installed);
@@ -143,10 +160,13 @@ void gf_plugins_list_faults(const GfSnapshot *snapshot, GPtrArray *faults)
         return;
     check_folders(snapshot, faults);
     check_spank(snapshot, faults);
-    if (gf_effective_has_our_submit_plugin(config) && is_controller(config)) {
+    if (gf_effective_has_our_submit_plugin(config) &&
+        gf_plugins_is_controller(config, g_get_host_name())) {
         g_autofree char *place =
             gf_span_location(gf_config_find(config, GF_ROLE_SLURM, "JobSubmitPlugins")->span);
-        add_fault(faults, GF_HARM_STOPS_CONTROLLER, place,
+        g_autofree char *plugin = gf_plugins_find(snapshot, "", GF_SUBMIT_PLUGIN);
+        gboolean fails_open = plugin && gf_plugin_fails_open(plugin);
+        add_fault(faults, fails_open ? GF_HARM_LIFTS_POLICY : GF_HARM_STOPS_CONTROLLER, place,
                   search_misfit(snapshot, GF_SUBMIT_PLUGIN));
     }
 }

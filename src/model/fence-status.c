@@ -1,8 +1,8 @@
 #include "model/fence-status.h"
 
 const char *const gf_mode_names[] = {"off", "audit", "enforce", NULL};
-static const char *const harm_names[] = {"unfences", "stops-jobs", "stops-controller", "stops-all",
-                                         NULL};
+static const char *const harm_names[] = {"unfences",  "stops-jobs",   "stops-controller",
+                                         "stops-all", "lifts-policy", NULL};
 
 // clang-format off
 GF_DEFINE_RECORD(GfPluginFault, gf_plugin_fault, NULL,

@@ -19,6 +19,7 @@ typedef enum {
     GF_HARM_STOPS_JOBS,       /* a required one */
     GF_HARM_STOPS_CONTROLLER, /* the submit plugin */
     GF_HARM_STOPS_ALL,        /* a folder of PluginDir */
+    GF_HARM_LIFTS_POLICY,     /* a submit plugin that loads, and is idle */
 } GfPluginHarm;
 
 typedef struct {

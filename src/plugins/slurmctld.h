@@ -3,6 +3,9 @@
 
 #include <slurm/slurm.h>
 
+/* The running slurmctld's SLURM_VERSION_NUMBER, or 0 if that is not found. */
+uint32_t gf_slurmctld_release(void);
+
 extern slurm_conf_t slurm_conf;
 
 void slurm_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -12,3 +15,11 @@ int slurm_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *slurm_xstrdup(const char *text);
 void slurm_xfree(void **memory);
 int slurm_env_array_overwrite(char ***environment, const char *name, const char *value);
+
+/* A later Slurm may lack any of these. The plugin must still load there, though it is idle. */
+#pragma weak slurm_conf
+#pragma weak slurm_env_array_overwrite
+#pragma weak slurm_error
+#pragma weak slurm_info
+#pragma weak slurm_xfree
+#pragma weak slurm_xstrdup

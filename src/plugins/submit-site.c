@@ -3,12 +3,9 @@
 #include "collect/conf-reader.h"
 #include "collect/settings-file.h"
 #include "model/text.h"
+#include "plugins/exempt-users.h"
 #include "plugins/slurmctld.h"
 #include "rules/rules.h"
-
-#include <pwd.h>
-
-#define PASSWD_BUFFER_SIZE 16384
 
 static struct {
     time_t configured_at; /* slurmctld's own time for the files that were read */
@@ -16,25 +13,7 @@ static struct {
     GfSettings *settings;
     GfSnapshot *snapshot;
     GfSite *site;
-    GHashTable *exempt_users; /* uid -> name */
 } current;
-
-static void find_exempt_users(void)
-{
-    g_autofree char *buffer = g_malloc(PASSWD_BUFFER_SIZE);
-    current.exempt_users = g_hash_table_new(NULL, NULL);
-    GF_FOREACH (const GfSubmitRules, rules, current.settings->submit) {
-        GF_FOREACH (char, name, rules->exempt_users) {
-            struct passwd entry, *found = NULL;
-            getpwnam_r(name, &entry, buffer, PASSWD_BUFFER_SIZE, &found);
-            g_autofree char *shown = gf_text_printable(name);
-            if (found)
-                g_hash_table_insert(current.exempt_users, GUINT_TO_POINTER(found->pw_uid), name);
-            else
-                slurm_error("gpufence: exempt_users: there is no user %s", shown);
-        }
-    }
-}
 
 static void read_settings(void)
 {
@@ -53,7 +32,6 @@ static void read_settings(void)
 
 static void forget_files(void)
 {
-    g_clear_pointer(&current.exempt_users, g_hash_table_unref);
     g_clear_pointer(&current.site, gf_site_free);
     g_clear_pointer(&current.snapshot, gf_snapshot_free);
 }
@@ -64,13 +42,15 @@ static void read_files(void)
     read_settings();
     if (!current.settings)
         return;
-    g_autofree char *release = g_strdup_printf(
-        "%d.%02d.%d", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
-        SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER), SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
+    uint32_t version = gf_slurmctld_release();
+    version = version ? version : SLURM_VERSION_NUMBER;
+    g_autofree char *release =
+        g_strdup_printf("%u.%02u.%u", SLURM_VERSION_MAJOR(version), SLURM_VERSION_MINOR(version),
+                        SLURM_VERSION_MICRO(version));
     current.snapshot = gf_conf_read(slurm_conf.slurm_conf, release);
     current.snapshot->settings = gf_record_copy(&gf_settings_type, current.settings);
     current.site = gf_site_new(current.snapshot);
-    find_exempt_users();
+    gf_exempt_look_up(current.settings);
     if (!current.snapshot->config->has_all_nodes)
         slurm_error("gpufence: cannot read all of slurm.conf; `gpufence check` says why");
 }
@@ -89,11 +69,7 @@ const GfSite *gf_submit_site_get(void)
 void gf_submit_site_forget(void)
 {
     forget_files();
+    gf_exempt_forget();
     g_clear_pointer(&current.settings, gf_settings_free);
     current.is_settled = FALSE;
-}
-
-const char *gf_submit_site_exempt_user(guint32 uid)
-{
-    return g_hash_table_lookup(current.exempt_users, GUINT_TO_POINTER(uid));
 }

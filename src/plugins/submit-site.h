@@ -6,6 +6,3 @@
 /* Reads the files again if slurmctld has. NULL if no good gpufence.conf has been read yet. */
 const GfSite *gf_submit_site_get(void);
 void gf_submit_site_forget(void);
-
-/* The name of a user whom gpufence.conf exempts anywhere; else NULL. It asks no name service. */
-const char *gf_submit_site_exempt_user(guint32 uid);

@@ -24,6 +24,10 @@ static const struct {
                            "no Slurm daemon or command can start on " GF_NODES
                            ", as a folder of PluginDir is missing",
                            "make the folder; it may be empty"},
+    [GF_HARM_LIFTS_POLICY] = {GF_SEVERITY_WARNING,
+                              "the submit plugin on " GF_NODES
+                              " is for another Slurm, so it accepts every job",
+                              "install gpufence as built for this Slurm, and restart slurmctld"},
 };
 
 void gf_rule_plugin_unloadable(GfCheck *check)

@@ -435,11 +435,12 @@ const GfRule gf_rules[] = {
         .name = "plugin-unloadable",
         .run = gf_rule_plugin_unloadable,
         .summary = "Slurm's files name a plugin of gpufence's that Slurm cannot load",
-        .story = "Slurm loads a submit plugin only if it was built for its very release, and a "
-                 "SPANK plugin only for its series. A controller that runs now carries on, and "
-                 "stops at its next restart or reconfigure. The rule compares the plugins with "
-                 "the Slurm that is on this machine's disk, so run it on each controller. Slurm "
-                 "also refuses slurm.conf wherever a folder of PluginDir is missing.",
+        .story = "Each plugin works only in the series of Slurm that it was built for. In another, "
+                 "jobs run unfenced and the submit policy accepts them all. slurmctld stops at its "
+                 "next restart or reconfigure if a submit plugin is missing. The rule compares the "
+                 "plugins with the Slurm that is on this machine's disk, so run it on each "
+                 "controller. Slurm also refuses slurm.conf wherever a folder of PluginDir is "
+                 "missing.",
         .fix = "Install gpufence as built for that release, or run `gpufence setup --remove`.",
     },
     {
