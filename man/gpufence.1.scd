@@ -209,27 +209,39 @@ _prefix_/libexec/gpufence/gpufence-health, which runs it. It takes *--config*.
 
 Prints, as a patch, the lines that wire gpufence in, and the restarts that they
 need. *look* has no lines. *watch* has the plugins, and a fence that denies
-nothing. *enforce* has a fence that denies. The default is *watch*, unless
-gpufence.conf has mode = enforce. It takes *--json* and *--sysroot*.
+nothing. *enforce* has a fence that denies, and Slurm's own ConstrainDevices=yes.
+The default is *watch*, unless gpufence.conf has mode = enforce. It takes *--json*
+and *--sysroot*.
+
+ConstrainDevices=yes waits, and *setup* says why, while a GPU job runs that started
+unfenced; other nodes are asked through *clush*(1). Run *setup* again when those
+jobs have ended. It wakes no other constraint of cgroup.conf.
 
 *--apply*
-	Write the files, with backups under /etc/gpufence/backups. A configless
-	node's cache is never written: its lines are left for the controller, and the
-	status is 1.
+	Write the files, with backups under /etc/gpufence/backups. slurmd's or sackd's
+	cache is never written: its lines are left for the controller, and the status
+	is 1.
 
 *--remove*
-	Undo it all, as *look --apply* does.
+	Undo it all, as *look --apply* does: it writes at once. ConstrainDevices=yes
+	stays while a GPU job runs.
+
+*--local*
+	With *--remove*, ready this machine for the removal of gpufence's files. Files
+	that other machines may share keep their lines, and ConstrainDevices=yes
+	stays. It fails if Slurm here could then not start.
 
 *--nodes* _hostlist_
-	Start with these nodes alone.
+	Start with these nodes alone. slurm.conf and cgroup.conf stay as they are.
 
 *--docker*
 	Turn the Docker guard on too.
 
 *--only* _parts_
-	Some of fence,submit,reserve,docker. *submit* includes *reserve*, the lines for
-	stranding = reserve. *--remove* keeps those while a job may be charged, unless
-	*reserve* is named.
+	Some of fence,submit,reserve,docker,devices. *submit* includes *reserve*, the
+	lines for stranding = reserve. *--remove* keeps those while a job may be
+	charged, unless *reserve* is named. *devices* is ConstrainDevices=yes; if it
+	is named and must wait, the status is 1.
 
 # INPUTS
 

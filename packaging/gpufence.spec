@@ -4,7 +4,7 @@
 # Add --without docker where there is no llhttp or static C library.
 %bcond_without docker
 
-# Slurm loads a SPANK plugin of its series, and any other only of its very release.
+# Slurm loads only a SPANK plugin of its series. The submit plugin loads in any.
 %global slurm_release %(rpm --quiet -q slurm-devel && rpm -q --queryformat '%%{VERSION}' slurm-devel || echo 0.0.0)
 %global slurm_series %(echo %{slurm_release} | cut -d . -f 1-2)
 # The plugins are no libraries for others.
@@ -51,9 +51,9 @@ program, with its SPANK plugin and daemon. Nothing changes until
 
 %package submit
 Summary:        Warns of or refuses Slurm jobs that would strand GPUs
-Requires:       %{name}-slurm%{?_isa} = %{version}-%{release}
-Requires:       slurm = %{slurm_release}
-Requires(preun): %{name}-slurm
+Requires:       %{name}%{?_isa} = %{version}-%{release}
+Recommends:     %{name}-slurm%{?_isa} = %{version}-%{release}
+Requires(preun): %{name}
 
 %description submit
 This package has gpufence's job_submit plugin, for the machines that run
@@ -92,7 +92,8 @@ if [ "$1" -eq 0 ]; then %{_libexecdir}/gpufence/gpufence-unwire fence; fi
 %systemd_postun_with_restart gpufenced.service
 
 %preun submit
-if [ "$1" -eq 0 ]; then %{_libexecdir}/gpufence/gpufence-unwire submit; fi
+# Status 1: what is left does no harm.
+if [ "$1" -eq 0 ]; then %{_bindir}/gpufence setup --remove --local --only submit || [ $? = 1 ]; fi
 
 %if %{with docker}
 %preun docker
@@ -122,6 +123,7 @@ if [ "$1" -eq 0 ]; then %{_libexecdir}/gpufence/gpufence-unwire docker; fi
 %{_unitdir}/gpufenced.service
 
 %files submit
+%dir %{_libdir}/gpufence
 %{_libdir}/gpufence/job_submit_gpufence.so
 %{_libdir}/slurm/job_submit_gpufence.so
 

@@ -181,6 +181,7 @@ library_sources = files(
   'setup/fence.c',
   'setup/history.c',
   'setup/lists.c',
+  'setup/obstacles.c',
   'setup/plan.c',
   'setup/print.c',
   'setup/reserve.c',

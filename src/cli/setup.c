@@ -9,13 +9,14 @@
 
 #include <stdlib.h>
 
-/* Only Slurm's plugin folder and release are asked for, and both can be found without it. */
+/* Without an answer, only the changes that could harm a running job are put off. */
 #define CONTROLLER_TIMEOUT 3
+#define PARTS "fence,submit,reserve,docker,devices"
 
 typedef struct {
     char **words;
     char *root, *nodes, *only;
-    gboolean apply, remove, docker, json;
+    gboolean apply, remove, local, docker, json;
 } Options;
 
 static void options_clear(Options *options)
@@ -33,10 +34,11 @@ static gboolean parse(Options *options, char **arguments, GError **error)
         {"apply", 0, 0, G_OPTION_ARG_NONE, &options->apply, "Write the files, keeping backups",
          NULL},
         {"remove", 0, 0, G_OPTION_ARG_NONE, &options->remove, "Undo it all: look --apply", NULL},
+        {"local", 0, 0, G_OPTION_ARG_NONE, &options->local,
+         "With --remove: spare the files that other machines may share", NULL},
         {"nodes", 0, 0, G_OPTION_ARG_STRING, &options->nodes, "For these nodes alone", "HOSTLIST"},
         {"docker", 0, 0, G_OPTION_ARG_NONE, &options->docker, "Turn the Docker guard on too", NULL},
-        {"only", 0, 0, G_OPTION_ARG_STRING, &options->only, "Some of fence,submit,reserve,docker",
-         "PARTS"},
+        {"only", 0, 0, G_OPTION_ARG_STRING, &options->only, "Some of " PARTS, "PARTS"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
         {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->root,
          "For the machine whose files are in DIR", "DIR"},
@@ -49,7 +51,7 @@ static gboolean parse(Options *options, char **arguments, GError **error)
         "Prints, as a patch, the lines that wire gpufence in, and the restarts that they need.\n\n"
         "  look     no lines: check, who and stranded need none\n"
         "  watch    the plugins, and a fence that denies nothing\n"
-        "  enforce  the plugins, and a fence that denies\n\n"
+        "  enforce  the plugins, a fence that denies, and ConstrainDevices=yes\n\n"
         "The default is watch, unless gpufence.conf has mode = enforce.",
         entries, NULL, error);
 }
@@ -74,10 +76,12 @@ static gboolean read_wish(Options *options, GfWish *wish, GError **error)
     GF_FOREACH (const char, part, parts)
         are_known &= g_strv_contains(gf_part_names, part);
     if (!are_known)
-        return gf_fail(error, "--only takes some of fence,submit,reserve,docker");
+        return gf_fail(error, "--only takes some of " PARTS);
     g_autoptr(GPtrArray) nodes = gf_hostlist_names(options->nodes);
     if (options->nodes && nodes->len == 0)
         return gf_fail(error, "--nodes takes a host list such as gpu[01-04]");
+    if (options->local && (!options->remove || options->nodes))
+        return gf_fail(error, "--local goes with --remove, and not with --nodes");
     char root[PATH_MAX] = "";
     if (options->root && !realpath(options->root, root))
         return gf_fail_errno(error, "--sysroot %s", options->root);
@@ -85,6 +89,7 @@ static gboolean read_wish(Options *options, GfWish *wish, GError **error)
     *wish = (GfWish){.root = options->root,
                      .nodes = options->nodes,
                      .only = options->only,
+                     .is_local = options->local,
                      .docker = options->docker || gf_strings_contain(parts, "docker")};
     return read_rung(options, &wish->rung, error);
 }

@@ -23,6 +23,13 @@ gboolean gf_conf_locate(const char *root, char **path, GError **error)
     return TRUE;
 }
 
+gboolean gf_conf_is_cached(const char *path)
+{
+    /* sackd keeps them under its unit's RuntimeDirectory, usually /run/slurm. */
+    return g_regex_match_simple("/(conf-cache|run/(slurm|sackd)[^/]*/conf)(/|$)", path, G_REGEX_RAW,
+                                0);
+}
+
 /* Absolute, and free of links if it exists: a patch must name the file that holds the text. */
 static char *resolve(const char *path)
 {
@@ -37,7 +44,7 @@ static void anchor(GfConfFolder *folder, const char *path)
         return;
     g_autofree char *parent = g_path_get_dirname(path);
     snapshot->directory = resolve(parent);
-    snapshot->configless = g_str_has_suffix(snapshot->directory, "/conf-cache");
+    snapshot->configless = gf_conf_is_cached(snapshot->directory);
     g_autofree char *fake = g_build_filename(snapshot->directory, "fake_gpus.conf", NULL);
     snapshot->has_fake_gpus = g_file_test(fake, G_FILE_TEST_EXISTS);
 }

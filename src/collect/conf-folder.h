@@ -27,3 +27,6 @@ void gf_conf_folder_complete(GfConfFolder *folder);
 /* Adds the file that an Include line names, found or not. `reading` holds the open files' paths. */
 GfSource *gf_conf_folder_include(GfConfFolder *folder, const GfSource *from, const char *name,
                                  const GPtrArray *reading);
+
+/* Whether a path, free of links, is in slurmd's or sackd's cache of the controller's files. */
+gboolean gf_conf_is_cached(const char *path);

@@ -62,7 +62,8 @@ static void read_line(Reader *reader, const char *path, guint number, char *text
 
     if (g_str_equal(verb, "include")) {
         line.kind = GF_STACK_INCLUDES_NODE;
-        if (g_str_equal(target, GF_NODE_PLUGSTACK))
+        if (g_str_equal(target, GF_NODE_PLUGSTACK) ||
+            g_str_equal(target, GF_NODE_PLUGSTACK_PATTERN))
             add_line(reader, line);
         read_included(reader, path, target);
     } else if (strstr(text, GF_SPANK_PLUGIN)) {

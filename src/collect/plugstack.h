@@ -6,6 +6,8 @@
 #define GF_SPANK_PLUGIN "spank_gpufence.so"
 /* Where a site that starts with a few nodes names the plugin, on those nodes alone. */
 #define GF_NODE_PLUGSTACK "/etc/gpufence/plugstack.conf"
+/* A configless slurmctld waits a minute for each included file that it lacks, but not for this. */
+#define GF_NODE_PLUGSTACK_PATTERN "/etc/gpufence/*plugstack.conf"
 
 typedef enum {
     GF_STACK_OPTIONAL,

@@ -31,6 +31,17 @@ GfAnswer gf_effective_task_cgroup(const GfConfig *config)
                      gf_text_list_has(plugins, "cgroup"));
 }
 
+char *gf_effective_with_task_cgroup(const char *plugins)
+{
+    g_autoptr(GPtrArray) listed = gf_text_words(plugins, ",");
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    GF_FOREACH (char, plugin, listed)
+        if (!gf_text_list_has("task/none,none,task/cgroup,cgroup", plugin))
+            g_ptr_array_add(kept, plugin);
+    g_ptr_array_add(kept, (gpointer) "task/cgroup");
+    return gf_strings_join(kept, ",");
+}
+
 GfAnswer gf_effective_proctrack_cgroup(const GfConfig *config)
 {
     const char *type = slurm_value(config, "ProctrackType");

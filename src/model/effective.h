@@ -5,6 +5,8 @@
 
 /* Whether TaskPlugin loads task/cgroup, on which each Constrain* key depends. */
 GfAnswer gf_effective_task_cgroup(const GfConfig *config);
+/* A value of TaskPlugin, which may be NULL, changed so that it does. */
+char *gf_effective_with_task_cgroup(const char *plugins);
 
 /* Whether ProctrackType is proctrack/cgroup. */
 GfAnswer gf_effective_proctrack_cgroup(const GfConfig *config);

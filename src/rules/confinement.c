@@ -2,23 +2,11 @@
 #include "rules/check.h"
 
 #include "model/effective.h"
-#include "model/text.h"
-
-static char *with_task_cgroup(const char *plugins)
-{
-    g_autoptr(GPtrArray) listed = gf_text_words(plugins, ",");
-    g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    GF_FOREACH (char, plugin, listed)
-        if (!gf_text_list_has("task/none,none,task/cgroup,cgroup", plugin))
-            g_ptr_array_add(kept, plugin);
-    g_ptr_array_add(kept, (gpointer) "task/cgroup");
-    return gf_strings_join(kept, ",");
-}
 
 static void blame_task_plugin(const GfConfig *config, GfFinding *finding, const char *key)
 {
     const GfPair *pair = gf_config_find(config, GF_ROLE_SLURM, "TaskPlugin");
-    g_autofree char *plugins = with_task_cgroup(gf_pair_value(pair));
+    g_autofree char *plugins = gf_effective_with_task_cgroup(gf_pair_value(pair));
     gf_finding_step(finding, "set TaskPlugin=%s in slurm.conf", plugins);
     if (pair) {
         gf_finding_quote(finding, pair->span, "without task/cgroup, %s does nothing", key);

@@ -10,7 +10,11 @@
 
 #include <string.h>
 
-#define INCLUDE_LINE "include " GF_NODE_PLUGSTACK
+static const char *include_line(const GfPlan *plan)
+{
+    return gf_plan_is_configless(plan) ? "include " GF_NODE_PLUGSTACK_PATTERN
+                                       : "include " GF_NODE_PLUGSTACK;
+}
 
 static gboolean is_same_file(const char *a, const char *b)
 {
@@ -77,8 +81,9 @@ static gboolean wire_shared(GfPlan *plan, const char *plugin, const char *wanted
                            "%s:%u names the plugin for all nodes; leave out --nodes, or run "
                            "`gpufence setup --remove` first",
                            line->file, line->number);
-        if (!found &&
-            (plan->wish.nodes ? line->kind == GF_STACK_INCLUDES_NODE : is_wanted(line, plugin)))
+        gboolean includes =
+            line->kind == GF_STACK_INCLUDES_NODE && g_str_has_suffix(wanted, line->target);
+        if (!found && (plan->wish.nodes ? includes : is_wanted(line, plugin)))
             found = TRUE;
         else if (!drop_line(plan, line, error))
             return FALSE;
@@ -116,7 +121,7 @@ static gboolean wire(GfPlan *plan, GError **error)
     if (!gf_wiring_check_cgroups(plan->snapshot, error))
         return FALSE;
     if (!gf_plan_is_for_this_node(plan))
-        return wire_shared(plan, NULL, INCLUDE_LINE, error);
+        return wire_shared(plan, NULL, include_line(plan), error);
     g_autofree char *plugin = gf_program_find_plugin(GF_SPANK_PLUGIN);
     if (!plugin)
         return gf_fail(error, GF_SPANK_PLUGIN
@@ -125,19 +130,46 @@ static gboolean wire(GfPlan *plan, GError **error)
     g_autofree char *line = g_strconcat("optional ", plugin, NULL);
     const char *nodes = plan->wish.nodes;
     return check_plugin(plan, plugin, error) &&
-           wire_shared(plan, plugin, nodes ? INCLUDE_LINE : line, error) &&
+           wire_shared(plan, plugin, nodes ? include_line(plan) : line, error) &&
            set_node_file(plan, nodes ? line : NULL, error) && set_boot_mode(plan, error);
 }
 
 /* Setup does not add it, but the program goes with the fence's. */
-static gboolean drop_health_check(GfPlan *plan, GError **error)
+static const GfPair *find_health_check(const GfPlan *plan)
 {
     const GfPair *pair =
         gf_config_find(plan->snapshot->config, GF_ROLE_SLURM, "HealthCheckProgram");
+    return pair && g_str_has_suffix(pair->value, "/gpufence-health") ? pair : NULL;
+}
+
+static gboolean drop_health_check(GfPlan *plan, GError **error)
+{
+    const GfPair *pair = find_health_check(plan);
     g_autoptr(GPtrArray) edits = gf_edits_new();
-    if (pair && g_str_has_suffix(pair->value, "/gpufence-health"))
+    if (pair)
         gf_edits_drop(edits, pair->span);
     return gf_plan_edit(plan, edits, error);
+}
+
+/* Slurm passes over an optional plugin that is missing, and logs a missing health check. */
+static gboolean leave_shared_lines(GfPlan *plan, const GfPlugstack *stack, GError **error)
+{
+    gboolean has_lines = find_health_check(plan) != NULL;
+    GF_FOREACH (const GfStackLine, line, stack->lines) {
+        if (is_in_node_file(line))
+            continue;
+        if (line->kind == GF_STACK_REQUIRED)
+            return gf_fail(error,
+                           "%s:%u requires the plugin, so no job could start here without it; make "
+                           "that line optional first",
+                           line->file, line->number);
+        has_lines = TRUE;
+    }
+    if (has_lines)
+        gf_plan_note(plan, "Slurm's files keep gpufence's lines, as other machines may share them. "
+                           "Jobs run here all the same, but srun prints an error for a missing "
+                           "plugin. `gpufence setup --remove` takes the lines out for all.");
+    return TRUE;
 }
 
 static gboolean unwire(GfPlan *plan, GError **error)
@@ -149,6 +181,8 @@ static gboolean unwire(GfPlan *plan, GError **error)
     g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->wish.root);
     if (stack->failure)
         return gf_fail(error, "%s", stack->failure);
+    if (plan->wish.is_local && gf_plan_spares_shared(plan))
+        return leave_shared_lines(plan, stack, error);
     GF_FOREACH (const GfStackLine, line, stack->lines) {
         if (plan->wish.nodes && line->kind <= GF_STACK_REQUIRED && !is_in_node_file(line))
             return gf_fail(error,
@@ -167,7 +201,8 @@ static gboolean changes_plugstack(const GfPlan *plan)
         const char *texts[] = {draft->original, draft->source->text};
         for (size_t i = 0;
              draft != plan->history && gf_draft_is_changed(draft) && i < G_N_ELEMENTS(texts); i++)
-            if (texts[i] && (strstr(texts[i], GF_SPANK_PLUGIN) || strstr(texts[i], INCLUDE_LINE)))
+            if (texts[i] &&
+                (strstr(texts[i], GF_SPANK_PLUGIN) || strstr(texts[i], "include /etc/gpufence/")))
                 return TRUE;
     }
     return FALSE;
@@ -194,7 +229,7 @@ static void advise(GfPlan *plan, gboolean changed)
     }
     if (changes_plugstack(plan) || (mode != GF_MODE_OFF && gf_root_is_live(plan->wish.root) &&
                                     !gf_wiring_check(plan->snapshot, NULL)))
-        gf_plan_step(plan, nodes, "systemctl restart slurmd");
+        gf_plan_restart_slurmd(plan, nodes);
     if (mode != GF_MODE_OFF) {
         gf_plan_step(plan, nodes, "gpufence fence %s", gf_mode_names[mode]);
         gf_plan_step(plan, nodes, "systemctl enable --now gpufenced");

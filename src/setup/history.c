@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT 1
+/* Format 2 adds the part "devices", so format 1 reads as it stands. */
+#define FORMAT 2
 
 // clang-format off
 GF_DEFINE_RECORD(GfChange, gf_change, NULL,
@@ -24,7 +25,8 @@ GfHistory *gf_history_parse(const char *text, GError **error)
     if (!text)
         return gf_record_new(&gf_history_type);
     g_autoptr(json_t) object = json_loads(text, 0, NULL);
-    if (json_integer_value(json_object_get(object, "format")) == FORMAT)
+    json_int_t format = json_integer_value(json_object_get(object, "format"));
+    if (format >= 1 && format <= FORMAT)
         return gf_record_from_json(&gf_history_type, object, error);
     gf_fail(error, "it is damaged, or a later gpufence wrote it");
     return NULL;

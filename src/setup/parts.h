@@ -1,16 +1,18 @@
 /* The parts that can be wired in, and what they use of the plan. */
 #pragma once
 
-#include "setup/plan.h"
+#include "setup/history.h"
 
 /* `wire` and `unwire` change drafts, and `advise` adds the steps that must follow. */
 typedef struct {
     gboolean (*wire)(GfPlan *plan, GError **error);
-    gboolean (*unwire)(GfPlan *plan, GError **error);
+    gboolean (*unwire)(GfPlan *plan, GError **error); /* after its history is undone; or NULL */
     void (*advise)(GfPlan *plan, gboolean changed);
-    gboolean (*must_stay)(GfPlan *plan); /* whether it is too soon to unwire it; or NULL */
+    /* Whether its lines are to be left as they are; or NULL. */
+    gboolean (*must_stay)(GfPlan *plan, const GfHistory *history);
 } GfPartActions;
-extern const GfPartActions gf_fence_part, gf_submit_part, gf_reserve_part, gf_docker_part;
+extern const GfPartActions gf_fence_part, gf_submit_part, gf_reserve_part, gf_docker_part,
+    gf_devices_part;
 
 /* The draft of a file of the machine's, and of one of Slurm's that the snapshot has. */
 GfDraft *gf_plan_open(GfPlan *plan, const char *path, GError **error);
@@ -20,6 +22,11 @@ gboolean gf_plan_edit(GfPlan *plan, const GPtrArray *edits, GError **error);
 
 /* Whether this machine is among the nodes that are asked for. */
 gboolean gf_plan_is_for_this_node(const GfPlan *plan);
+/* Whether the files that other machines may read too, which are Slurm's, must keep their lines. */
+gboolean gf_plan_spares_shared(const GfPlan *plan);
+gboolean gf_plan_is_on_controller(const GfPlan *plan);
+/* Whether the controller hands its files to slurmd. */
+gboolean gf_plan_is_configless(const GfPlan *plan);
 /* Those nodes, for a step: "each GPU node" unless some are named. */
 const char *gf_plan_nodes(const GfPlan *plan);
 char *gf_plan_controllers(const GfPlan *plan);
@@ -27,6 +34,8 @@ char *gf_plan_controllers(const GfPlan *plan);
 /* Neither repeats itself. */
 void gf_plan_step(GfPlan *plan, const char *where, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void gf_plan_note(GfPlan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The steps that make slurmd on `nodes` read the changed files. */
+void gf_plan_restart_slurmd(GfPlan *plan, const char *nodes);
 /* The `advise` of a part that is in slurm.conf. */
 void gf_plan_restart_slurm(GfPlan *plan, gboolean changed);
 

@@ -7,17 +7,17 @@
 #include "model/path.h"
 #include "model/text.h"
 #include "report/diff.h"
-#include "setup/history.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define EACH_NODE "each node"
 
 const char *const gf_rung_names[] = {"look", "watch", "enforce", NULL};
-const char *const gf_part_names[] = {"fence", "submit", "reserve", "docker", NULL};
+const char *const gf_part_names[] = {"fence", "submit", "reserve", "docker", "devices", NULL};
 
 static const GfPartActions *const parts[] = {&gf_fence_part, &gf_submit_part, &gf_reserve_part,
-                                             &gf_docker_part};
+                                             &gf_docker_part, &gf_devices_part};
 
 static void step_free(gpointer data)
 {
@@ -43,7 +43,7 @@ const char *gf_plan_name(const GfPlan *plan, const GfDraft *draft)
 
 gboolean gf_plan_is_cached(const GfDraft *draft)
 {
-    return strstr(draft->path, "/conf-cache/") != NULL;
+    return gf_conf_is_cached(draft->path);
 }
 
 GfDraft *gf_plan_open(GfPlan *plan, const char *path, GError **error)
@@ -98,8 +98,38 @@ gboolean gf_plan_is_for_this_node(const GfPlan *plan)
     return !plan->wish.nodes || gf_strings_contain(names, plan->snapshot->machine->node);
 }
 
+static char *name_host(const GfPlan *plan)
+{
+    char *name = gf_root_read(plan->wish.root, "/proc/sys/kernel/hostname");
+    name = name ? name : gf_root_read(plan->wish.root, "/etc/hostname");
+    return name ? name : g_strdup("localhost");
+}
+
+/* A file that is exported, served or copied to other machines looks like any other. */
+gboolean gf_plan_spares_shared(const GfPlan *plan)
+{
+    g_autofree char *host = name_host(plan);
+    return plan->wish.nodes ||
+           (plan->wish.is_local && !gf_plugins_is_whole_cluster(plan->snapshot->config, host));
+}
+
+gboolean gf_plan_is_on_controller(const GfPlan *plan)
+{
+    g_autofree char *host = name_host(plan);
+    return gf_plugins_is_controller(plan->snapshot->config, host);
+}
+
+gboolean gf_plan_is_configless(const GfPlan *plan)
+{
+    const GfPair *pair =
+        gf_config_find(plan->snapshot->config, GF_ROLE_SLURM, "SlurmctldParameters");
+    return plan->snapshot->configless || (pair && strcasestr(pair->value, "enable_configless"));
+}
+
 const char *gf_plan_nodes(const GfPlan *plan)
 {
+    if (plan->wish.is_local)
+        return "this machine";
     return plan->wish.nodes ? plan->wish.nodes : "each GPU node";
 }
 
@@ -134,13 +164,34 @@ void gf_plan_note(GfPlan *plan, const char *format, ...)
     gf_strings_add_once(plan->notes, note);
 }
 
+void gf_plan_restart_slurmd(GfPlan *plan, const char *nodes)
+{
+    /* Until then the controller hands out the files as it last read them. */
+    g_autofree char *controllers = gf_plan_controllers(plan);
+    if (gf_plan_is_configless(plan))
+        gf_plan_step(plan, controllers, "scontrol reconfigure");
+    gf_plan_step(plan, nodes, "systemctl restart slurmd");
+}
+
 void gf_plan_restart_slurm(GfPlan *plan, gboolean changed)
 {
     if (!changed)
         return;
     g_autofree char *controllers = gf_plan_controllers(plan);
     gf_plan_step(plan, controllers, "systemctl restart slurmctld");
-    gf_plan_step(plan, EACH_NODE, "systemctl restart slurmd");
+    gf_plan_restart_slurmd(plan, EACH_NODE);
+}
+
+/* Our own files and Docker's count as shared only behind a link or a mount. */
+static gboolean is_spared(const GfPlan *plan, const char *name)
+{
+    g_autofree char *path = gf_root_path(plan->wish.root, "%s", name);
+    g_autofree char *folder = gf_root_path(plan->wish.root, "/etc");
+    struct stat file, etc;
+    gboolean is_own =
+        (gf_path_is_within(name, "/etc/gpufence") || gf_path_is_within(name, "/etc/docker")) &&
+        (stat(path, &file) != 0 || stat(folder, &etc) != 0 || file.st_dev == etc.st_dev);
+    return plan->wish.is_local && !is_own && gf_plan_spares_shared(plan);
 }
 
 /* What some nodes share with the others stays, when only those are unwired. */
@@ -151,7 +202,7 @@ static gboolean undo(GfPlan *plan, GfPart part, GfHistory *history, GError **err
         gboolean is_shared =
             part != GF_PART_DOCKER && !gf_path_is_within(change->path, "/etc/gpufence");
         if (change->part != part || !gf_plan_is_for_this_node(plan) ||
-            (plan->wish.nodes && is_shared))
+            (plan->wish.nodes && is_shared) || is_spared(plan, change->path))
             continue;
         GfDraft *draft = gf_plan_open(plan, change->path, error);
         if (!draft)
@@ -167,24 +218,28 @@ static gboolean plan_part(GfPlan *plan, GfPart part, GfHistory *history, gboolea
                           GError **error)
 {
     gboolean wires = plan->wish.rung != GF_RUNG_LOOK;
-    if (!wires && parts[part]->must_stay && parts[part]->must_stay(plan)) {
-        plan->is_partial = TRUE;
+    if (!wires && parts[part]->must_stay && parts[part]->must_stay(plan, history))
         return TRUE;
-    }
     g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GF_FOREACH (GfDraft, draft, plan->drafts)
         g_hash_table_insert(texts, draft, g_strdup(draft->source->text));
-    if (wires ? !parts[part]->wire(plan, error)
-              : !undo(plan, part, history, error) || !parts[part]->unwire(plan, error))
+    if (wires ? !parts[part]->wire(plan, error) : !undo(plan, part, history, error))
+        return FALSE;
+    if (!wires && parts[part]->unwire && !parts[part]->unwire(plan, error))
         return FALSE;
 
-    GF_FOREACH (const GfDraft, draft, plan->drafts) {
+    GF_FOREACH (GfDraft, draft, plan->drafts) {
         const char *before = g_hash_table_contains(texts, draft) ? g_hash_table_lookup(texts, draft)
                                                                  : draft->original;
         if (g_strcmp0(before, draft->source->text) == 0)
             continue;
         if (!gf_plan_name(plan, draft))
             return gf_fail(error, "%s is outside --sysroot", draft->path);
+        if (is_spared(plan, gf_plan_name(plan, draft))) {
+            gf_draft_set(draft, g_strdup(before));
+            gf_plan_note(plan, "%s stays as it is, as other machines may share it.", draft->path);
+            continue;
+        }
         *changed = TRUE;
         if (wires && !gf_plan_is_cached(draft))
             *(GfChange *)gf_record_append(history->changes, &gf_change_type) =
@@ -235,6 +290,24 @@ static gboolean has_part(const GfWish *wish, GfPart part)
            (part == GF_PART_RESERVE && has_part(wish, GF_PART_SUBMIT));
 }
 
+/* A node may keep an old /etc/slurm, which a slurmd with --conf-server never reads. */
+static void check_for_cache(GfPlan *plan)
+{
+    if (plan->snapshot->configless || plan->wish.is_local || gf_plan_is_on_controller(plan) ||
+        !gf_root_exists(plan->wish.root, "/run/slurm/conf/slurm.conf"))
+        return;
+    GF_FOREACH (const GfDraft, draft, plan->drafts) {
+        if (!gf_draft_is_changed(draft) ||
+            !gf_path_is_within(draft->path, plan->snapshot->directory))
+            continue;
+        plan->waits = plan->is_partial = TRUE;
+        gf_plan_note(plan,
+                     "slurmd or sackd here takes the controller's files, not those in %s. Run "
+                     "setup on the controller too.",
+                     plan->snapshot->directory);
+    }
+}
+
 GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
 {
     g_autoptr(GfPlan) plan = g_new(GfPlan, 1);
@@ -256,9 +329,11 @@ GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
     }
     if (plan->history)
         gf_draft_set(plan->history, gf_history_print(history));
+    check_for_cache(plan);
 
     /* The controller is restarted before the nodes, and the engine is ready before the guard. */
-    static const GfPart order[] = {GF_PART_SUBMIT, GF_PART_RESERVE, GF_PART_DOCKER, GF_PART_FENCE};
+    static const GfPart order[] = {GF_PART_SUBMIT, GF_PART_RESERVE, GF_PART_DEVICES, GF_PART_DOCKER,
+                                   GF_PART_FENCE};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         if (has_part(wish, order[i]))
             parts[order[i]]->advise(plan, changed[order[i]]);

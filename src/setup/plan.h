@@ -16,6 +16,7 @@ typedef enum {
     GF_PART_SUBMIT,
     GF_PART_RESERVE, /* it also goes with the submit plugin */
     GF_PART_DOCKER,
+    GF_PART_DEVICES,
     GF_PART_COUNT,
 } GfPart;
 extern const char *const gf_part_names[];
@@ -26,6 +27,7 @@ typedef struct {
     const char *nodes; /* a host list, or NULL for the whole cluster */
     const char *only;  /* a comma list of parts, or NULL for all */
     gboolean docker;   /* turn the guard on */
+    gboolean is_local; /* ready this machine for its files' removal, and touch no other machine */
 } GfWish;
 
 typedef struct {
@@ -39,7 +41,8 @@ typedef struct {
     GfDraft *history; /* one of those; it is no part of the patch */
     GPtrArray *steps; /* GfStep, in order */
     GPtrArray *notes;
-    gboolean is_partial; /* lines must stay for now, as a note says */
+    gboolean waits;      /* some change is put off, as a note says */
+    gboolean is_partial; /* and that makes the run a failure */
 } GfPlan;
 
 /* The snapshot must have a machine, and for a rung above look its settings. Nothing is written. */
@@ -49,7 +52,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfPlan, gf_plan_free)
 
 /* A file's path as the machine itself spells it. NULL if a link has led out of its root. */
 const char *gf_plan_name(const GfPlan *plan, const GfDraft *draft);
-/* Whether the file is a configless slurmd's copy of the controller's, which is never written. */
+/* Whether the file is slurmd's or sackd's copy of the controller's, which is never written. */
 gboolean gf_plan_is_cached(const GfDraft *draft);
 
 /* Keeps backups, and writes every file whole or none at all. Sets `backup` if it makes a folder. */

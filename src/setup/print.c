@@ -26,7 +26,7 @@ static char *make_patch(const GfPlan *plan, const GfDraft *draft)
 static void append_cached(GString *out, const char *patch)
 {
     gf_diff_append_comment(
-        out, "This is slurmd's copy of a file of the controller's. Run setup there, for:");
+        out, "This is a cached copy of a file of the controller's. Run setup there, for:");
     g_autoptr(GPtrArray) lines = gf_text_words(patch, "\n");
     GF_FOREACH (const char, line, lines)
         gf_diff_append_comment(out, "  %s", line);
@@ -57,7 +57,7 @@ void gf_plan_text(GString *out, const GfPlan *plan, gboolean applied, const char
         (*(gf_plan_is_cached(draft) ? &cached : &count))++;
     }
     const char *rung = gf_rung_names[plan->wish.rung];
-    if (count + cached == 0 && !plan->is_partial)
+    if (count + cached == 0 && !plan->waits)
         gf_diff_append_comment(out, "The files are as they should be for %s.", rung);
     else if (count > 0 && applied)
         gf_diff_append_comment(out, "%u file%s changed for %s%s%s", count, gf_plural(count), rung,
@@ -82,8 +82,8 @@ json_t *gf_plan_json(const GfPlan *plan, gboolean applied, const char *backup)
     GF_FOREACH (const GfStep, step, plan->steps)
         json_array_append_new(steps, json_pack("{s:o, s:o}", "where", gf_json_text(step->where),
                                                "do", gf_json_text(step->what)));
-    return json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o}", "schema", GF_JSON_SCHEMA, "rung",
+    return json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o, s:b}", "schema", GF_JSON_SCHEMA, "rung",
                      gf_rung_names[plan->wish.rung], "applied", applied, "backup",
                      gf_json_text(backup), "files", files, "steps", steps, "notes",
-                     gf_json_texts(plan->notes));
+                     gf_json_texts(plan->notes), "waits", plan->waits);
 }

@@ -35,7 +35,7 @@ static gboolean wire(GfPlan *plan, GError **error)
 
 static gboolean unwire(GfPlan *plan, GError **error)
 {
-    if (plan->wish.nodes)
+    if (gf_plan_spares_shared(plan))
         return TRUE;
     const GfConfig *config = plan->snapshot->config;
     g_autoptr(GPtrArray) edits = gf_edits_new();
@@ -65,12 +65,14 @@ static gboolean may_have_charges(const GfSnapshot *snapshot)
 }
 
 /* Steps inherit their job's charge, and Slurm refuses a step that asks for an unknown GRES. */
-static gboolean must_stay(GfPlan *plan)
+static gboolean must_stay(GfPlan *plan, G_GNUC_UNUSED const GfHistory *history)
 {
-    if (plan->wish.nodes || gf_text_list_has(plan->wish.only, gf_part_names[GF_PART_RESERVE]) ||
+    if (gf_plan_spares_shared(plan) ||
+        gf_text_list_has(plan->wish.only, gf_part_names[GF_PART_RESERVE]) ||
         gf_effective_manages(plan->snapshot->config, GF_SPARE_CPUS) != GF_YES ||
         !may_have_charges(plan->snapshot))
         return FALSE;
+    plan->waits = plan->is_partial = TRUE;
     gf_plan_note(plan,
                  "The spare GRES stay, as a job that was charged them could start no step without. "
                  "Once those have ended: gpufence setup --remove --only reserve");

@@ -52,6 +52,15 @@ static gboolean add_folder(GfPlan *plan, GPtrArray *edits, const char *plugin, G
     return TRUE;
 }
 
+/* PluginDir must name Slurm's own folder too, and would go on naming it after an upgrade. */
+static gboolean would_pin_release(const GfPlan *plan)
+{
+    g_autoptr(GPtrArray) folders = gf_plugins_folders(plan->snapshot);
+    return !find(plan, "PluginDir") && folders->len > 0 &&
+           g_regex_match_simple("(?<![0-9])[0-9]{2}[._-]?(02|05|08|11)(?![0-9])", folders->pdata[0],
+                                G_REGEX_RAW, 0);
+}
+
 static gboolean wire(GfPlan *plan, GError **error)
 {
     if (plan->wish.nodes) {
@@ -72,8 +81,17 @@ static gboolean wire(GfPlan *plan, GError **error)
         return TRUE;
     g_autofree char *misfit = gf_plugins_misfit(plan->snapshot, plan->wish.root, plugin);
     if (misfit)
-        return gf_fail(error, "slurmctld would not start: %s; build gpufence against that release",
-                       misfit);
+        return gf_fail(error, "%s; build gpufence against that release", misfit);
+    if (!found && would_pin_release(plan)) {
+        gf_plan_note(plan,
+                     "A PluginDir for the submit plugin names this release's folder, and must be "
+                     "changed at each upgrade of Slurm, or slurmctld will not start.%s",
+                     plan->wish.only || is_named
+                         ? ""
+                         : " So it is left out, unless you ask: gpufence setup --only submit");
+        if (!plan->wish.only && !is_named)
+            return TRUE;
+    }
 
     g_autoptr(GPtrArray) edits = gf_edits_new();
     if (!found && !add_folder(plan, edits, plugin, error))
@@ -82,7 +100,7 @@ static gboolean wire(GfPlan *plan, GError **error)
         add_item(plan, edits, "JobSubmitPlugins", gf_pair_value(find(plan, "JobSubmitPlugins")),
                  ",", "gpufence");
         gf_plan_note(plan,
-                     "slurmctld does not start without its submit plugins: `gpufence check` "
+                     "slurmctld does not start where a submit plugin is missing: `gpufence check` "
                      "on %s tells whether it would.",
                      controllers);
     }
@@ -97,13 +115,30 @@ static gboolean is_our_folder(const char *item)
     return g_str_equal(name, "gpufence") || g_strcmp0(item, folder) == 0;
 }
 
+/* Fails if Slurm on this machine needs the plugin's file or folder, for lines that must stay. */
+static gboolean check_files_can_go(const GfPlan *plan, GError **error)
+{
+    g_autoptr(GPtrArray) folders = gf_text_words(gf_pair_value(find(plan, "PluginDir")), ":");
+    const char *cause = NULL;
+    GF_FOREACH (const char, folder, folders)
+        if (is_our_folder(folder))
+            cause = "Slurm here would not start without the folder in PluginDir";
+    if (gf_effective_has_our_submit_plugin(plan->snapshot->config) &&
+        gf_plan_is_on_controller(plan))
+        cause = "slurmctld here would not start without the submit plugin";
+    return !cause || gf_fail(error,
+                             "%s, and other machines may share slurm.conf; unwire them all with "
+                             "`gpufence setup --remove --only submit` first",
+                             cause);
+}
+
 /* Whatever wrote the lines: one that is left would keep slurmctld from starting. */
 static gboolean unwire(GfPlan *plan, GError **error)
 {
     const GfConfig *config = plan->snapshot->config;
     g_autoptr(GPtrArray) edits = gf_edits_new();
-    if (plan->wish.nodes)
-        return TRUE;
+    if (gf_plan_spares_shared(plan))
+        return !plan->wish.is_local || check_files_can_go(plan, error);
     GF_FOREACH (const GfSource, source, plan->snapshot->sources)
         if (source->failure && source->role == GF_ROLE_SLURM)
             return gf_fail(error, "cannot read %s: %s", source->path, source->failure);

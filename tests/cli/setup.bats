@@ -9,6 +9,7 @@ setup_file() {
     for release in 180b05 180b06 190505; do
         cc -shared -fPIC -x c -o "$BATS_FILE_TMPDIR/$release.so" - <<<"const unsigned plugin_version = 0x$release;"
     done
+    cc -shared -fPIC -x c -o "$BATS_FILE_TMPDIR/fails-open.so" - <<<'unsigned plugin_version = 0x180b05; const char gf_fails_open = 1;'
 }
 
 # A machine with Slurm 24.11.5, and gpufence under the prefix $own.
@@ -149,11 +150,11 @@ refuses() {
     append $slurm/gres.conf 'NodeName=gpu1 Name=sparecpu Count=12 Flags=CountOnly'
     append $slurm/plugstack.d/gpus $'required /opt/lib/gpufence/spank_gpufence.so\r'
     settings '[fence]' 'mood = ?'
-    echo '{"format": 2}' >$ours/setup.json
+    echo '{"format": 3}' >$ours/setup.json
     exits 0 set_up --remove
     says 'a later gpufence wrote it'
     diff --recursive wanted $slurm
-    equal "$(<$ours/setup.json)" '{"format": 2}'
+    equal "$(<$ours/setup.json)" '{"format": 3}'
 }
 
 @test "stranding = reserve gets its lines, which --remove takes out of a file edited since" {
@@ -244,6 +245,151 @@ refuses() {
     has_line $ours/gpufence.conf 'mode = enforce'
     diff --recursive {former,root}/var
     lacks "$(cat root/var/spool/slurmd/conf-cache/*)" gpufence
+}
+
+@test "sackd's cache is never edited either, and files that slurmd does not read are no success" {
+    machine
+    mkdir -p root/run/slurm
+    cp -r $slurm root/run/slurm/conf
+    exits 1 set_up --apply
+    says 'Run setup on the controller too'
+    rm -r $slurm $ours
+    remember
+    exits 1 set_up --apply
+    says 'Run setup there'
+    diff --recursive {former,root}/run
+}
+
+@test "a configless controller is reconfigured before slurmd restarts, and awaits no node's file" {
+    machine
+    append $slurm/slurm.conf SlurmctldParameters=enable_configless
+    write $slurm/plugstack.conf 'include /etc/gpufence/plugstack.conf'
+    exits 0 set_up --nodes gpu1 --apply
+    says $'on head: scontrol reconfigure\n#   on gpu1: systemctl restart slurmd'
+    equal "$(<$slurm/plugstack.conf)" 'include /etc/gpufence/*plugstack.conf'
+    exits 0 set_up --nodes gpu1
+    says 'as they should be'
+}
+
+@test "enforce turns on ConstrainDevices, but watch and --nodes do not" {
+    machine
+    rm $slurm/cgroup.conf
+    remember
+    exits 0 set_up watch --apply
+    [[ ! -e $slurm/cgroup.conf ]]
+    exits 0 set_up --remove
+    exits 0 set_up enforce --nodes gpu1 --apply
+    says '--nodes leaves it out'
+    [[ ! -e $slurm/cgroup.conf ]]
+    exits 0 set_up enforce --apply
+    equal "$(<$slurm/cgroup.conf)" ConstrainDevices=yes
+    audit --sysroot root
+    passes devices-unconstrained
+    exits 0 set_up --remove
+    is_as_before
+}
+
+@test "task/cgroup wakes no other constraint, coming or going" {
+    machine
+    edit $slurm/slurm.conf 's|^TaskPlugin=.*|TaskPlugin=task/affinity|'
+    write $slurm/cgroup.conf ConstrainCores=yes 'Include more.conf' ConstrainDevices=no
+    write $slurm/more.conf 'constrainramspace = True' ConstrainSwapSpace=1
+    remember
+    exits 0 set_up enforce --apply
+    has_line $slurm/slurm.conf TaskPlugin=task/affinity,task/cgroup
+    equal "$(cat $slurm/{cgroup,more}.conf | xargs)" \
+        'ConstrainCores=no Include more.conf ConstrainDevices=yes constrainramspace = no ConstrainSwapSpace=no'
+    exits 0 set_up --remove
+    is_as_before
+
+    exits 0 set_up enforce --apply
+    edit $slurm/slurm.conf 's|task/affinity,||'
+    exits 0 set_up --remove
+    says 'would turn ConstrainCores on or off'
+    has_line $slurm/cgroup.conf ConstrainCores=no
+    lacks "$(cat $slurm/*)" gpufence
+}
+
+@test "ConstrainDevices waits for the jobs of a captured machine" {
+    machine
+    write $slurm/cgroup.conf ConstrainCores=yes
+    cp -a "$top/examples/gpu01/proc/350" root/proc
+    report=$(set_up enforce --apply --json)
+    reports .waits true
+    has_line $ours/gpufence.conf 'mode = enforce'
+    exits 1 set_up enforce --only devices --apply
+    says 'job 1, which started unfenced'
+    equal "$(<$slurm/cgroup.conf)" ConstrainCores=yes
+}
+
+@test "a record of format 1 is carried on, and undone whole" {
+    machine
+    append $slurm/slurm.conf 'schedulerparameters = defer'
+    write $slurm/cgroup.conf ConstrainCores=yes
+    remember
+    local change
+    for change in 0 1 2 3; do
+        report=$(jq ".changes[$change]" "$top/tests/data/setup-1.json")
+        mkdir -p $ours
+        jq --join-output '.after | join("\n")' <<<"$report" >"root$(jq --raw-output .path <<<"$report")"
+    done
+    cp "$top/tests/data/setup-1.json" $ours/setup.json
+    exits 0 set_up enforce --only devices --apply
+    equal "$(jq -c '[.format, [.changes[].part]]' $ours/setup.json)" '[2,["fence","fence","submit","reserve","devices"]]'
+    exits 0 set_up --remove
+    rm $ours/gpufence.conf
+    is_as_before
+}
+
+@test "--local readies one machine for a package's removal, and unwires no other" {
+    machine
+    mv "$own/job_submit_gpufence.so" root/usr/lib64/slurm
+    write root/shared/daemon.json '{}'
+    mkdir root/etc/docker
+    ln -s ../../shared/daemon.json root/etc/docker
+    exits 0 set_up enforce --docker --apply
+    remember
+    exits 0 set_up --remove --local
+    says 'other machines may share'
+    diff --recursive {former,root}/etc/slurm
+    diff --recursive {former,root}/shared
+    [[ ! -e $ours/gpufence.conf ]]
+
+    write root/etc/hostname head.example.test
+    refuses 'slurmctld here would not start' --remove --local --only submit
+    edit $slurm/plugstack.conf s/optional/required/
+    refuses 'requires the plugin' --remove --local --only fence
+    write root/etc/hostname gpu1
+    append $slurm/slurm.conf "PluginDir=/usr/lib64/slurm:$own"
+    refuses 'without the folder in PluginDir' --remove --local --only submit
+    refuses 'goes with --remove' --local
+
+    edit $slurm/slurm.conf 's/=head/=gpu1/; /cpu1/d'
+    exits 0 set_up --remove --local
+    lacks "$(cat $slurm/*)" gpufence
+}
+
+@test "a submit plugin that fails open fits its whole series" {
+    machine
+    cp "$BATS_FILE_TMPDIR/fails-open.so" "$own/job_submit_gpufence.so"
+    cp "$BATS_FILE_TMPDIR/180b06.so" root/usr/lib64/slurm/gpu_generic.so
+    exits 0 set_up
+    says +JobSubmitPlugins=gpufence
+    cp "$BATS_FILE_TMPDIR/190505.so" root/usr/lib64/slurm/gpu_generic.so
+    refuses 'built for Slurm 24.11.5, and 25.05.5 is installed' --only submit
+}
+
+@test "a PluginDir that would outlive its Slurm is added only on request" {
+    machine
+    mv root/usr/lib64/slurm slurm-24.11.5
+    write "$own/gpufence-slurm" '#!/bin/sh' "echo '{\"plugin_dir\": \"$PWD/slurm-24.11.5\"}'"
+    chmod +x "$own/gpufence-slurm"
+    export SLURM_CONF=$PWD/$slurm/slurm.conf
+    exits 0 "$own/gpufence" setup watch
+    says 'So it is left out'
+    lacks "$printed" +JobSubmitPlugins
+    exits 0 "$own/gpufence" setup watch --only submit
+    says "+PluginDir=$PWD/slurm-24.11.5:$own"
 }
 
 @test "if one file cannot be written, none is changed" {

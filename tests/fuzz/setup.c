@@ -9,7 +9,7 @@
 
 static const char *const names[] = {
     "etc/slurm/slurm.conf",   "etc/slurm/gres.conf",        "etc/slurm/plugstack.conf",
-    "etc/docker/daemon.json", "etc/gpufence/gpufence.conf",
+    "etc/docker/daemon.json", "etc/gpufence/gpufence.conf", "etc/slurm/cgroup.conf",
 };
 
 /* The linker puts these in place of the searches for gpufence's own parts. */

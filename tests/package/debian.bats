@@ -88,7 +88,7 @@ is_stock() {
     has_no_error
 }
 
-@test "the packages refuse a Slurm that their plugins do not fit" {
+@test "the fence holds Slurm to its series, and the submit plugin outlives any upgrade" {
     local release field
     release=$(lab run slurmd -V | cut -d ' ' -f 2)
     fits() {
@@ -97,8 +97,7 @@ is_stock() {
             dpkg --compare-versions "$2" "$relation" "$version" || return
         done <<<"$field"
     }
-    fits gpufence-submit "$release-9+deb13u9"
-    exits 1 fits gpufence-submit "${release%.*}.$((${release##*.} + 1))-1"
+    lacks "$(dpkg-deb --field "$GPUFENCE_LAB"/dist/gpufence-submit_*.deb Depends)" slurm
     fits gpufence-slurm "${release%.*}.$((${release##*.} + 1))-1"
     exits 1 fits gpufence-slurm "$((${release%%.*} + 1)).05.0-1"
 }
@@ -140,13 +139,14 @@ is_stock() {
 
 @test "removal leaves stock Slurm and Docker working, with no program, pin or line of ours" {
     root_shell 'apt-get remove gpufence'
+    append "$stock/cgroup.conf" ConstrainDevices=yes
     is_stock
     lab run cmp /run/stock.json /etc/docker/daemon.json
-    equal "$(as alice srun --quiet standin probe 2>&1)" "$all_gpus"
+    equal "$(as alice srun --quiet standin probe 2>&1)" none
 
     root_shell 'dpkg --purge gpufence{-docker,-submit,-slurm,} 2>/dev/null'
     equal "$(lab run find /etc /usr /var/lib/systemd -xdev -name '*gpufence*')" ''
     lab restart
-    equal "$(as alice srun --quiet standin probe 2>&1)" "$all_gpus"
+    equal "$(as alice srun --quiet standin probe 2>&1)" none
     is_not_drained
 }
