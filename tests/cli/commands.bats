@@ -84,6 +84,6 @@ cannot_run() {
     meson install -C "$build" --no-rebuild --quiet --destdir "$PWD/staged"
     mv "$(dirname "$(find staged -type d -name bin)")" moved
     exits 0 moved/bin/gpufence check site
-    lacks "$(ldd moved/bin/gpufence)" libslurm
+    prints_no libslurm ldd moved/bin/gpufence
     [[ -x moved/libexec/gpufence/gpufence-slurm ]]
 }

@@ -33,6 +33,20 @@ says() {
     contains "$printed" "$1"
 }
 
+# For what must be absent. Inside "$(...)", a command that never ran would pass for one that is silent.
+prints_nothing() {
+    local output
+    output=$("$@") || fail "status $? from: $*" || return
+    equal "$output" ''
+}
+
+# prints_no TEXT COMMAND...
+prints_no() {
+    local output
+    output=$("${@:2}") || fail "status $? from: ${*:2}" || return
+    lacks "$output" "$1"
+}
+
 # These keep a command's JSON in $report, for the assertions below.
 audit() {
     report=$(gpufence check --json "$@") || (($? == 1))

@@ -52,11 +52,12 @@ image() {
 }
 
 has_containers() {
-    equal "$(lab run docker ps --all --quiet | wc -l)" "$1"
+    local ids
+    ids=$(lab run docker ps --all --quiet) && equal "$(wc -w <<<"$ids")" "$1"
 }
 
 has_no_cgroup() {
-    equal "$(lab run find /sys/fs/cgroup -name 'gpufence-*' -type d -o -name "job_$1")" ''
+    prints_nothing lab run find /sys/fs/cgroup -name 'gpufence-*' -type d -o -name "job_$1"
 }
 
 # The pid of a container's first process, as the lab's root sees it.

@@ -71,5 +71,5 @@ cancel_all() {
 }
 
 is_queue_empty() {
-    equal "$(lab run squeue --noheader)" ''
+    prints_nothing lab run squeue --noheader
 }

@@ -42,7 +42,7 @@ guards() {
     settings ''
     lab run services reload-daemon
     eventually lab run test ! -e "$guard"
-    equal "$(as alice srun sh -c 'echo $DOCKER_HOST')" ''
+    prints_nothing as alice srun sh -c 'echo $DOCKER_HOST'
 }
 
 @test "malformed and oversized requests get an HTTP error, and none is smuggled" {
@@ -65,7 +65,7 @@ guards() {
     api GET '/containers/json?filters=%ff'
     says 400
     api GET '/containers/%1b%5b31m/json'
-    lacks "$(jq -r .message <<<"${printed#* }")" $'\e'
+    prints_no $'\e' jq --exit-status --raw-output .message <<<"${printed#* }"
     raw "b'GET /_ping HTTP/1.0\r\n\r\n'"
     says OK
 

@@ -24,7 +24,7 @@ lab_with_secret() {
     refuses 'docker run --mount type=bind,src=$PWD/none,dst=/x standin true' '-v /home/alice/none is refused (No such file'
     prints 'docker inspect --format "{{range .Mounts}}{{.Type}} {{.Source}} {{.RW}}{{end}}" $(docker create -v $PWD:/x:ro standin true)' \
         'bind /home/alice false'
-    lacks "$(lab run cat /proc/1/mountinfo)" /home/alice/work
+    prints_no /home/alice/work lab run cat /proc/1/mountinfo
 }
 
 @test "a path that is swapped for a link after the check leads nowhere" {
@@ -91,7 +91,7 @@ lab_with_secret() {
     refuses 'docker cp aa:/s/closed/open/file .' 'docker cp is refused for /s/closed/open/file (Permission denied)'
     in_job fails 'docker cp aa:/s .'
     refuses 'docker cp tree/big aa:/s' 'docker cp has failed (tar: big: Cannot open: Permission denied)'
-    lacks "$(root_shell 'ls /tmp/site; cat /home/alice/file /home/alice/s/*/*/* 2>&1 || true')" secret
+    prints_no secret root_shell 'ls /tmp/site; cat /home/alice/file /home/alice/s/*/*/* 2>&1 || true'
 }
 
 @test "the engine copies only where the user has nothing to swap" {

@@ -32,7 +32,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     cancel "$job"
     eventually has_containers 0
     eventually has_no_cgroup "$job"
-    lacks "$(gpufence fence log)" outlived
+    prints_no outlived gpufence fence log
 }
 
 @test "--gpus selects among the job's GPUs, and reaches the toolkit as UUIDs" {
@@ -156,7 +156,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
         esac
         GPUFENCE_PATIENCE=200 eventually has_containers 0
         eventually has_no_cgroup "$job"
-        eventually root_shell '! docker network inspect net'
+        eventually prints_nothing lab run docker network ls --quiet --filter 'name=^net$'
         equal "$(lab run docker volume ls --quiet)" kept
         lab run services start-daemon
     done
@@ -175,7 +175,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     eventually has_no_cgroup "$job"
     root_shell 'pkill --signal CONT --exact dockerd'
     eventually has_containers 0
-    eventually root_shell '[[ -z $(find /run/gpufence/{leases,revoked} -type f) ]]'
+    eventually prints_nothing lab run find /run/gpufence/{leases,revoked} -type f
     is_not_drained
 }
 
@@ -213,8 +213,8 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     exits 1 as alice sh -c "$profile
         SLURM_JOB_ID=1 docker ps"
     says 'gpufence: Docker works only inside a Slurm job; start one'
-    equal "$(lab run sh -c "$profile
-        echo \$DOCKER_HOST")" ''
+    prints_nothing lab run sh -c "$profile
+        echo \$DOCKER_HOST"
 
     agent alice --gres=gpu:1
     local adopt

@@ -120,7 +120,7 @@ count_samples() {
 has_recorded() {
     count --since 1h
     reports '[.jobs_run, .read.lines_left_out]' "[$1,0]"
-    lacks "$(lab run sacct -aXn -o State)" RUNNING
+    prints_no RUNNING lab run sacct -aXn -o State
 }
 
 @test "GPU-hours from slurmdbd agree with a count from samples of the run" {
@@ -166,11 +166,11 @@ has_recorded() {
             '1 stranding reserve_refused, 2, 3, 4 reserve_queued, 5, 6 no_gpu stranding reserve_refused'
     done
     contains "$(gpufence report)" 'id=chart'
-    lacks "$(gpufence report --no-history)" 'id=chart'
+    prints_no id=chart gpufence report --no-history
     exits 0 lab run --as bob gpufence stranded --since 1h
     says PrivateData=jobs
     lacks "$printed" alice
-    lacks "$(gpufence stranded --since 1h)" PrivateData
+    prints_no PrivateData gpufence stranded --since 1h
     # The sacctmgr of 26.05 does not give slurmdbd's setting.
     lab run install -D /bin/true /run/silent/sacctmgr
     exits 0 lab run --as bob bash -c "PATH=/run/silent:\$PATH gpufence stranded --since 1h"
