@@ -80,7 +80,7 @@ reach_in_turn() {
     finds_no gres-type-mismatch
 }
 
-@test "where the numbers are a guess, the fence denies nothing and nobody is blamed" {
+@test "where the numbers are a guess, the fence denies nothing and says why" {
     mig_lab gpu:nvidia_a100:1,gpu:3g.40gb:4
     # A newer Slurm needs NVML's answer only to choose among the instances.
     is_before 23.02.7 || edit "$conf/slurm.conf" 's/40gb:4/40gb:3/'
