@@ -49,8 +49,8 @@ static gint64 find_slot_socket(const GfSlot *slot, gint64 per_socket)
 static GArray *find_sockets(const GfCheck *check, const GfNodeState *state)
 {
     const GfNode *node = gf_config_node(check->config, state->name);
-    gboolean is_local =
-        check->view && !check->view->map_doubt && g_str_equal(check->view->name, state->name);
+    gboolean is_local = check->view && !check->view->map_doubt && !check->view->map->guess &&
+                        g_str_equal(check->view->name, state->name);
     g_autoptr(GfIdxMap) remote = node && !is_local ? gf_idx_map_new(check->config, node->spec->gres,
                                                                     node->group->records, NULL)
                                                    : NULL;
