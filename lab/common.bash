@@ -2,6 +2,8 @@
 # shellcheck shell=bash disable=SC2154
 
 readonly inner_path=/run/lab/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin
+# The release that upgrades are tried from.
+readonly former_commit=142f932 former_folder=$top/build-former
 
 die() {
     echo "lab: $*" >&2
@@ -55,6 +57,16 @@ read_up_options() {
         cp -a "$GPUFENCE_SLURM/." "$state/slurm"
         ln --symbolic --relative "$state"/slurm/{,s}bin/* "$state/bin"
     fi
+}
+
+# Takes the former release from this repository's history, once.
+unpack_former() {
+    [[ ! -d $former_folder/source ]] || return 0
+    git -C "$top" cat-file -e "$former_commit^{commit}" 2>/dev/null ||
+        die "this copy's git history lacks the former release, $former_commit"
+    mkdir -p "$former_folder/source.part"
+    git -C "$top" archive "$former_commit" | tar -x -C "$former_folder/source.part"
+    mv "$former_folder"/source{.part,}
 }
 
 start_services() {
