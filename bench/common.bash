@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.." || exit
 scripts/install-packages build bench
 scripts/build
 scratch=$(mktemp -d)
-export GPUFENCE_BUILD=$PWD/build GPUFENCE_LAB=$scratch/lab
+export GPUFENCE_BUILD=${GPUFENCE_BUILD:-$PWD/build} GPUFENCE_LAB=$scratch/lab
 trap 'end_labs; rm -rf "$scratch"' EXIT
 
 # Several labs can run at once. This chooses the one that scripts/lab means.
