@@ -29,6 +29,11 @@ gboolean gf_node_view_is_node(const GfNodeView *view)
     return view->node || view->state;
 }
 
+gboolean gf_node_view_knows_map(const GfNodeView *view)
+{
+    return !view->map_doubt && !view->map->guess;
+}
+
 static gboolean overlaps(const GfGpu *a, const GfGpu *b)
 {
     return a == b || g_strcmp0(a->parent, b->device) == 0 || g_strcmp0(b->parent, a->device) == 0;
@@ -159,7 +164,7 @@ static GfVerdict judge_in_job(const GfNodeView *view, const GfGpuUse *use, GfHol
     const GfCluster *cluster = view->snapshot->cluster;
     const GfProcess *process = holder->process;
     const GfJob *job = gf_cluster_job(view->index, process->job);
-    gboolean is_open_to_all = !view->map_doubt && !view->map->guess && !use->managed;
+    gboolean is_open_to_all = gf_node_view_knows_map(view) && !use->managed;
 
     if (!cluster || !cluster->has_jobs ||
         (job ? job->state == GF_JOB_UNKNOWN : cluster->jobs_hidden))
@@ -253,7 +258,7 @@ static GfGpuUse *use_new(const GfNodeView *view, const GfGpu *gpu)
 {
     GfGpuUse *use = g_new0(GfGpuUse, 1);
     use->gpu = gpu;
-    use->idx = view->map_doubt || view->map->guess ? GF_UNKNOWN : gf_idx_map_find(view->map, gpu);
+    use->idx = gf_node_view_knows_map(view) ? gf_idx_map_find(view->map, gpu) : GF_UNKNOWN;
     for (guint idx = 0; idx < view->map->slots->len; idx++)
         use->managed |= slot_covers(view->map, idx, gpu);
     use->set_aside =

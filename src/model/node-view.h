@@ -56,6 +56,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfNodeView, gf_node_view_free)
 
 /* Whether Slurm knows the machine as a node. */
 gboolean gf_node_view_is_node(const GfNodeView *view);
+/* Whether it is certain which GPUs Slurm manages, and by which IDX. */
+gboolean gf_node_view_knows_map(const GfNodeView *view);
 
 /* The gres.conf records that a node takes, whether or not slurm.conf declares it. */
 GPtrArray *gf_config_records_for(const GfConfig *config, const char *node);

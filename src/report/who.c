@@ -77,7 +77,7 @@ static json_t *gpu_to_json(const GfNodeView *view, const GfGpuUse *use)
 
     json_t *object = gf_record_to_json(&gf_gpu_type, use->gpu);
     json_object_set_new(object, "idx", gf_json_number(use->idx));
-    json_object_set_new(object, "managed", boolean_if(!view->map_doubt, use->managed));
+    json_object_set_new(object, "managed", boolean_if(gf_node_view_knows_map(view), use->managed));
     json_object_set_new(object, "set_aside", json_boolean(use->set_aside));
     json_object_set_new(object, "jobs", jobs);
     json_object_set_new(object, "holders", holders);
@@ -99,7 +99,7 @@ static const char *describe_unowned(const GfNodeView *view, const GfGpuUse *use)
 {
     if (use->set_aside)
         return "set aside";
-    if (!use->managed && !view->map_doubt)
+    if (!use->managed && gf_node_view_knows_map(view))
         return "not managed by Slurm";
     return view->owners_doubt ? "unknown" : "free";
 }
@@ -114,7 +114,7 @@ static void add_gpu_row(GfTable *table, const GfNodeView *view, const GfGpuUse *
     gf_table_add(table,
                  (const char *[]){idx, minor, nvml, gpu->device, gpu->pci, gpu->uuid,
                                   *owners ? owners : describe_unowned(view, use)},
-                 !use->managed && !use->set_aside && !view->map_doubt);
+                 !use->managed && !use->set_aside && gf_node_view_knows_map(view));
 }
 
 static void add_holder_row(GfTable *table, const GfGpuUse *use, const GfHolder *holder)

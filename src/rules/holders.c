@@ -45,7 +45,7 @@ static char *describe_ownership(const GfNodeView *view, const GfGpuUse *use)
     g_autofree char *owners = gf_gpu_use_describe_owners(use);
     if (*owners)
         return g_strconcat("which Slurm gave to ", owners, NULL);
-    if (!use->managed && !view->map_doubt)
+    if (!use->managed && gf_node_view_knows_map(view))
         return g_strdup("which Slurm does not manage");
     return g_strdup(view->owners_doubt ? "whose owner is unknown" : "which Slurm calls free");
 }

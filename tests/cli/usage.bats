@@ -135,6 +135,8 @@ severities() {
     severities '["warning","warning","warning","warning"]'
     lacks "$report" 'pid 104'
     contains "$(jq '.skipped[] | select(.rule == "gpu-trespass")' <<<"$report")" "NVML's order"
+    list_gpus node.json
+    reports '[.gpus[] | .idx, .managed] | unique' '[null]'
 }
 
 @test "DCGM's diagnostic and an exporter's nvidia-smi are expected, but no user's copy of them" {
