@@ -3,6 +3,8 @@
 
 #include "model/effective.h"
 
+#define NEXT_STEP "a running job can get the limit at its next step"
+
 static void blame_task_plugin(const GfConfig *config, GfFinding *finding, const char *key)
 {
     const GfPair *pair = gf_config_find(config, GF_ROLE_SLURM, "TaskPlugin");
@@ -40,7 +42,7 @@ static void blame_flag(const GfConfig *config, GfFinding *finding, const char *k
 }
 
 static void check_constraint(GfCheck *check, const char *key, GfSeverity severity,
-                             const char *message, const char *if_fenced)
+                             const char *message, const char *if_fenced, const char *caution)
 {
     const GfConfig *config = check->config;
     if (!gf_check_has_gpu_nodes(check))
@@ -69,26 +71,29 @@ static void check_constraint(GfCheck *check, const char *key, GfSeverity severit
         blame_flag(config, finding, key);
     else if (gf_effective_cgroup_flag(config, key) == GF_UNSURE)
         gf_finding_step(finding, "make sure that cgroup.conf has %s=yes", key);
-    gf_finding_step(finding,
-                    "then restart slurmctld and slurmd; jobs that are running stay as they are");
+    gf_finding_step(finding, "then restart slurmctld and slurmd; %s", caution);
 }
 
 void gf_rule_devices_unconstrained(GfCheck *check)
 {
-    check_constraint(check, "ConstrainDevices", GF_SEVERITY_ERROR,
-                     "any job on " GF_NODES " can open every GPU, even one that asked for none",
-                     "only the fence keeps jobs on " GF_NODES
-                     " to their GPUs; their steps, and other devices, are not confined");
+    check_constraint(
+        check, "ConstrainDevices", GF_SEVERITY_ERROR,
+        "any job on " GF_NODES " can open every GPU, even one that asked for none",
+        "only the fence keeps jobs on " GF_NODES
+        " to their GPUs; their steps, and other devices, are not confined",
+        "drain first, as a GPU job that runs unfenced can lose its GPUs at its next step");
 }
 
 void gf_rule_cores_unconstrained(GfCheck *check)
 {
     check_constraint(check, "ConstrainCores", GF_SEVERITY_WARNING,
-                     "a job on " GF_NODES " can run on cores that it was not given", NULL);
+                     "a job on " GF_NODES " can run on cores that it was not given", NULL,
+                     NEXT_STEP);
 }
 
 void gf_rule_memory_unconstrained(GfCheck *check)
 {
     check_constraint(check, "ConstrainRAMSpace", GF_SEVERITY_WARNING,
-                     "a job on " GF_NODES " can take more memory than it was given", NULL);
+                     "a job on " GF_NODES " can take more memory than it was given", NULL,
+                     NEXT_STEP);
 }

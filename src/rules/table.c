@@ -24,8 +24,9 @@ const GfRule gf_rules[] = {
             "has ConstrainDevices=yes. Neither is the default. Jobs that ask for a GPU still look "
             "confined, because CUDA_VISIBLE_DEVICES is set for them. A job that asks for none, or "
             "unsets the variable, sees every GPU and can run others out of memory.",
-        .fix = "Set both, and restart slurmctld and slurmd. Jobs that are already running stay "
-               "unconfined. New jobs see their GPUs numbered from 0.",
+        .fix = "Set both, and restart slurmctld and slurmd, when no unfenced GPU job runs: Slurm "
+               "puts its filter on the whole job at each new step. `gpufence setup enforce` waits "
+               "for that. New jobs see their GPUs numbered from 0.",
     },
     {
         .name = "gpu-unmanaged",

@@ -97,7 +97,7 @@ is_stock() {
             dpkg --compare-versions "$2" "$relation" "$version" || return
         done <<<"$field"
     }
-    lacks "$(dpkg-deb --field "$GPUFENCE_LAB"/dist/gpufence-submit_*.deb Depends)" slurm
+    lacks "$(dpkg-deb --field "$GPUFENCE_LAB"/dist/gpufence-submit_*.deb Depends | sed "s/([^)]*)//g")" slurm
     fits gpufence-slurm "${release%.*}.$((${release##*.} + 1))-1"
     exits 1 fits gpufence-slurm "$((${release%%.*} + 1)).05.0-1"
 }
