@@ -276,11 +276,12 @@ At most 100 mistakes are listed, and the rest are counted.
 # A GPU'S NAMES
 
 UUID, PCI address
-	The card itself.
+	The card itself. MIG instances, and the partitions of an AMD card, share its
+	PCI address.
 
 IDX
 	Its position in the list that slurmd builds from gres.conf or by detection.
-	gpufence rebuilds that list.
+	gpufence rebuilds that list. Where that would be a guess, IDX is unknown.
 
 MINOR
 	The N of /dev/nvidiaN, in the order in which the driver probed.
@@ -291,9 +292,11 @@ NVML
 # HOLDERS
 
 A holder has a GPU's device file open, under any name. Its job, step, container,
-login or service comes from its cgroup. With NVML, *who* adds its GPU memory, and
-whether it computes or only holds. NVML is asked only about GPUs that are awake
-already. Each holder has a verdict:
+login or service comes from its cgroup. *who* adds its GPU memory, and whether it
+computes or only holds: from NVML, or for AMD and Intel from the kernel. Only GPUs
+that are awake already are asked about. On a GPU that is not the holder's, *check*
+takes computing for an error, unknown use for a warning, and holding for a note at
+most. Each holder has a verdict:
 
 *entitled*
 	It is in a job that Slurm gave this GPU.
@@ -302,7 +305,13 @@ already. Each holder has a verdict:
 	It is a driver daemon or a monitor, or the card is set aside.
 
 *trespass*
-	It is in another job, a login or a service.
+	It is in another job, a login or a service, and it computes or may.
+
+*only-holds*
+	The same, but it does not use the GPU.
+
+*double-booked*
+	Slurm gave its job a GPU that another job had already.
 
 *escaped*
 	It is in a container outside every running job.

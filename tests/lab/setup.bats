@@ -137,13 +137,25 @@ cuda_in() {
 }
 
 @test "a node whose package is removed runs jobs as before, and leaves the shared files alone" {
+    ! in_vm || skip "the VM's gpufence is installed"
     with_second_node
     edit "$conf/slurm.conf" '/^NodeName=n2/s/NodeHostname=lab //'
+    without_device_limits
     lab_up
-    exits 0 gpufence setup --only fence --apply
+    sed 's|@bindir@|/run/lab/bin|' "$top/packaging/gpufence-unwire.in" >"$GPUFENCE_LAB/unwire"
+    exits 0 gpufence setup enforce --only fence --apply
     lab restart
+    fence enforce
     cp -r "$conf" "$BATS_TEST_TMPDIR/wired"
-    exits 0 gpufence setup --remove --local --only fence
+    agent alice --gres=gpu:1 --nodelist=n1
+    local first=$job
+    agent alice --gres=gpu:1 --nodelist=n1
+    exits 1 lab run sh /run/lab/unwire fence
+    says 'cannot be removed yet'
+    cancel "$first"
+    cancel "$job"
+    eventually has_no_entry
+    exits 0 lab run sh /run/lab/unwire fence
     diff --recursive "$BATS_TEST_TMPDIR/wired" "$conf"
     rm "$GPUFENCE_LAB"/bin/{spank_gpufence.so,gpufence-hook}
     equal "$(as alice srun --quiet --gres=gpu:1 standin cuda)" 0

@@ -112,7 +112,7 @@ is_stock() {
     equal "$(as alice srun --quiet --gres=gpu:1 docker run --rm --network none standin /standin probe)" 0
 }
 
-@test "an upgrade under a running GPU job costs it nothing, and removal waits for it" {
+@test "an upgrade under a running GPU job costs it nothing" {
     local package daemon
     for package in "$GPUFENCE_LAB"/dist/*.deb; do
         repack later "$package" 's/\+slurm[0-9.]+/&+1/g'
@@ -127,20 +127,15 @@ is_stock() {
     [[ $(lab run systemctl show --property MainPID gpufenced) != "$daemon" ]]
     has_status '[.mode, .gaps]' '["enforce",[]]'
     equal "$(reach --gres=gpu:1)" 2
-    exits 1 lab run /usr/libexec/gpufence/gpufence-unwire fence
-    says 'cannot be removed yet'
-
-    as alice touch stop
-    eventually is_in_state "$job" COMPLETED
-    equal "$(root_shell "sort -u /home/alice/slurm-$job.out | grep -v ^gpufence:")" 1
-    lab run scancel --user bob
-    eventually has_status .jobs '[]'
 }
 
-@test "removal leaves stock Slurm and Docker working, with no program, pin or line of ours" {
+@test "removal under that job leaves Slurm and Docker working, with no program, pin or line of ours" {
     root_shell 'apt-get remove gpufence'
     append "$stock/cgroup.conf" ConstrainDevices=yes
     is_stock
+    as alice touch stop
+    eventually root_shell '[[ $(squeue --noheader --user alice 2>&1) == "" ]]'
+    equal "$(root_shell 'cat /home/alice/slurm-*.out | sort -u | grep -v gpufence')" 1
     lab run cmp /run/stock.json /etc/docker/daemon.json
     equal "$(as alice srun --quiet standin probe 2>&1)" none
 
