@@ -119,6 +119,9 @@ boot. All but *status* need root, and all take *--json*.
 *log*
 	Show the last 1,000 events: time, GPU, user, job, command and reason.
 
+*--summary*
+	With *log*, add the events up by user and program.
+
 ## prove [-- srun-option...]
 
 Starts a job with no GPU, one, two and a shard on each node that has them, 16
