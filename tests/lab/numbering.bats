@@ -116,6 +116,25 @@ reach_in_turn() {
     reports '.gpus | sort_by(.idx) | map(.minor)' '[0,1,2,3,4,5,6,7]'
 }
 
+@test "AutoDetect=full in a Slurm without NVML counts by file, not by bus" {
+    bare_lab
+    ! is_before 26.05 || skip 'this Slurm has no AutoDetect=full'
+    write "$conf/gres.conf" AutoDetect=full
+    edit "$conf/cgroup.conf" 's/^#(ConstrainDevices)/\1/'
+    root_shell 'rm -r /run/nvml; mount -t tmpfs lab /sys/bus
+        for address in $(ls /proc/driver/nvidia/gpus); do
+            install -D /sys/devices/system/cpu/online /sys/bus/pci/drivers/nvidia/$address/local_cpulist
+        done
+        services start-slurm'
+    occupy 5
+    equal "$(reach --gres=gpu:1)" 5
+
+    without_device_limits
+    lab restart
+    fence enforce
+    equal "$(reach --gres=gpu:1)" 5
+}
+
 @test "a job has its own partition of an MI300, and not its neighbour's" {
     bare_lab
     root_shell 'mount -t tmpfs lab /sys/class; mount -t tmpfs lab /sys/bus; mkdir /dev/dri
