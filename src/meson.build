@@ -38,13 +38,17 @@ library_sources = files(
   'model/snapshot.c',
   'model/source-pool.c',
   'model/source.c',
+  'model/step.c',
   'model/submit.c',
   'model/text.c',
   'model/trial.c',
+  'ledger/entries.c',
+  'ledger/gpu-users.c',
   'ledger/job-mapping.c',
   'ledger/leases.c',
   'ledger/ledger.c',
   'ledger/lock.c',
+  'ledger/spool.c',
   'ledger/store.c',
   'collect/accounts.c',
   'collect/cgroup-tree.c',
@@ -97,20 +101,25 @@ library_sources = files(
   'collect/sbatch-options.c',
   'collect/sbatch.c',
   'collect/settings-file.c',
+  'collect/steps.c',
   'collect/systemd.c',
   'collect/trials.c',
   'collect/usage.c',
   'collect/wiring.c',
-  'fence/booking.c',
   'fence/containers.c',
+  'fence/drift.c',
+  'fence/grants.c',
   'fence/jobs.c',
   'fence/keeper.c',
   'fence/leftovers.c',
   'fence/occupants.c',
+  'fence/scan.c',
   'fence/sightings.c',
+  'fence/site-settings.c',
   'fence/survey.c',
   'fence/sync.c',
   'fence/tables.c',
+  'fence/trespassers.c',
   'fence/visitors.c',
   'policy/amend.c',
   'policy/candidates.c',
@@ -162,6 +171,7 @@ library_sources = files(
   'report/fence.c',
   'report/grid.c',
   'report/json.c',
+  'report/log-summary.c',
   'report/losses.c',
   'report/metrics.c',
   'report/page-chart.c',
@@ -271,7 +281,6 @@ install_data(
 
 executable(
   'gpufenced',
-  'daemon/drift.c',
   'daemon/guard.c',
   'daemon/journal.c',
   'daemon/main.c',
@@ -324,25 +333,13 @@ if slurm.found()
     install: true,
     install_dir: plugindir,
   )
-  # It runs three times for each job, and loading its libraries would be a quarter of its time.
-  hook_libraries = []
-  foreach name : ['glib-2.0', 'jansson', 'libbpf']
-    hook_libraries += dependency(name, static: true, required: get_option('static_hook'))
-  endforeach
-  if not cc.links(
-    'char g_spawn_sync(void), g_regex_new(void), bpf_object__open(void);' +
-    'int main(void) { return g_spawn_sync() + g_regex_new() + bpf_object__open(); }',
-    args: ['-fPIE', '-pie'],
-    dependencies: hook_libraries,
-    name: 'static libraries for the hook',
-  )
-    hook_libraries = []
-  endif
   executable(
     'gpufence-hook',
     'plugins/allocation.c',
+    'plugins/answer.c',
     'plugins/hook.c',
-    dependencies: [hook_libraries, gpufence_library],
+    'plugins/node-work.c',
+    dependencies: gpufence_library,
     install: true,
     install_dir: libexecdir,
   )

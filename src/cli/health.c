@@ -62,6 +62,8 @@ static int judge(const GfOptions *options, int deadline, GString *line, gboolean
         g_string_append_printf(line, "could not check: %s", health->doubt);
     else
         g_string_append(line, "no error");
+    GF_FOREACH (const char, gap, health->gaps)
+        g_string_append_printf(line, "; %s", gap);
 
     if (health->may_drain && (*errors || !health->doubt) &&
         !gf_draining_tend(health, deadline * SPREAD_PER_SECOND, line, is_held, &error)) {

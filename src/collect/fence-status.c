@@ -2,9 +2,12 @@
 
 #include "collect/cgroup-tree.h"
 #include "collect/plugins.h"
+#include "collect/process.h"
+#include "collect/steps.h"
 #include "collect/wiring.h"
 #include "ledger/ledger.h"
 #include "model/base.h"
+#include "model/effective.h"
 #include "model/numbers.h"
 #include "model/text.h"
 
@@ -13,51 +16,130 @@
 
 #define MAX_NAMED 10
 
-static gboolean has_cgroup(const GfLedger *ledger, const char *cgroup)
+/* The numbers of the jobs that the fence does not hold to their GPUs, by cause. */
+typedef struct {
+    GPtrArray *unknown; /* it has no grant */
+    GPtrArray *in_part; /* it has a step without a mark */
+    GPtrArray *earlier; /* its standing is unfenced */
+} Unfenced;
+
+static void add_job(GPtrArray *jobs, gint64 job)
 {
-    g_autofree char *name = g_path_get_basename(cgroup);
+    g_autofree char *number = g_strdup_printf("%" PRId64, job);
+    gf_strings_add_once(jobs, number);
+}
+
+static gboolean has_grant(const GfLedger *ledger, const char *cgroup)
+{
     GF_FOREACH (const GfEntry, entry, ledger->entries)
-        if (entry->cgroup ? g_str_equal(entry->cgroup, cgroup)
-                          : entry->job == gf_text_number_between(name, "job_", ""))
+        if (g_strcmp0(entry->cgroup, cgroup) == 0)
             return TRUE;
     return FALSE;
 }
 
-static void add_unknown_jobs(GfFenceStatus *status, const GfLedger *ledger,
-                             const GPtrArray *cgroups)
+/* From Slurm 26.05 the cgroup's name may not have the number, which its processes then tell. */
+static gint64 find_job_with_task(const char *cgroup)
 {
-    g_autoptr(GPtrArray) jobs = gf_strings_new();
-    GF_FOREACH (const char, cgroup, cgroups) {
-        g_autoptr(GArray) pids = has_cgroup(ledger, cgroup) ? NULL : gf_cgroups_list_pids(cgroup);
-        const char *name = strrchr(cgroup, '/') + 1;
-        if (pids && pids->len > 0)
-            gf_strings_add_once(jobs, name + (g_str_has_prefix(name, "job_") ? strlen("job_") : 0));
+    g_autoptr(GArray) pids = gf_cgroups_list_pids(cgroup);
+    for (guint i = 0; i < pids->len; i++) {
+        g_autoptr(GfProcess) process =
+            gf_process_read(&gf_process_reader_bare, gf_numbers_at(pids, i));
+        /* The extern step's `sleep` is root's, and may come before the job is bound. */
+        if (process && gf_process_is_task(process) &&
+            (process->uid != 0 || g_strcmp0(process->step, "extern") != 0))
+            return process->job;
     }
-    g_ptr_array_sort(jobs, gf_text_compare_naturally);
-    g_autofree char *list = gf_strings_summarize(jobs, MAX_NAMED);
-    if (*list)
-        g_ptr_array_add(status->gaps, g_strdup_printf("left to Slurm's own filter: job%s %s",
-                                                      gf_plural(jobs->len), list));
+    return GF_UNKNOWN;
 }
 
-static void add_unfenced_jobs(GfFenceStatus *status, const GfLedger *ledger)
+static void find_unknown_jobs(GPtrArray *jobs, const GfLedger *ledger)
 {
-    g_autoptr(GArray) jobs = gf_numbers_new();
-    GF_FOREACH (const GfEntry, entry, ledger->entries)
-        if (entry->standing == GF_STANDING_UNFENCED && !gf_entry_has_ended(entry))
-            gf_numbers_add(jobs, entry->job);
-    g_autofree char *list = gf_numbers_summarize(jobs, MAX_NAMED);
-    if (*list)
+    g_autoptr(GPtrArray) cgroups = gf_cgroups_list_jobs();
+    GF_FOREACH (const char, cgroup, cgroups) {
+        gint64 job = has_grant(ledger, cgroup) ? GF_UNKNOWN : find_job_with_task(cgroup);
+        if (job == GF_UNKNOWN)
+            continue;
+        /* It may have been bound since the ledger was read. Its tasks run only after that. */
+        gboolean is_bound = FALSE;
+        GF_FOREACH (const GfRoster, roster, ledger->rosters) {
+            g_autoptr(GfEntry) entry = gf_entry_read(roster->node, job);
+            is_bound |= entry && g_strcmp0(entry->cgroup, cgroup) == 0;
+        }
+        if (!is_bound && find_job_with_task(cgroup) == job)
+            add_job(jobs, job);
+    }
+}
+
+static void sort_jobs(GfFenceStatus *status, const GfLedger *ledger, const Unfenced *unfenced)
+{
+    GF_FOREACH (const GfEntry, entry, ledger->entries) {
+        if (gf_entry_has_ended(entry))
+            continue;
+        if (entry->standing == GF_STANDING_UNFENCED)
+            add_job(unfenced->earlier, entry->job);
+        else if (entry->cgroup && entry->cards->len > 0 &&
+                 gf_steps_have_unmarked_task(entry->cgroup))
+            add_job(unfenced->in_part, entry->job);
+        else if (entry->cgroup || status->mode == GF_MODE_ENFORCE)
+            add_job(status->fitting_jobs, entry->job);
+    }
+    if (geteuid() == 0)
+        find_unknown_jobs(unfenced->unknown, ledger);
+    for (guint i = status->fitting_jobs->len; i-- > 0;)
+        if (gf_strings_contain(unfenced->unknown, status->fitting_jobs->pdata[i]))
+            g_ptr_array_remove_index(status->fitting_jobs, i);
+}
+
+static void add_gap(GfFenceStatus *status, GPtrArray *jobs, gboolean confined, const char *cause)
+{
+    if (jobs->len == 0)
+        return;
+    g_ptr_array_sort(jobs, gf_text_compare_naturally);
+    g_autofree char *list = gf_strings_summarize(jobs, MAX_NAMED);
+    const char *reach =
+        confined ? "can open whatever Slurm's own filter allows" : "can open every GPU";
+    g_ptr_array_add(status->gaps,
+                    g_strdup_printf("job%s %s %s: %s", gf_plural(jobs->len), list, reach, cause));
+    GF_FOREACH (const char, job, jobs)
+        if (status->mode == GF_MODE_ENFORCE)
+            g_ptr_array_add(status->unfenced_jobs, g_strdup(job));
+}
+
+static void add_jobs(GfFenceStatus *status, const GfSnapshot *snapshot, const GfLedger *ledger)
+{
+    g_autoptr(GPtrArray) unknown = gf_strings_new(), in_part = gf_strings_new();
+    g_autoptr(GPtrArray) earlier = gf_strings_new();
+    sort_jobs(status, ledger, &(Unfenced){unknown, in_part, earlier});
+    if (status->wanted == GF_MODE_OFF)
+        return;
+    gboolean confined = gf_effective_constrains(snapshot->config, "ConstrainDevices") == GF_YES;
+    add_gap(status, unknown, confined, "left to Slurm, with no grant from the plugin");
+    if (status->mode != GF_MODE_ENFORCE)
+        return;
+    add_gap(status, in_part, confined, "a running step was left to Slurm");
+    add_gap(status, earlier, confined, "started without the fence, so only watched until the end");
+}
+
+static void add_node_gaps(GfFenceStatus *status, const GfLedger *ledger, const GError *unwired)
+{
+    const GfState *state = ledger->state;
+    if (status->mode != status->wanted)
         g_ptr_array_add(status->gaps,
-                        g_strdup_printf("started before the fence was enforced, and only watched, "
-                                        "so that CUDA's numbering holds: job%s %s",
-                                        gf_plural(jobs->len), list));
+                        g_strdup_printf("the mode is %s, not %s: %s", gf_mode_names[status->mode],
+                                        gf_mode_names[status->wanted],
+                                        state->hindrance ? state->hindrance : "its pin has gone"));
+    else if (unwired)
+        g_ptr_array_add(status->gaps, g_strdup(unwired->message));
+    GF_FOREACH (const GfRoster, roster, ledger->rosters) {
+        status->wired &= !roster->doubt;
+        if (roster->doubt)
+            g_ptr_array_add(status->gaps, g_strdup_printf("%s's jobs are left to Slurm: %s",
+                                                          roster->node, roster->doubt));
+    }
 }
 
 GfFenceStatus *gf_fence_status_read(const GfSnapshot *snapshot)
 {
-    /* First, so that the ledger knows each job that the plugin has seen. */
-    g_autoptr(GPtrArray) cgroups = gf_cgroups_list_jobs();
     g_autoptr(GfLedger) ledger = gf_ledger_read(NULL);
     const GfState *state = ledger ? ledger->state : NULL;
     GfFenceStatus *status = gf_record_new(&gf_fence_status_type);
@@ -74,28 +156,8 @@ GfFenceStatus *gf_fence_status_read(const GfSnapshot *snapshot)
     status->own_gpus = state->settings && state->settings->own_gpus;
     g_autoptr(GError) unwired = NULL;
     status->wired = gf_wiring_check(snapshot, &unwired);
-    GF_FOREACH (const GfEntry, entry, ledger->entries)
-        if (entry->cgroup && entry->standing != GF_STANDING_UNFENCED)
-            g_ptr_array_add(status->fitting_jobs, g_strdup_printf("%" PRId64, entry->job));
-    if (status->wanted == GF_MODE_OFF)
-        return status;
-
-    if (status->mode != status->wanted)
-        g_ptr_array_add(status->gaps,
-                        g_strdup_printf("the mode is %s, not %s: %s", gf_mode_names[status->mode],
-                                        gf_mode_names[status->wanted],
-                                        state->hindrance ? state->hindrance : "its pin has gone"));
-    else if (unwired)
-        g_ptr_array_add(status->gaps, g_strdup(unwired->message));
-    GF_FOREACH (const GfRoster, roster, ledger->rosters) {
-        status->wired &= !roster->doubt;
-        if (roster->doubt)
-            g_ptr_array_add(status->gaps, g_strdup_printf("%s's jobs are left to Slurm: %s",
-                                                          roster->node, roster->doubt));
-    }
-    if (geteuid() == 0)
-        add_unknown_jobs(status, ledger, cgroups);
-    if (status->mode == GF_MODE_ENFORCE)
-        add_unfenced_jobs(status, ledger);
+    if (status->wanted != GF_MODE_OFF)
+        add_node_gaps(status, ledger, unwired);
+    add_jobs(status, snapshot, ledger);
     return status;
 }

@@ -64,6 +64,7 @@ struct cred {
 };
 struct kernfs_node {
     const char *name;
+    unsigned short mode;
     __u64 id;
 };
 struct cgroup_subsys_state {

@@ -191,6 +191,7 @@ static gboolean read_guard_word(const Entry *entry, GError **error)
 static gboolean read_leftovers(const Entry *entry, GError **error)
 {
     entry->settings->kill_leftovers = gf_text_list_has("kill", entry->value);
+    entry->settings->kill_computing_leftovers = !gf_text_list_has("report", entry->value);
     return read_choice(entry, error);
 }
 
@@ -281,7 +282,7 @@ static const Key keys[] = {
     {"fence", "mode", read_boot_mode, "off,audit,enforce"},
     {"fence", "own_gpus", read_fence_switch, NULL},
     {"fence", "nvidia_drm", read_fence_switch, NULL},
-    {"fence", "leftovers", read_leftovers, "report,kill"},
+    {"fence", "leftovers", read_leftovers, "report,computing,kill"},
     {"fence", "tell_jobs", read_telling, "all,without_gpus,none"},
     {"submit", "no_gpu", read_response, "allow,warn,reject"},
     {"submit", "stranding", read_response, "allow,warn,reject,reserve"},
@@ -361,9 +362,16 @@ static gboolean read_file(GfSettings *settings, const char *path, const GPtrArra
     return TRUE;
 }
 
+static GfSettings *new_defaults(void)
+{
+    GfSettings *settings = gf_record_new(&gf_settings_type);
+    settings->kill_computing_leftovers = TRUE;
+    return settings;
+}
+
 GfSettings *gf_settings_read(const char *path, const GPtrArray *rules, GError **error)
 {
-    g_autoptr(GfSettings) settings = gf_record_new(&gf_settings_type);
+    g_autoptr(GfSettings) settings = new_defaults();
     if (read_file(settings, path, rules, error))
         return g_steal_pointer(&settings);
     g_prefix_error(error, "%s: ", path);
@@ -374,5 +382,5 @@ GfSettings *gf_settings_read_usual(const char *root, const GPtrArray *rules, GEr
 {
     g_autofree char *path = g_strconcat(root, GF_SETTINGS_PATH, NULL);
     return g_file_test(path, G_FILE_TEST_EXISTS) ? gf_settings_read(path, rules, error)
-                                                 : gf_record_new(&gf_settings_type);
+                                                 : new_defaults();
 }

@@ -39,6 +39,27 @@ static gboolean check_plugstack(const GfSnapshot *snapshot, GError **error)
                    stack->path);
 }
 
+/* A child has slurmd's name until it is well into running another program. */
+static gboolean is_child_of_slurmd(const char *status)
+{
+    g_autofree char *parent = gf_file_field(status, "PPid");
+    g_autofree char *command = parent ? gf_root_read("", "/proc/%s/comm", parent) : NULL;
+    return g_strcmp0(command, "slurmd") == 0;
+}
+
+/* The read comes short, or is another program's, if the process has exited or run one meanwhile. */
+static gboolean lacks_plugin(const char *pid)
+{
+    g_autofree char *maps = gf_root_read("", "/proc/%s/maps", pid);
+    g_autofree char *status = gf_root_read("", "/proc/%s/status", pid);
+    g_autofree char *name = gf_file_field(status, "Name"), *uids = gf_file_field(status, "Uid");
+    g_autofree char *size = gf_file_field(status, "VmSize");
+    g_autofree char *program = gf_root_link_name("", "/proc/%s/exe", pid);
+    return maps && *maps && !strstr(maps, "/" GF_SPANK_PLUGIN) && g_strcmp0(name, "slurmd") == 0 &&
+           size && uids && g_str_has_prefix(uids, "0\t") && program &&
+           !g_str_has_prefix(program, "slurmstepd") && !is_child_of_slurmd(status);
+}
+
 /* slurmd runs prolog hooks only of the plugins that it found when it started. */
 static gboolean check_slurmd(GError **error)
 {
@@ -46,13 +67,7 @@ static gboolean check_slurmd(GError **error)
     GF_FOREACH (const char, pid, pids) {
         g_autofree char *command =
             gf_text_number(pid) == GF_UNKNOWN ? NULL : gf_root_read("", "/proc/%s/comm", pid);
-        if (g_strcmp0(command, "slurmd") != 0)
-            continue;
-        g_autofree char *status = gf_root_read("", "/proc/%s/status", pid);
-        g_autofree char *uids = gf_file_field(status, "Uid");
-        g_autofree char *maps = gf_root_read("", "/proc/%s/maps", pid);
-        if (uids && g_str_has_prefix(uids, "0\t") && maps && *maps &&
-            !strstr(maps, "/" GF_SPANK_PLUGIN))
+        if (g_strcmp0(command, "slurmd") == 0 && lacks_plugin(pid))
             return gf_fail(
                 error,
                 "slurmd (pid %s) has not loaded the plugin; restart it, and if that does "

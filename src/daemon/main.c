@@ -1,24 +1,24 @@
-/* gpufenced: sets the fence's mode at boot, passes its log on, and repairs what hooks missed. */
+/* gpufenced: sets the mode at boot, passes the log on, scans for trespassers, and makes repairs. */
 #include "collect/docker.h"
-#include "daemon/drift.h"
 #include "daemon/guard.h"
 #include "daemon/journal.h"
+#include "fence/drift.h"
+#include "fence/scan.h"
+#include "fence/site-settings.h"
 #include "ledger/job-mapping.h"
 #include "model/base.h"
 #include "rules/rules.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <glib-unix.h>
 #include <locale.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/inotify.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #define EXIT_TROUBLE 2
 #define TICK_MS 1000
+#define SCAN_MS 2000
 /* Docker writes a new container's name a moment after its folder, and starts it soon after. */
 #define QUICK_TICK_MS 20
 #define QUICK_TICKS 100
@@ -32,6 +32,7 @@ typedef struct {
     char *complaint; /* the last, so that a lasting fault is reported once */
     int containers;  /* an inotify descriptor */
     guint quick_ticks;
+    GfCluster *unknown_jobs; /* what the controller said of the jobs that have no grant */
 } Daemon;
 
 static void complain(Daemon *daemon, const GError *error)
@@ -53,8 +54,7 @@ static void finish(Daemon *daemon, GfKeeper *keeper)
         g_autofree char *folder = gf_docker_containers_folder("");
         inotify_add_watch(daemon->containers, folder, IN_CREATE);
     }
-    if (gf_ledger_slurm_conf(ledger))
-        g_setenv("SLURM_CONF", gf_ledger_slurm_conf(ledger), TRUE);
+    gf_ledger_export_slurm_conf(ledger);
     g_autoptr(GfGuardSettings) guard = g_steal_pointer(&ledger->state->settings->guard);
     g_autoptr(GHashTable) mapping = gf_job_mapping_new(ledger);
     gf_keeper_free(keeper);
@@ -85,6 +85,14 @@ static gboolean on_tick(gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
+static gboolean on_scan(gpointer data)
+{
+    Daemon *daemon = data;
+    if (gf_scan_is_due())
+        gf_scan_run(daemon->rules, &daemon->unknown_jobs);
+    return G_SOURCE_CONTINUE;
+}
+
 static gboolean on_quick_tick(gpointer data)
 {
     Daemon *daemon = data;
@@ -103,23 +111,29 @@ static gboolean on_new_container(int descriptor, G_GNUC_UNUSED GIOCondition cond
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean configure(Daemon *daemon, GfKeeper *keeper)
+/* Sets `is_read` to whether gpufence.conf could be. */
+static GfKeeper *open_configured(Daemon *daemon, gboolean *is_read)
 {
     g_autoptr(GError) error = NULL;
-    if (!gf_keeper_configure(keeper, daemon->rules, &error))
+    g_autoptr(GfSiteSettings) site = gf_site_settings_read(daemon->rules, &error);
+    GfKeeper *keeper = open_keeper(daemon);
+    if (keeper && site)
+        gf_site_settings_apply(site, keeper->ledger);
+    else if (keeper)
         gf_ledger_notice(keeper->ledger, "%s; the former settings stay", error->message);
-    return !error;
+    *is_read = site != NULL;
+    return keeper;
 }
 
 static gboolean on_reload(gpointer data)
 {
     Daemon *daemon = data;
-    GfKeeper *keeper = open_keeper(daemon);
-    if (keeper) {
-        if (configure(daemon, keeper))
-            gf_ledger_notice(keeper->ledger, "gpufence.conf was read again");
+    gboolean is_read;
+    GfKeeper *keeper = open_configured(daemon, &is_read);
+    if (keeper && is_read)
+        gf_ledger_notice(keeper->ledger, "gpufence.conf was read again");
+    if (keeper)
         finish(daemon, keeper);
-    }
     return G_SOURCE_CONTINUE;
 }
 
@@ -130,25 +144,17 @@ static gboolean on_stop(gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-/* The descriptor stays open, and with it the lock, until the process ends. */
-static gboolean be_the_only_one(void)
-{
-    int lock = open(GF_LEDGER_FOLDER "/daemon.lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-    return lock < 0 || flock(lock, LOCK_EX | LOCK_NB) == 0;
-}
-
 static gboolean start(Daemon *daemon)
 {
-    GfKeeper *keeper = open_keeper(daemon);
-    if (!keeper)
-        return FALSE;
-    if (!be_the_only_one()) {
-        gf_journal_say(LOG_ERR, "another gpufenced is running");
-        gf_keeper_commit(keeper, NULL);
-        gf_keeper_free(keeper);
+    g_autoptr(GError) error = NULL;
+    if (!gf_store_become_daemon(&error)) {
+        complain(daemon, error);
         return FALSE;
     }
-    configure(daemon, keeper);
+    gboolean is_read;
+    GfKeeper *keeper = open_configured(daemon, &is_read);
+    if (!keeper)
+        return FALSE;
     const GfState *state = keeper->ledger->state;
     GfMode wanted = state->chosen ? state->wanted : GF_MODE_AUDIT;
     if (!state->chosen)
@@ -171,8 +177,9 @@ static gboolean parse_options(char **arguments, gboolean *version, GError **erro
     g_option_context_set_summary(
         context,
         "Sets the fence's mode at boot, sends its log to standard error, repairs its ledger,\n"
-        "and runs the Docker guard. It stays in the foreground. SIGHUP makes it read\n"
-        "gpufence.conf again. The fence and containers stay as they are when this ends.");
+        "looks for trespassers, and runs the Docker guard. It stays in the foreground.\n"
+        "SIGHUP makes it read gpufence.conf again. The fence and containers stay as they\n"
+        "are when this ends.");
     g_option_context_add_main_entries(context, entries, NULL);
     g_auto(GStrv) rest = g_strdupv(arguments);
     if (!g_option_context_parse_strv(context, &rest, error))
@@ -209,8 +216,10 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     if (daemon.containers >= 0)
         g_unix_fd_add(daemon.containers, G_IO_IN, on_new_container, &daemon);
     g_timeout_add(TICK_MS, on_tick, &daemon);
+    g_timeout_add(SCAN_MS, on_scan, &daemon);
     g_main_loop_run(loop);
     gf_job_mapping_write(NULL);
     g_free(daemon.complaint);
+    gf_cluster_free(daemon.unknown_jobs);
     return EXIT_SUCCESS;
 }

@@ -97,6 +97,10 @@ static void copy(Clerk *clerk, GError **error)
 static gboolean meet(Clerk *clerk, int client, GError **error)
 {
     clerk->settings = gf_guard_settings_read();
+    g_autoptr(GfState) state = clerk->settings ? NULL : gf_state_read(NULL);
+    if (!clerk->settings && !state)
+        return gf_fail(error, "gpufence cannot read its settings on this node, as when /run is "
+                              "full; tell the administrators");
     if (!clerk->settings || !clerk->settings->engine)
         return gf_fail(error, "the site has turned Docker off on this node");
     clerk->caller = gf_caller_identify(client, error);

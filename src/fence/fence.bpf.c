@@ -9,14 +9,15 @@ enum {
 enum verdict {
     IGNORED, /* no GPU, or a process that the node needs or the site lists */
     GRANTED,
-    SIGHTED,  /* the sighting says why, and whether it is denied */
-    FILTERED, /* the same, but Slurm's own filter denies it anyway */
+    SIGHTED,    /* the sighting says why, and whether it is denied */
+    UNRECORDED, /* the same, but a healthy job does it too */
 };
 
 struct question {
     struct task_struct *task;
     const struct gf_config *settings;
-    __u32 kind; /* of the device */
+    __u32 kind;     /* of the device */
+    __u32 position; /* from read_place() */
     struct gf_sighting sighting;
     struct gf_place place;
 };
@@ -59,6 +60,17 @@ static __always_inline enum verdict sight(struct question *question, __u16 why, 
     return SIGHTED;
 }
 
+/* The plugin did not see the step, so its numbers may be those of the whole node. */
+static __always_inline bool is_left_to_slurm(const struct question *question,
+                                             const struct gf_grant *grant)
+{
+    /* Under v1, Slurm puts no task below a step's cgroup, but the user may have. */
+    if (question->settings->freezer_root && (question->position & BELOW_STEP))
+        return false;
+    return (question->position & IN_UNMARKED_STEP) && (grant->flags & GF_GRANT_BY_STEP) &&
+           (grant->count || (grant->flags & GF_GRANT_ENDED));
+}
+
 static __always_inline enum verdict judge_in_job(struct question *question,
                                                  const struct gf_grant *grant)
 {
@@ -66,8 +78,10 @@ static __always_inline enum verdict judge_in_job(struct question *question,
     if (grant && grant_has(grant, sighting->device))
         return GRANTED;
 
+    /* slurmstepd may be in a PID namespace that Slurm made for the job. */
     bool is_nodes_root = is_root(question->task) &&
-                         !is_in_container(question->task, question->settings->pid_namespace);
+                         ((question->position & IN_SLURMS_OWN) ||
+                          !is_in_container(question->task, question->settings->pid_namespace));
     const __u32 *program = bpf_map_lookup_elem(&programs, &sighting->command);
     if (is_nodes_root && program && (*program & GF_PROGRAM_IN_JOB_AS_ROOT))
         return IGNORED;
@@ -77,17 +91,28 @@ static __always_inline enum verdict judge_in_job(struct question *question,
     }
 
     sighting->job = grant->job;
-    bool denied =
-        (grant->flags & GF_GRANT_FENCED) ||
-        (question->settings->mode == GF_WIRE_ENFORCE && !(grant->flags & GF_GRANT_UNFENCED));
+    __u32 flags = grant->flags;
+    bool is_enforced = question->settings->mode == GF_WIRE_ENFORCE && !(flags & GF_GRANT_UNFENCED);
+    bool is_spared = is_left_to_slurm(question, grant);
+    bool denied = !is_spared && (is_enforced || (flags & GF_GRANT_FENCED));
     /* Under PrologFlags=RunInJob, the site's epilog runs here. */
-    if (grant->flags & GF_GRANT_ENDED)
+    if (flags & GF_GRANT_ENDED)
         return is_nodes_root ? IGNORED : sight(question, GF_WHY_JOB_ENDED, denied);
-    if (question->kind != GF_DEVICE_MANAGED)
-        return sight(question, GF_WHY_UNMANAGED, denied);
-    sight(question, grant->count ? GF_WHY_OTHER_GPU : GF_WHY_NO_GPU, denied);
+    if (is_spared && is_enforced)
+        return sight(question, GF_WHY_UNMARKED_STEP, false);
+
+    bool is_managed = question->kind == GF_DEVICE_MANAGED;
+    sight(question,
+          !is_managed    ? GF_WHY_UNMANAGED
+          : grant->count ? GF_WHY_OTHER_GPU
+                         : GF_WHY_NO_GPU,
+          denied);
     /* CUDA tries every GPU when it starts, so on a healthy node each GPU job would be logged. */
-    return (grant->flags & GF_GRANT_CONFINED) && (grant->count || !denied) ? FILTERED : SIGHTED;
+    if (grant->count && !(flags & GF_GRANT_TELL_ALL))
+        return UNRECORDED;
+    /* Slurm's own filter denies it anyway. */
+    return is_managed && (flags & GF_GRANT_CONFINED) && (grant->count || !denied) ? UNRECORDED
+                                                                                  : SIGHTED;
 }
 
 /* NVIDIA's container hook asks NVML from a child that is nobody. MPS servers run as the user. */
@@ -159,9 +184,9 @@ static __always_inline enum verdict judge(struct question *question, struct task
     read_command(task, &question->sighting.command);
 
     __u64 root = settings->freezer_root ? settings->freezer_root : settings->unified_root;
-    bool in_scope = read_place(slurm_cgroup(task, settings), root, &question->place);
+    question->position = read_place(slurm_cgroup(task, settings), root, &question->place);
     const struct gf_grant *grant = bpf_map_lookup_elem(&grants, &question->place);
-    if (grant || is_job(&question->place, in_scope))
+    if (grant || is_job(&question->place, question->position & IN_SCOPE))
         return judge_in_job(question, grant);
     return judge_outside_jobs(question);
 }
@@ -199,8 +224,11 @@ int gf_fence(struct bpf_cgroup_dev_ctx *request)
 
     /* Read before the other maps, so that what is cached from an old state is never current. */
     __u32 generation = *(const volatile __u32 *)&settings->generation;
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct cgroup_and_device key = {slurm_cgroup(task, settings)->kn->id, device};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the helper that returns a pointer needs
+    // Linux 5.15.
+    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    struct cgroup *cgroup = slurm_cgroup(task, settings);
+    struct gf_cgroup_and_device key = {BPF_CORE_READ(cgroup, kn, id), device};
     const __u32 *known = bpf_map_lookup_elem(&granted, &key);
     if (known && *known == generation)
         return ALLOW;

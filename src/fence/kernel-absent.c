@@ -32,12 +32,17 @@ gboolean gf_kernel_attach(GfKernel *kernel, GError **error)
     g_assert_not_reached();
 }
 
-GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map, gboolean take)
+GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map)
 {
     g_assert_not_reached();
 }
 
 gboolean gf_kernel_get(const GfKernel *kernel, GfMap map, const void *key, void *value)
+{
+    g_assert_not_reached();
+}
+
+gboolean gf_kernel_take(const GfKernel *kernel, GfMap map, const void *key, void *value)
 {
     g_assert_not_reached();
 }

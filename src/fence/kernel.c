@@ -227,7 +227,7 @@ void gf_kernel_detach(void)
     (void)rmdir(GF_PIN_FOLDER);
 }
 
-GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map, gboolean take)
+GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map)
 {
     GHashTable *table = g_hash_table_new_full(
         g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_bytes_unref);
@@ -238,13 +238,12 @@ GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map, gboolean take)
 
     g_autofree void *key = g_malloc0(info.key_size), *next = g_malloc0(info.key_size);
     g_autofree void *value = g_malloc0(info.value_size);
-    /* A flood may refill the map as fast as it is emptied, so the walk is bounded. */
+    /* A walk starts again when its key has been deleted, so it is bounded. */
     gboolean more = bpf_map_get_next_key(kernel->maps[map], NULL, next) == 0;
     for (__u32 i = 0; more && i < info.max_entries; i++) {
         memcpy(key, next, info.key_size);
         more = bpf_map_get_next_key(kernel->maps[map], key, next) == 0;
-        if ((take ? bpf_map_lookup_and_delete_elem : bpf_map_lookup_elem)(kernel->maps[map], key,
-                                                                          value) == 0)
+        if (bpf_map_lookup_elem(kernel->maps[map], key, value) == 0)
             g_hash_table_insert(table, g_bytes_new(key, info.key_size),
                                 g_bytes_new(value, info.value_size));
     }
@@ -254,6 +253,11 @@ GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map, gboolean take)
 gboolean gf_kernel_get(const GfKernel *kernel, GfMap map, const void *key, void *value)
 {
     return bpf_map_lookup_elem(kernel->maps[map], key, value) == 0;
+}
+
+gboolean gf_kernel_take(const GfKernel *kernel, GfMap map, const void *key, void *value)
+{
+    return bpf_map_lookup_and_delete_elem(kernel->maps[map], key, value) == 0;
 }
 
 gboolean gf_kernel_put(const GfKernel *kernel, GfMap map, const void *key, const void *value)

@@ -39,9 +39,11 @@ void gf_kernel_detach(void);
 void gf_kernel_free(GfKernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfKernel, gf_kernel_free)
 
-/* A table from key to value, both GBytes. With `take`, they leave the map. */
-GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map, gboolean take);
+/* A table from key to value, both GBytes. */
+GHashTable *gf_kernel_read(const GfKernel *kernel, GfMap map);
 gboolean gf_kernel_get(const GfKernel *kernel, GfMap map, const void *key, void *value);
+/* Gets a value, and deletes it in the same act. */
+gboolean gf_kernel_take(const GfKernel *kernel, GfMap map, const void *key, void *value);
 gboolean gf_kernel_put(const GfKernel *kernel, GfMap map, const void *key, const void *value);
 void gf_kernel_delete(const GfKernel *kernel, GfMap map, const void *key);
 

@@ -1,77 +1,143 @@
 #include "fence/leftovers.h"
 
-#include "collect/process.h"
+#include "collect/accounts.h"
+#include "collect/steps.h"
+#include "collect/usage.h"
+#include "fence/grants.h"
 #include "fence/occupants.h"
-#include "fence/sightings.h"
+#include "fence/trespassers.h"
+#include "ledger/gpu-users.h"
+#include "ledger/spool.h"
 #include "model/base.h"
-#include "model/expected.h"
 
-static void deal_with(GfLedger *ledger, const GfEntry *entry, const GfProcess *process,
-                      const char *gpu)
+#define EXIT_PATIENCE (5 * G_TIME_SPAN_SECOND)
+
+gboolean gf_leftover_must_go(const GfState *state, GfActivity activity)
 {
-    gboolean killed = ledger->state->settings->kill_leftovers && gf_occupant_kill(process);
-    if (entry->leftovers_reported)
-        return;
-    g_autoptr(GfEvent) event = gf_event_new(killed ? GF_OUTCOME_KILLED : GF_OUTCOME_LEFTOVER);
+    const GfSettings *settings = state->settings;
+    return settings && (settings->kill_leftovers ||
+                        (settings->kill_computing_leftovers && state->mode == GF_MODE_ENFORCE &&
+                         activity == GF_ACTIVITY_COMPUTES));
+}
+
+static GfEvent *event_of(GfOutcome outcome, gint64 job, const GfProcess *process, const char *gpu)
+{
+    GfEvent *event = gf_event_new(outcome);
     event->uid = process->uid;
     event->pid = process->pid;
     event->command = g_strdup(process->command);
-    event->job = entry->job;
+    event->job = job;
     event->gpu = g_strdup(gpu);
+    return event;
+}
+
+GfEvent *gf_leftover_event(const GfEntry *ended, const GfProcess *process, const char *gpu,
+                           gboolean killed)
+{
+    GfEvent *event =
+        event_of(killed ? GF_OUTCOME_KILLED : GF_OUTCOME_LEFTOVER, ended->job, process, gpu);
     event->text = g_strdup("it has outlived its job");
-    gf_ledger_log(ledger, event);
+    return event;
+}
+
+gboolean gf_leftovers_are_a_new_run(const GfEntry *ended)
+{
+    return gf_entry_has_step(ended) && gf_steps_have_unmarked_task(ended->cgroup);
+}
+
+static GPtrArray *list_leftovers(const GfEntry *ended)
+{
+    GPtrArray *processes = gf_occupants_read(ended->cgroup);
+    if (processes->len == 0 || !gf_entry_has_step(ended))
+        return processes;
+    if (gf_steps_have_unmarked_task(ended->cgroup))
+        g_ptr_array_set_size(processes, 0);
+    /* Under PrologFlags=RunInJob the epilog itself runs here. Or a new run is about to start. */
+    for (guint i = processes->len; i-- > 0;) {
+        const GfProcess *process = processes->pdata[i];
+        if ((process->uid == 0 && !process->container) || !gf_process_is_task(process))
+            g_ptr_array_remove_index(processes, i);
+    }
+    return processes;
+}
+
+/* The GPU on which it is seen computing, or NULL. */
+static const char *find_busy_gpu(const GfProcess *process)
+{
+    GF_FOREACH (const GfHold, hold, process->holds)
+        if (hold->activity == GF_ACTIVITY_COMPUTES)
+            return hold->device;
+    return NULL;
+}
+
+void gf_leftovers_clear(const GfEntry *ended, const GfState *state)
+{
+    g_autoptr(GPtrArray) leftovers = list_leftovers(ended), dying = g_ptr_array_new();
+    if (leftovers->len == 0)
+        return;
+    g_autoptr(GfMachine) machine = gf_cards_to_machine(state->cards);
+    g_ptr_array_extend_and_steal(machine->holders, g_steal_pointer(&leftovers));
+    GF_FOREACH (GfProcess, process, machine->holders) {
+        GF_FOREACH (const GfCard, card, ended->cards) {
+            GfHold *hold = gf_record_append(process->holds, &gf_hold_type);
+            hold->device = g_strdup(card->gpu->device);
+        }
+    }
+    gf_usage_read(machine, GF_DRIVER_PATIENCE, NULL);
+
+    g_autoptr(GfAccounts) accounts = gf_accounts_new("");
+    GF_FOREACH (GfProcess, process, machine->holders) {
+        const char *gpu = find_busy_gpu(process);
+        if (gf_leftover_must_go(state, gpu ? GF_ACTIVITY_COMPUTES : GF_ACTIVITY_UNKNOWN) &&
+            gf_occupant_kill(process)) {
+            g_autoptr(GfEvent) event = gf_leftover_event(ended, process, gpu, TRUE);
+            gf_spool_add(event);
+            g_ptr_array_add(dying, process);
+            continue;
+        }
+        GF_FOREACH (const GfHold, hold, process->holds) {
+            g_autoptr(GfEvent) user = event_of(GF_OUTCOME_HELD, ended->job, process, hold->device);
+            user->text = gf_trespass_describe(GF_WHY_JOB_ENDED, hold->activity);
+            if (hold->activity != GF_ACTIVITY_COMPUTES)
+                continue;
+            user->user = g_strdup(gf_accounts_user(accounts, user->uid));
+            gf_gpu_users_add(user);
+        }
+    }
+    gint64 deadline = g_get_monotonic_time() + EXIT_PATIENCE;
+    GF_FOREACH (const GfProcess, process, dying)
+        gf_occupant_await(process, deadline);
 }
 
 /* Returns whether there are any. */
-static gboolean deal_with_cgroup(GfLedger *ledger, GfEntry *entry)
+static gboolean report(GfLedger *ledger, GfEntry *ended)
 {
-    g_autoptr(GPtrArray) processes = gf_occupants_read(entry->cgroup);
-    gboolean is_finishing = gf_occupants_have_stepd(processes), found = FALSE;
-    GF_FOREACH (const GfProcess, process, processes) {
-        /* Under PrologFlags=RunInJob, the epilog itself runs here. */
-        if (is_finishing && process->uid == 0 && !process->container)
-            continue;
-        deal_with(ledger, entry, process, NULL);
-        found = TRUE;
+    g_autoptr(GPtrArray) leftovers = list_leftovers(ended);
+    GF_FOREACH (const GfProcess, process, leftovers) {
+        gboolean killed =
+            gf_leftover_must_go(ledger->state, GF_ACTIVITY_UNKNOWN) && gf_occupant_kill(process);
+        g_autoptr(GfEvent) event = gf_leftover_event(ended, process, NULL, killed);
+        if (!ended->leftovers_reported)
+            gf_ledger_log(ledger, event);
     }
-    entry->changed |= !entry->leftovers_reported;
-    entry->leftovers_reported = TRUE;
-    return found;
+    ended->changed |= !ended->leftovers_reported;
+    ended->leftovers_reported = TRUE;
+    return leftovers->len > 0;
 }
 
-void gf_leftovers_settle(GfLedger *ledger)
+void gf_leftovers_settle(const GfKernel *kernel, GfLedger *ledger)
 {
-    for (guint i = ledger->entries->len; i-- > 0;) {
+    guint before = ledger->entries->len;
+    for (guint i = before; i-- > 0;) {
         GfEntry *entry = ledger->entries->pdata[i];
-        if (!gf_entry_has_ended(entry))
+        if (!gf_entry_has_ended(entry) || !gf_ledger_claim(ledger, entry))
             continue;
         /* If its end cannot be stored, the file would go on granting its GPUs. */
-        if (!deal_with_cgroup(ledger, entry) ||
-            (entry->changed && !gf_ledger_write_entry(entry, NULL)))
+        if (!report(ledger, entry) || (entry->changed && !gf_entry_write(entry, NULL))) {
+            gf_grant_delete(kernel, entry);
             gf_ledger_retire(ledger, entry);
+        }
     }
-}
-
-static gboolean user_still_has(const GfLedger *ledger, gint64 uid, const char *gpu)
-{
-    GF_FOREACH (const GfEntry, entry, ledger->entries)
-        if (entry->uid == uid && !gf_entry_has_ended(entry) && gf_entry_has_gpu(entry, gpu))
-            return TRUE;
-    return FALSE;
-}
-
-void gf_leftovers_find_escaped(const GfKernel *kernel, GfLedger *ledger, const GfEntry *ended)
-{
-    g_autoptr(GPtrArray) holders = gf_sightings_scan(kernel, ledger);
-    if (!holders || ended->uid == 0)
-        return;
-    GF_FOREACH (const GfEvent, holder, holders) {
-        if (holder->uid != ended->uid || !gf_entry_has_gpu(ended, holder->gpu) ||
-            user_still_has(ledger, holder->uid, holder->gpu))
-            continue;
-        g_autoptr(GfProcess) process = gf_process_read(&gf_process_reader_bare, holder->pid);
-        if (process && process->uid == ended->uid && process->place != GF_PLACE_JOB &&
-            !gf_expected_name(process->installed ? process->executable : NULL))
-            deal_with(ledger, ended, process, holder->gpu);
-    }
+    if (ledger->entries->len < before)
+        gf_entries_prune();
 }

@@ -1,13 +1,22 @@
-/* Processes that outlive their job: reported, or killed if the site chooses. */
+/* Processes that are still in the cgroup of a job that has ended. */
 #pragma once
 
 #include "fence/kernel.h"
 #include "ledger/ledger.h"
 
-/* Those in the cgroups of ended jobs. A job that has none left leaves the ledger. */
-void gf_leftovers_settle(GfLedger *ledger);
+/* Whether the settings and the mode say that a leftover with this activity is ended. */
+gboolean gf_leftover_must_go(const GfState *state, GfActivity activity);
+/* A line for the log. `gpu` may be NULL. */
+GfEvent *gf_leftover_event(const GfEntry *ended, const GfProcess *process, const char *gpu,
+                           gboolean killed);
+/* Whether the job was requeued, and is back in its cgroup without the plugin having seen it. */
+gboolean gf_leftovers_are_a_new_run(const GfEntry *ended);
 
 /*
- * Those of a job's user, outside every job, that still hold the GPUs of a job that has just ended.
+ * In the epilog, before the next job can start: ends those that must go, and waits a few seconds
+ * for them. Those that go on computing are recorded, so that the next job is told.
  */
-void gf_leftovers_find_escaped(const GfKernel *kernel, GfLedger *ledger, const GfEntry *ended);
+void gf_leftovers_clear(const GfEntry *ended, const GfState *state);
+
+/* Reports those of each ended job. A job that has none left leaves the ledger and the kernel. */
+void gf_leftovers_settle(const GfKernel *kernel, GfLedger *ledger);

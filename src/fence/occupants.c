@@ -1,9 +1,11 @@
 #include "fence/occupants.h"
 
 #include "collect/cgroup-tree.h"
+#include "collect/file.h"
 #include "collect/process.h"
 #include "model/numbers.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -23,29 +25,25 @@ GPtrArray *gf_occupants_read(const char *cgroup)
     return processes;
 }
 
-gboolean gf_occupants_have_stepd(const GPtrArray *processes)
-{
-    GF_FOREACH (const GfProcess, process, processes)
-        if (process->uid == 0 && !process->container && g_str_equal(process->command, "slurmstepd"))
-            return TRUE;
-    return FALSE;
-}
-
+/* It looks at little more than each name, as a job may have thousands of processes. */
 gboolean gf_entry_has_step(const GfEntry *entry)
 {
-    g_autoptr(GPtrArray) processes = gf_occupants_read(entry->cgroup);
-    return gf_occupants_have_stepd(processes);
+    g_autoptr(GArray) pids = entry->cgroup ? gf_cgroups_list_pids(entry->cgroup) : gf_numbers_new();
+    for (guint i = 0; i < pids->len; i++) {
+        g_autofree char *name = gf_root_read("", "/proc/%" PRId64 "/comm", gf_numbers_at(pids, i));
+        g_autoptr(GfProcess) process =
+            g_strcmp0(name, "slurmstepd") == 0
+                ? gf_process_read(&gf_process_reader_bare, gf_numbers_at(pids, i))
+                : NULL;
+        if (process && process->place == GF_PLACE_JOB && process->uid == 0 && !process->container)
+            return TRUE;
+    }
+    return FALSE;
 }
 
-/* A task is still a slurmstepd while it waits for its step's hook, which runs there too. */
-gboolean gf_cgroup_has_task(const char *cgroup)
+gboolean gf_entry_is_running(const GfEntry *entry)
 {
-    g_autoptr(GPtrArray) processes = gf_occupants_read(cgroup);
-    GF_FOREACH (const GfProcess, process, processes)
-        if (!g_str_equal(process->command, "slurmstepd") &&
-            !g_str_has_prefix(process->command, "gpufence-"))
-            return TRUE;
-    return FALSE;
+    return !gf_entry_has_ended(entry) && gf_entry_has_step(entry);
 }
 
 /* Through a descriptor, so that the signal cannot reach a later process with the same pid. */
@@ -58,6 +56,14 @@ gboolean gf_occupant_kill(const GfProcess *process)
                       syscall(SYS_pidfd_send_signal, handle, SIGKILL, NULL, 0) == 0;
     close(handle);
     return killed;
+}
+
+void gf_occupant_await(const GfProcess *process, gint64 deadline)
+{
+    GF_AUTOCLOSE int handle = (int)syscall(SYS_pidfd_open, (pid_t)process->pid, 0);
+    gint64 left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
+    if (handle >= 0 && left > 0 && gf_process_is_alive("", process))
+        (void)poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, (int)left);
 }
 
 gboolean gf_occupants_kill(const char *cgroup)

@@ -5,13 +5,14 @@
 
 /* Each is a GfProcess. `cgroup` may be NULL. */
 GPtrArray *gf_occupants_read(const char *cgroup);
-gboolean gf_occupants_have_stepd(const GPtrArray *processes);
 
 /* Whether one of a job's steps is running. */
 gboolean gf_entry_has_step(const GfEntry *entry);
-/* Whether a program has been started in a job's cgroup, and is still there. */
-gboolean gf_cgroup_has_task(const char *cgroup);
+/* The same, of a job that has not ended. */
+gboolean gf_entry_is_running(const GfEntry *entry);
 
 gboolean gf_occupant_kill(const GfProcess *process);
+/* Until it has exited, or g_get_monotonic_time() reaches `deadline`. */
+void gf_occupant_await(const GfProcess *process, gint64 deadline);
 /* Returns whether there were any. */
 gboolean gf_occupants_kill(const char *cgroup);

@@ -1,6 +1,7 @@
 #include "fence/sightings.h"
 
 #include "fence/survey.h"
+#include "fence/visitors.h"
 #include "model/base.h"
 #include "model/hostlist.h"
 
@@ -8,6 +9,9 @@
 #include <time.h>
 
 #define NANOSECONDS 1000000000
+#define NANOSECONDS_PER_MS 1000000
+/* The command of the jobs of `gpufence prove`, which try every GPU. */
+#define PROVER "gpufence"
 
 static const char *const reasons[] = {
     [GF_WHY_ALLOWED] = "it is in no job, and is root or the GPU's owner",
@@ -18,7 +22,13 @@ static const char *const reasons[] = {
     [GF_WHY_JOB_ENDED] = "its job has ended",
     [GF_WHY_NO_JOB] = "it is in no job",
     [GF_WHY_CONTAINER] = "it is in a container outside every job",
+    [GF_WHY_UNMARKED_STEP] = "the plugin did not see its step, so Slurm's own filter decides",
 };
+
+const char *gf_sighting_reason(guint why)
+{
+    return why < G_N_ELEMENTS(reasons) ? reasons[why] : "the fence has no grant for it";
+}
 
 static void add_names(GHashTable *names, const GPtrArray *cards)
 {
@@ -27,13 +37,10 @@ static void add_names(GHashTable *names, const GPtrArray *cards)
             g_hash_table_insert(names, GUINT_TO_POINTER(gf_gate_number(gate)), gate->path);
 }
 
-/* From device number to file. */
-static GHashTable *list_names(const GfLedger *ledger)
+GHashTable *gf_sightings_name_files(const GPtrArray *cards)
 {
     GHashTable *names = g_hash_table_new(NULL, NULL);
-    add_names(names, ledger->state->cards);
-    GF_FOREACH (const GfRoster, roster, ledger->rosters)
-        add_names(names, roster->cards);
+    add_names(names, cards);
     return names;
 }
 
@@ -47,42 +54,69 @@ static char *name_device(GHashTable *names, __u32 device)
                                     : g_strdup_printf("/dev/char/%u:%u", major, minor);
 }
 
-static GfEvent *event_of(const struct gf_sighting *sighting, __u32 pid, GHashTable *names)
+GfEvent *gf_sighting_to_event(const struct gf_sighting *sighting, __u32 pid, GHashTable *names)
 {
     GfEvent *event = gf_event_new(sighting->denied ? GF_OUTCOME_DENIED : GF_OUTCOME_WOULD_DENY);
     if (sighting->why == GF_WHY_ALLOWED)
         event->outcome = GF_OUTCOME_ALLOWED;
-    else if (sighting->why == GF_WHY_NO_GRANT)
+    else if (sighting->why == GF_WHY_NO_GRANT || sighting->why == GF_WHY_UNMARKED_STEP)
         event->outcome = GF_OUTCOME_LEFT_TO_SLURM;
     event->uid = sighting->uid;
     event->pid = pid ? (gint64)pid : GF_UNKNOWN;
     event->job = sighting->job ? (gint64)sighting->job : GF_UNKNOWN;
     event->command = g_strndup(sighting->command.name, GF_COMMAND_SIZE);
     event->gpu = name_device(names, sighting->device);
-    event->text = sighting->why < G_N_ELEMENTS(reasons) ? g_strdup(reasons[sighting->why]) : NULL;
+    event->text = g_strdup(gf_sighting_reason(sighting->why));
     return event;
 }
 
+/* In milliseconds since 1970. */
 static gint64 time_of(__u64 since_boot)
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
     gint64 ago = now.tv_sec * NANOSECONDS + now.tv_nsec - (gint64)since_boot;
-    return (g_get_real_time() * 1000 - ago) / NANOSECONDS;
+    return (g_get_real_time() * 1000 - ago) / NANOSECONDS_PER_MS;
 }
 
-static void distribute(GfLedger *ledger, const GfEvent *event)
+/* The job to which a denial is news. Sets `is_busy` if that job cannot be claimed now. */
+static GfEntry *claim_denied_job(GfLedger *ledger, const GfEvent *event, gint64 last,
+                                 gboolean *is_busy)
 {
+    GF_FOREACH (GfEntry, entry, ledger->entries) {
+        if (event->outcome != GF_OUTCOME_DENIED || entry->job != event->job ||
+            gf_entry_has_ended(entry) || last < gf_entry_told_time(entry))
+            continue;
+        *is_busy = !gf_ledger_claim(ledger, entry);
+        return entry;
+    }
+    return NULL;
+}
+
+static void collect(const GfKernel *kernel, GfLedger *ledger, const struct gf_sighting *sighting,
+                    struct gf_tally tally, GHashTable *names)
+{
+    g_autoptr(GfEvent) event = gf_sighting_to_event(sighting, tally.pid, names);
+    gboolean is_busy = FALSE;
+    GfEntry *own = claim_denied_job(ledger, event, time_of(tally.last), &is_busy);
+    /* What is left to Slurm may be a healthy job's start. A scan finds it if it computes. */
+    gboolean is_visit =
+        event->outcome != GF_OUTCOME_LEFT_TO_SLURM && !g_str_equal(event->command, PROVER);
+    g_autoptr(GPtrArray) hosts =
+        is_visit ? gf_visitors_claim_hosts(ledger, event, time_of(tally.first), time_of(tally.last))
+                 : g_ptr_array_new();
+    if (is_busy || !hosts || !gf_kernel_take(kernel, GF_MAP_SIGHTINGS, sighting, &tally))
+        return;
+
+    event->time = time_of(tally.first) / 1000;
+    event->last = time_of(tally.last) / 1000;
+    event->count = tally.count;
     if (event->outcome != GF_OUTCOME_ALLOWED)
         gf_ledger_log(ledger, event);
-    GF_FOREACH (GfEntry, entry, ledger->entries) {
-        if (gf_entry_has_ended(entry))
-            continue;
-        if (entry->job == event->job && event->outcome == GF_OUTCOME_DENIED)
-            gf_entry_note(entry, entry->denials, event);
-        else if (entry->job != event->job && gf_entry_has_gpu(entry, event->gpu))
-            gf_entry_note(entry, entry->visitors, event);
-    }
+    if (own && time_of(tally.last) >= gf_entry_told_time(own))
+        gf_entry_note(own, own->denials, event);
+    GF_FOREACH (GfEntry, host, hosts)
+        gf_entry_note(host, host->visitors, event);
 }
 
 static void collect_missed(const GfKernel *kernel, GfLedger *ledger)
@@ -97,10 +131,7 @@ static void collect_missed(const GfKernel *kernel, GfLedger *ledger)
         g_strdup("a flood filled the kernel's table: an open was judged, but not recorded");
     event->count = missed;
     gf_ledger_log(ledger, event);
-    GF_FOREACH (GfEntry, entry, ledger->entries) {
-        entry->watched = FALSE;
-        entry->changed = TRUE;
-    }
+    gf_ledger_stop_watching(ledger);
 }
 
 static int compare_tallies(gconstpointer a, gconstpointer b, gpointer table)
@@ -112,66 +143,63 @@ static int compare_tallies(gconstpointer a, gconstpointer b, gpointer table)
 
 void gf_sightings_collect(const GfKernel *kernel, GfLedger *ledger)
 {
-    g_autoptr(GHashTable) table = gf_kernel_read(kernel, GF_MAP_SIGHTINGS, TRUE);
+    g_autoptr(GHashTable) table = gf_kernel_read(kernel, GF_MAP_SIGHTINGS);
     if (g_hash_table_size(table) == 0)
         return;
-    g_autoptr(GHashTable) names = list_names(ledger);
+    g_autoptr(GHashTable) names = gf_sightings_name_files(ledger->state->cards);
+    GF_FOREACH (const GfRoster, roster, ledger->rosters)
+        add_names(names, roster->cards);
     g_autoptr(GList) keys =
         g_list_sort_with_data(g_hash_table_get_keys(table), compare_tallies, table);
     for (const GList *key = keys; key; key = key->next) {
         const struct gf_tally *tally =
             g_bytes_get_data(g_hash_table_lookup(table, key->data), NULL);
-        g_autoptr(GfEvent) event = event_of(g_bytes_get_data(key->data, NULL), tally->pid, names);
-        event->time = time_of(tally->first);
-        event->last = time_of(tally->last);
-        event->count = tally->count;
-        distribute(ledger, event);
+        collect(kernel, ledger, g_bytes_get_data(key->data, NULL), *tally, names);
     }
     collect_missed(kernel, ledger);
 }
 
-GPtrArray *gf_sightings_scan(const GfKernel *kernel, const GfLedger *ledger)
+/* They stay in the kernel for a keeper to log. */
+static void add_uncollected(const GfKernel *kernel, const GfRoster *roster, GfEntry *entry)
 {
-    g_autoptr(GByteArray) output = gf_kernel_scan(kernel);
-    if (!output)
-        return NULL;
-    GPtrArray *events = g_ptr_array_new_with_free_func(gf_event_free);
-    g_autoptr(GHashTable) names = output->len > 0 ? list_names(ledger) : NULL;
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    const struct gf_holding *holdings = (const void *)output->data;
-    for (size_t i = 0; i < output->len / sizeof *holdings; i++) {
-        guint64 pair = (guint64)holdings[i].sighting.device << 32 | holdings[i].pid;
-        if (g_hash_table_add(seen, g_memdup2(&pair, sizeof pair)))
-            g_ptr_array_add(events, event_of(&holdings[i].sighting, holdings[i].pid, names));
+    g_autoptr(GHashTable) table = gf_kernel_read(kernel, GF_MAP_SIGHTINGS);
+    g_autoptr(GHashTable) names = gf_sightings_name_files(roster->cards);
+    GHashTableIter each;
+    gpointer key, value;
+    for (g_hash_table_iter_init(&each, table); g_hash_table_iter_next(&each, &key, &value);) {
+        const struct gf_sighting *sighting = g_bytes_get_data(key, NULL);
+        const struct gf_tally *tally = g_bytes_get_data(value, NULL);
+        if (sighting->job == entry->job && sighting->denied &&
+            time_of(tally->last) >= gf_entry_told_time(entry))
+            g_ptr_array_add(entry->denials, gf_sighting_to_event(sighting, tally->pid, names));
     }
-    return events;
 }
 
-static char *take_untold(GfEntry *entry, gboolean unmanaged)
+static char *list_untold(const GfEntry *entry, gboolean unmanaged)
 {
-    g_autoptr(GPtrArray) gpus = g_ptr_array_new();
-    GF_FOREACH (GfEvent, denial, entry->denials) {
-        if (denial->reported == denial->count || !denial->gpu ||
-            unmanaged != (g_strcmp0(denial->text, reasons[GF_WHY_UNMANAGED]) == 0))
-            continue;
-        denial->reported = denial->count;
-        entry->changed = TRUE;
-        g_ptr_array_add(gpus, denial->gpu);
-    }
+    g_autoptr(GPtrArray) gpus = gf_strings_new();
+    GF_FOREACH (const GfEvent, denial, entry->denials)
+        if (denial->reported < denial->count && denial->gpu &&
+            unmanaged == (g_strcmp0(denial->text, reasons[GF_WHY_UNMANAGED]) == 0))
+            gf_strings_add_once(gpus, denial->gpu);
     return gpus->len > 0 ? gf_hostlist_fold_sorted(gpus) : NULL;
 }
 
-GPtrArray *gf_sightings_tell(GfEntry *entry, GfTelling telling)
+GPtrArray *gf_sightings_tell(const GfKernel *kernel, const GfRoster *roster, GfEntry *entry)
 {
     GPtrArray *lines = gf_strings_new();
-    gboolean has_gpus = entry->cards->len > 0;
-    if (telling == GF_TELL_NONE || (telling == GF_TELL_WITHOUT_GPUS && has_gpus))
+    if (kernel && roster)
+        add_uncollected(kernel, roster, entry);
+    if (entry->denials->len == 0)
         return lines;
+    g_autofree char *others = list_untold(entry, FALSE), *unmanaged = list_untold(entry, TRUE);
+    g_ptr_array_set_size(entry->denials, 0);
+    gf_entry_set_told(entry);
+    entry->changed = TRUE;
 
     g_autofree char *start = g_strdup_printf("job %" PRId64 " was denied", entry->job);
     g_autofree char *own = gf_cards_describe(entry->cards);
-    g_autofree char *others = take_untold(entry, FALSE), *unmanaged = take_untold(entry, TRUE);
-    if (others && has_gpus)
+    if (others && entry->cards->len > 0)
         g_ptr_array_add(lines,
                         g_strdup_printf("%s %s: Slurm gave it %s. To use more GPUs, ask for "
                                         "them with --gres=gpu:N. If the job ran well, ignore "

@@ -1,11 +1,9 @@
 #include "fence/sync.h"
 
+#include "fence/grants.h"
 #include "fence/survey.h"
 #include "fence/tables.h"
 #include "model/base.h"
-#include "model/moment.h"
-
-#include <inttypes.h>
 
 static const __u32 only = 0;
 
@@ -17,7 +15,7 @@ static const void *data_of(GBytes *bytes)
 /* What does not fit the map leaves `wanted`. */
 static void reconcile(const GfKernel *kernel, GfMap map, GHashTable *wanted)
 {
-    g_autoptr(GHashTable) actual = gf_kernel_read(kernel, map, FALSE);
+    g_autoptr(GHashTable) actual = gf_kernel_read(kernel, map);
     GHashTableIter each;
     gpointer key, value;
     for (g_hash_table_iter_init(&each, actual); g_hash_table_iter_next(&each, &key, NULL);)
@@ -32,18 +30,39 @@ static void reconcile(const GfKernel *kernel, GfMap map, GHashTable *wanted)
     }
 }
 
-static void drop_ungranted(GfLedger *ledger, GHashTable *grants)
+static void repair_grants(const GfKernel *kernel, GfLedger *ledger, gboolean maps_are_new)
 {
-    for (guint i = ledger->entries->len; i-- > 0;) {
+    const GfSettings *settings = ledger->state->settings;
+    for (guint i = 0; i < ledger->entries->len; i++) {
         GfEntry *entry = ledger->entries->pdata[i];
-        struct gf_place place = gf_place_of(entry->cgroup);
-        g_autoptr(GBytes) key = g_bytes_new_static(&place, sizeof place);
-        if (!entry->cgroup || g_hash_table_contains(grants, key))
+        if (!entry->cgroup || gf_grant_is_current(kernel, entry, settings) ||
+            (!maps_are_new && !gf_ledger_claim(ledger, entry)) ||
+            gf_grant_put(kernel, entry, settings) || maps_are_new)
             continue;
         gf_ledger_notice(ledger, "job %" PRId64 " is left to Slurm: the kernel's map is full",
                          entry->job);
+        gf_grant_delete(kernel, entry);
         gf_ledger_drop(ledger, entry);
+        i--;
     }
+}
+
+/* An owner that a hook has put since the ledger was read is that of a job which it lacks. */
+static void repair_owners(const GfKernel *kernel, const GfLedger *ledger)
+{
+    g_autoptr(GHashTable) wanted = gf_table_of_owners(ledger);
+    g_autoptr(GHashTable) actual = gf_kernel_read(kernel, GF_MAP_OWNERS);
+    GHashTableIter each;
+    gpointer key, value;
+    for (g_hash_table_iter_init(&each, actual); g_hash_table_iter_next(&each, &key, NULL);) {
+        __u32 put_at;
+        if (!g_hash_table_remove(wanted, key) &&
+            gf_kernel_get(kernel, GF_MAP_OWNERS, data_of(key), &put_at) &&
+            put_at - ledger->read_at > gf_ledger_clock() - ledger->read_at)
+            gf_kernel_delete(kernel, GF_MAP_OWNERS, data_of(key));
+    }
+    for (g_hash_table_iter_init(&each, wanted); g_hash_table_iter_next(&each, &key, &value);)
+        gf_kernel_put(kernel, GF_MAP_OWNERS, data_of(key), data_of(value));
 }
 
 void gf_sync(const GfKernel *kernel, GfLedger *ledger, GfMode mode)
@@ -52,16 +71,20 @@ void gf_sync(const GfKernel *kernel, GfLedger *ledger, GfMode mode)
         GfMap map;
         GHashTable *(*make)(const GfLedger *ledger);
     } lists[] = {
-        {GF_MAP_OWNERS, gf_table_of_owners},
         {GF_MAP_PROGRAMS, gf_table_of_programs},
         {GF_MAP_USERS, gf_table_of_users},
         {GF_MAP_PLACES, gf_table_of_places},
     };
 
+    struct gf_config former = {0};
+    gf_kernel_get(kernel, GF_MAP_CONFIG, &only, &former);
+    if (ledger->state->pid_namespace == GF_UNKNOWN)
+        ledger->state->pid_namespace =
+            former.pid_namespace ? former.pid_namespace : gf_own_pid_namespace();
+
     /* What opens comes before what closes, so that no one is denied in between. */
-    g_autoptr(GHashTable) grants = gf_table_of_grants(ledger);
-    reconcile(kernel, GF_MAP_GRANTS, grants);
-    drop_ungranted(ledger, grants);
+    repair_grants(kernel, ledger, former.generation == 0);
+    repair_owners(kernel, ledger);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_autoptr(GHashTable) wanted = lists[i].make(ledger);
         guint size = g_hash_table_size(wanted);
@@ -72,52 +95,35 @@ void gf_sync(const GfKernel *kernel, GfLedger *ledger, GfMode mode)
     g_autoptr(GHashTable) devices = gf_table_of_devices(ledger);
     reconcile(kernel, GF_MAP_DEVICES, devices);
 
-    struct gf_config former = {0}, config = gf_config_of(ledger, devices, mode);
-    gf_kernel_get(kernel, GF_MAP_CONFIG, &only, &former);
-    config.generation = former.generation + 1;
+    struct gf_config config = gf_config_of(ledger, devices, mode);
+    config.generation = MAX(former.generation + 1, 1);
     gf_kernel_put(kernel, GF_MAP_CONFIG, &only, &config);
 }
 
-static gboolean grant_has(const struct gf_grant *grant, const GfCard *card)
+static gboolean is_at(const GfEntry *entry, const struct gf_place *place)
 {
-    /* A MIG instance's grant has its whole GPU's file too. */
-    if (card->gates->len == 0 || (card->managed && card->idx == GF_UNKNOWN))
-        return FALSE;
-    __u32 number = gf_gate_number(card->gates->pdata[0]);
-    for (__u32 i = 0; i < MIN(grant->count, GF_MAX_GRANT_DEVICES); i++)
-        if (grant->devices[i] == number)
-            return TRUE;
-    return FALSE;
+    struct gf_place own = gf_place_of(entry->cgroup);
+    return memcmp(&own, place, sizeof own) == 0;
 }
 
-static void recover_entry(GfLedger *ledger, const struct gf_place *place,
-                          const struct gf_grant *grant)
+static void recover_entry(const GfKernel *kernel, GfLedger *ledger, const struct gf_place *place,
+                          struct gf_grant grant)
 {
-    g_autofree char *node = g_strndup(grant->node, GF_NAME_SIZE);
-    if (gf_ledger_find(ledger, node, grant->job))
+    g_autofree char *node = g_strndup(grant.node, GF_NAME_SIZE);
+    GfEntry *entry = gf_ledger_find(ledger, node, grant.job);
+    /* The claim shows whether a hook has just bound the job. */
+    if (entry && !is_at(entry, place) && gf_ledger_claim(ledger, entry) && !is_at(entry, place))
+        gf_kernel_delete(kernel, GF_MAP_GRANTS, place);
+    if (entry || !gf_ledger_claim_absent(ledger, node, grant.job) ||
+        !gf_kernel_get(kernel, GF_MAP_GRANTS, place, &grant))
         return;
+
     if (!gf_ledger_roster(ledger, node))
         gf_ledger_put_roster(ledger, gf_survey_roster(NULL, node, NULL));
-
-    GfEntry *entry = gf_record_append(ledger->entries, &gf_entry_type);
-    entry->changed = TRUE;
-    entry->node = g_steal_pointer(&node);
-    entry->job = grant->job;
-    entry->uid = grant->uid;
-    entry->since = gf_now();
-    entry->until = grant->flags & GF_GRANT_ENDED ? entry->since : GF_UNKNOWN;
-    entry->cgroup = g_strdup_printf("/%.*s/%.*s/%.*s", GF_NAME_SIZE, place->names[0], GF_NAME_SIZE,
-                                    place->names[1], GF_NAME_SIZE, place->names[2]);
-    entry->confined = (grant->flags & GF_GRANT_CONFINED) != 0;
-    if (grant->flags & (GF_GRANT_FENCED | GF_GRANT_UNFENCED))
-        entry->standing =
-            grant->flags & GF_GRANT_FENCED ? GF_STANDING_FENCED : GF_STANDING_UNFENCED;
-    GF_FOREACH (const GfCard, card, gf_ledger_roster(ledger, entry->node)->cards)
-        if (grant_has(grant, card))
-            g_ptr_array_add(entry->cards, gf_record_copy(&gf_card_type, card));
-    gf_ledger_notice(ledger,
-                     "the entry of job %u was lost, and was rebuilt from the kernel's grant",
-                     grant->job);
+    entry = gf_grant_to_entry(place, &grant, gf_ledger_roster(ledger, node));
+    entry->claimed = TRUE;
+    g_ptr_array_add(ledger->entries, entry);
+    gf_ledger_notice(ledger, GF_ENTRY_WAS_LOST, entry->job);
 }
 
 void gf_sync_recover(const GfKernel *kernel, GfLedger *ledger)
@@ -129,9 +135,9 @@ void gf_sync_recover(const GfKernel *kernel, GfLedger *ledger)
         state->chosen = state->changed = TRUE;
     }
 
-    g_autoptr(GHashTable) grants = gf_kernel_read(kernel, GF_MAP_GRANTS, FALSE);
+    g_autoptr(GHashTable) grants = gf_kernel_read(kernel, GF_MAP_GRANTS);
     GHashTableIter each;
     gpointer key, value;
     for (g_hash_table_iter_init(&each, grants); g_hash_table_iter_next(&each, &key, &value);)
-        recover_entry(ledger, data_of(key), data_of(value));
+        recover_entry(kernel, ledger, data_of(key), *(const struct gf_grant *)data_of(value));
 }

@@ -3,6 +3,7 @@
 #include "collect/cgroup-tree.h"
 #include "collect/docker.h"
 #include "collect/file.h"
+#include "fence/grants.h"
 #include "fence/survey.h"
 #include "model/base.h"
 #include "model/expected.h"
@@ -31,15 +32,6 @@ static GHashTable *table_new(void)
 #define PUT(table, key, value)                                                                     \
     g_hash_table_insert(table, g_bytes_new(&(key), sizeof(key)),                                   \
                         g_bytes_new(&(value), sizeof(value)))
-
-struct gf_place gf_place_of(const char *path)
-{
-    struct gf_place place = {0};
-    g_autoptr(GPtrArray) names = gf_text_words(path, "/");
-    for (guint i = 0; i < names->len && i < GF_PLACE_DEPTH; i++)
-        g_strlcpy(place.names[i], names->pdata[i], GF_NAME_SIZE);
-    return place;
-}
 
 static void put_gates(GHashTable *table, const GfLedger *ledger, const GPtrArray *gates, __u32 kind)
 {
@@ -83,56 +75,18 @@ GHashTable *gf_table_of_devices(const GfLedger *ledger)
         if (is_set_aside(ledger, cards->pdata[i]))
             put_gates(table, ledger, ((const GfCard *)cards->pdata[i])->gates, GF_DEVICE_SET_ASIDE);
     GF_FOREACH (const GfCard, card, cards)
-        if (card->managed)
+        if (card->managed && (is_known || !is_set_aside(ledger, card)))
             put_gates(table, ledger, card->gates, GF_DEVICE_MANAGED);
     return table;
 }
 
-/* FALSE if the job has more device files than a grant holds. */
-static gboolean fill_grant(struct gf_grant *grant, const GfEntry *entry)
-{
-    static const __u32 standings[] = {0, GF_GRANT_FENCED, GF_GRANT_UNFENCED};
-    *grant = (struct gf_grant){.job = (__u32)entry->job, .uid = (__u32)entry->uid};
-    g_strlcpy(grant->node, entry->node, sizeof grant->node);
-    if (gf_entry_has_ended(entry)) {
-        grant->flags = GF_GRANT_ENDED;
-        return TRUE;
-    }
-    grant->flags = standings[entry->standing] | (entry->confined ? GF_GRANT_CONFINED : 0);
-    GF_FOREACH (const GfCard, card, entry->cards) {
-        GF_FOREACH (const GfGate, gate, card->gates) {
-            if (grant->count == GF_MAX_GRANT_DEVICES)
-                return FALSE;
-            grant->devices[grant->count++] = gf_gate_number(gate);
-        }
-    }
-    return TRUE;
-}
-
-GHashTable *gf_table_of_grants(const GfLedger *ledger)
-{
-    GHashTable *table = table_new();
-    GF_FOREACH (const GfEntry, entry, ledger->entries) {
-        struct gf_place place = gf_place_of(entry->cgroup);
-        struct gf_grant grant;
-        if (entry->cgroup && fill_grant(&grant, entry))
-            PUT(table, place, grant);
-    }
-    return table;
-}
-
-/* From the prolog on, as the site's own prolog may start an MPS server before the first step. */
 GHashTable *gf_table_of_owners(const GfLedger *ledger)
 {
     GHashTable *table = table_new();
     GF_FOREACH (const GfEntry, entry, ledger->entries) {
-        struct gf_grant grant;
-        fill_grant(&grant, entry);
-        for (__u32 i = 0; i < grant.count; i++) {
-            struct gf_owner of_it = {grant.uid, grant.devices[i]}, of_any = {grant.uid, 0};
-            PUT(table, of_it, present);
-            PUT(table, of_any, present);
-        }
+        g_autoptr(GArray) owners = gf_owners_of(entry);
+        for (guint i = 0; i < owners->len; i++)
+            PUT(table, g_array_index(owners, struct gf_owner, i), present);
     }
     return table;
 }
@@ -235,13 +189,18 @@ static void close_range_of(struct gf_config *config, int range, __u32 major, __u
     config->majors[major] = major != 0;
 }
 
+gint64 gf_own_pid_namespace(void)
+{
+    return (gint64)inode_of("/proc/self/ns/pid");
+}
+
 struct gf_config gf_config_of(const GfLedger *ledger, GHashTable *devices, GfMode mode)
 {
     struct gf_config config = {
         .unified_root = inode_of(gf_cgroups_unified_mount()),
         .freezer_root = gf_cgroups_are_legacy() ? inode_of(gf_cgroups_job_mount()) : 0,
         .mode = mode,
-        .pid_namespace = (__u32)inode_of("/proc/self/ns/pid"),
+        .pid_namespace = (__u32)ledger->state->pid_namespace,
         .own_gpus = (__u32)ledger->state->settings->own_gpus,
     };
     close_range_of(&config, 0, GF_NVIDIA_MAJOR, 0, NVIDIA_LAST_GPU);

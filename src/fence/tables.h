@@ -5,7 +5,6 @@
 #include "ledger/ledger.h"
 
 GHashTable *gf_table_of_devices(const GfLedger *ledger);
-GHashTable *gf_table_of_grants(const GfLedger *ledger);
 GHashTable *gf_table_of_owners(const GfLedger *ledger);
 GHashTable *gf_table_of_programs(const GfLedger *ledger);
 GHashTable *gf_table_of_users(const GfLedger *ledger);
@@ -13,5 +12,4 @@ GHashTable *gf_table_of_places(const GfLedger *ledger);
 /* All but the generation. */
 struct gf_config gf_config_of(const GfLedger *ledger, GHashTable *devices, GfMode mode);
 
-/* The key for a cgroup's path. */
-struct gf_place gf_place_of(const char *path);
+gint64 gf_own_pid_namespace(void);

@@ -1,6 +1,7 @@
 /* What the fence reads of a process: its cgroup, its namespaces and its name. */
 #pragma once
 
+#include "../ledger/places.h"
 #include "maps.bpf.h"
 
 #define MAX_CGROUP_DEPTH 64
@@ -27,25 +28,41 @@ static __always_inline struct cgroup *slurm_cgroup(struct task_struct *task,
 {
     if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, freezer_cgrp_id) ||
         !settings->freezer_root)
-        return task->cgroups->dfl_cgrp;
-    struct cgroup_subsys_state **states = task->cgroups->subsys;
-    return states[bpf_core_enum_value(enum cgroup_subsys_id, freezer_cgrp_id)]->cgroup;
+        return BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    struct css_set *set = BPF_CORE_READ(task, cgroups);
+    struct cgroup_subsys_state **states = __builtin_preserve_access_index(&set->subsys[0]);
+    struct cgroup_subsys_state *state = NULL;
+    bpf_probe_read_kernel(&state, sizeof(void *),
+                          states + bpf_core_enum_value(enum cgroup_subsys_id, freezer_cgrp_id));
+    return BPF_CORE_READ(state, cgroup);
 }
+
+/* What read_place() finds, besides the names. */
+enum {
+    IN_SCOPE = 1 << 0,         /* the second name ends as Slurm's scope does */
+    IN_SLURMS_OWN = 1 << 1,    /* there is no fourth name, or it is a step's */
+    IN_UNMARKED_STEP = 1 << 2, /* other than the extern step */
+    BELOW_STEP = 1 << 3,       /* there is a fifth name */
+};
 
 /*
  * Reads the names nearest the root. Only root can make those; deeper ones may be a user's, and are
- * never looked at. Returns whether the second ends as Slurm's scope does.
+ * never looked at.
  */
-static __noinline bool read_place(struct cgroup *cgroup, __u64 root, struct gf_place *place)
+static __noinline __u32 read_place(struct cgroup *cgroup, __u64 root, struct gf_place *place)
 {
-    struct kernfs_node *first = NULL, *second = NULL, *third = NULL;
+    struct kernfs_node *first = NULL, *second = NULL, *third = NULL, *fourth = NULL;
+    __u32 found = 0;
     __builtin_memset(place, 0, sizeof *place);
     for (int depth = 0;; depth++) {
         struct kernfs_node *node = BPF_CORE_READ(cgroup, kn);
         if (depth == MAX_CGROUP_DEPTH)
-            return false;
-        if (BPF_CORE_READ(node, id) == root)
+            return 0;
+        if (BPF_CORE_READ(node, id) == root) {
+            found = depth > GF_PLACE_DEPTH + 1 ? BELOW_STEP : 0;
             break;
+        }
+        fourth = third;
         third = second;
         second = first;
         first = node;
@@ -53,15 +70,26 @@ static __noinline bool read_place(struct cgroup *cgroup, __u64 root, struct gf_p
     }
 
     /* A read that fails, as it does of a missing level, leaves its name empty. */
-    const char *middle = BPF_CORE_READ(second, name);
-    bpf_probe_read_kernel_str(place->names[0], GF_NAME_SIZE, BPF_CORE_READ(first, name));
-    long size = bpf_probe_read_kernel_str(place->names[1], GF_NAME_SIZE, middle);
-    bpf_probe_read_kernel_str(place->names[2], GF_NAME_SIZE, BPF_CORE_READ(third, name));
+    char *name = place->names[0];
+    bpf_probe_read_kernel_str(name, GF_NAME_SIZE, BPF_CORE_READ(fourth, name));
+    if (!name[0] || STARTS_WITH(name, "step_"))
+        found |= IN_SLURMS_OWN;
+    if (STARTS_WITH(name, "step_") && !STARTS_WITH(name, "step_extern") &&
+        !(BPF_CORE_READ(fourth, mode) & GF_STEP_MARK))
+        found |= IN_UNMARKED_STEP;
 
-    char ending[sizeof SCOPE];
-    return size >= (long)sizeof ending &&
-           bpf_probe_read_kernel(ending, sizeof ending, middle + size - sizeof ending) == 0 &&
-           STARTS_WITH(ending, SCOPE);
+    const char *middle = BPF_CORE_READ(second, name);
+    long size = bpf_probe_read_kernel_str(place->names[1], GF_NAME_SIZE, middle);
+    if (size >= (long)sizeof SCOPE &&
+        bpf_probe_read_kernel(name, sizeof SCOPE, middle + size - sizeof SCOPE) == 0 &&
+        STARTS_WITH(name, SCOPE))
+        found |= IN_SCOPE;
+
+    /* Its room has served the two tests above, to spare the stack. */
+    __builtin_memset(name, 0, GF_NAME_SIZE);
+    bpf_probe_read_kernel_str(name, GF_NAME_SIZE, BPF_CORE_READ(first, name));
+    bpf_probe_read_kernel_str(place->names[2], GF_NAME_SIZE, BPF_CORE_READ(third, name));
+    return found;
 }
 
 /* v2: SLICE/NODE_slurmstepd.scope/JOB. v1: slurm_NODE/uid_U/JOB. JOB is job_N, or a SLUID. */

@@ -1,13 +1,19 @@
-/* Who is on a job's GPUs already when the job, or the watch over it, begins. */
+/* Who else is on a job's GPUs: what `who --job` lists, and what the job is told. */
 #pragma once
 
-#include "fence/kernel.h"
 #include "ledger/ledger.h"
 
-/* Those who hold them with no grant. `only` is the job, or NULL for every job. */
-void gf_visitors_add_holders(const GfKernel *kernel, GfLedger *ledger, GfEntry *only);
+/*
+ * Claims the jobs, other than the event's own, that had its GPU at some time from `first` to
+ * `last`, in milliseconds. The array borrows them. NULL if one of them cannot be claimed now.
+ */
+GPtrArray *gf_visitors_claim_hosts(GfLedger *ledger, const GfEvent *event, gint64 first,
+                                   gint64 last);
 
-/* The other running jobs that Slurm gave one of a job's GPUs. The array borrows them. */
-GPtrArray *gf_visitors_list_sharers(const GfLedger *ledger, const GfEntry *entry);
-/* Tells the job and each of those of one another. */
-void gf_visitors_add_sharers(GfLedger *ledger, GfEntry *entry);
+/* Tells the jobs that Slurm gave the same GPU of one another. */
+void gf_visitors_add_sharers(GfLedger *ledger);
+
+/* Whether gf_visitors_tell() has anything to say. It needs no lock, if the entry is not stored. */
+gboolean gf_visitors_have_news(GfEntry *entry);
+/* What to tell a job of the users of its GPUs that it has not been told of, a line each. */
+GPtrArray *gf_visitors_tell(GfEntry *entry);

@@ -58,6 +58,8 @@ enum {
     GF_GRANT_UNFENCED = 1 << 1,
     GF_GRANT_CONFINED = 1 << 2,
     GF_GRANT_ENDED = 1 << 3,
+    GF_GRANT_BY_STEP = 1 << 4,  /* a step without GF_STEP_MARK is left to Slurm */
+    GF_GRANT_TELL_ALL = 1 << 5, /* record what it tries of other GPUs, though it has its own */
 };
 
 struct gf_grant {
@@ -66,9 +68,13 @@ struct gf_grant {
     __u32 devices[GF_MAX_GRANT_DEVICES];
 };
 
-/* A user has a job with this device. Device 0 stands for any. */
+/* A user has a job with this device. Device 0 stands for any. The value is when it was put. */
 struct gf_owner {
     __u32 uid, device;
+};
+
+struct gf_cgroup_and_device {
+    __u64 cgroup, device;
 };
 
 struct gf_command {
@@ -92,6 +98,7 @@ enum {
     GF_WHY_JOB_ENDED,
     GF_WHY_NO_JOB,
     GF_WHY_CONTAINER,
+    GF_WHY_UNMARKED_STEP,
 };
 
 /* An open that is worth recording. Like ones share a key, so a flood costs a counter. */

@@ -42,7 +42,7 @@ GHashTable *gf_job_mapping_new(const GfLedger *ledger)
 {
     GHashTable *mapping = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, text_free);
     GF_FOREACH (const GfEntry, entry, ledger->entries)
-        if (!gf_entry_has_ended(entry) && !entry->refusal)
+        if (!gf_entry_has_ended(entry))
             add_job(mapping, ledger, entry);
     return mapping;
 }

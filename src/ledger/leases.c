@@ -56,7 +56,7 @@ static gboolean add_under_lock(const GfLease *lease, GError **error)
 
 gboolean gf_leases_add(const GfLease *lease, GError **error)
 {
-    int lock = gf_store_lock(error);
+    int lock = gf_store_lock_job(lease->caller->job, error);
     if (lock < 0)
         return FALSE;
     gboolean added = add_under_lock(lease, error);

@@ -6,9 +6,7 @@
 #include "model/entry.h"
 #include "model/lease.h"
 
-/*
- * Fails if the job is not running, or the container has a lease already. Takes the ledger's lock.
- */
+/* Fails if the job is not running, or the container has a lease already. Takes the job's lock. */
 gboolean gf_leases_add(const GfLease *lease, GError **error);
 /* NULL if there is none, or it has been revoked. */
 GfLease *gf_leases_find(const char *container);

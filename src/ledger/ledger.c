@@ -1,5 +1,6 @@
 #include "ledger/ledger.h"
 
+#include "ledger/lock.h"
 #include "model/base.h"
 
 #include <inttypes.h>
@@ -8,7 +9,6 @@
 
 #define STATE "state.json"
 #define LOG "log.json"
-#define ENDED_KEPT 1000
 
 static const GfEventLimits log_limits = {GF_LOG_WINDOW, .per_user = 100, .total = 1000};
 
@@ -18,6 +18,7 @@ GF_DEFINE_RECORD(GfState, gf_state, NULL,
     GF_FIELD_AMONG(GfState, wanted, gf_mode_names),
     GF_FIELD(GfState, chosen, BOOL, PUBLIC),
     GF_FIELD(GfState, hindrance, TEXT, PRIVATE_PROSE),
+    GF_FIELD(GfState, pid_namespace, INT, PUBLIC),
     GF_FIELD_OF(GfState, settings, RECORD, gf_settings_type),
     GF_FIELD(GfState, uids, NAMES, PRIVATE_USER),
     GF_FIELD(GfState, driver_mark, TEXT, PUBLIC),
@@ -36,27 +37,14 @@ static char *roster_name(const char *node)
     return g_strdup_printf("rosters/%s.json", escaped);
 }
 
-static char *entry_name(const char *node, gint64 job)
+GfState *gf_state_read(GError **error)
 {
-    g_autofree char *escaped = g_uri_escape_string(node, NULL, FALSE);
-    return g_strdup_printf("jobs/@%" PRId64 "@%s.json", job, escaped);
-}
-
-char *gf_entry_path(const GfEntry *entry)
-{
-    g_autofree char *name = entry_name(entry->node, entry->job);
-    return g_build_filename(GF_LEDGER_FOLDER, name, NULL);
-}
-
-GfEntry *gf_entry_read(const char *node, gint64 job)
-{
-    g_autofree char *name = entry_name(node, job);
-    return gf_store_read(&gf_entry_type, name, NULL);
+    return gf_store_read(&gf_state_type, STATE, error);
 }
 
 GfGuardSettings *gf_guard_settings_read(void)
 {
-    g_autoptr(GfState) state = gf_store_read(&gf_state_type, STATE, NULL);
+    g_autoptr(GfState) state = gf_state_read(NULL);
     return state && state->settings ? g_steal_pointer(&state->settings->guard) : NULL;
 }
 
@@ -66,21 +54,16 @@ GfRoster *gf_roster_read(const char *node)
     return gf_store_read(&gf_roster_type, name, NULL);
 }
 
-GPtrArray *gf_entries_of_job(gint64 job, GError **error)
+void gf_roster_write(const GfRoster *roster)
 {
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(gf_entry_free);
-    g_autofree char *mark = g_strdup_printf("@%" PRId64 "@", job);
-    g_autoptr(GPtrArray) names = gf_store_list("ended");
-    g_ptr_array_extend_and_steal(names, gf_store_list("jobs"));
-    GF_FOREACH (const char, name, names) {
-        if (!strstr(name, mark))
-            continue;
-        GfEntry *entry = gf_store_read(&gf_entry_type, name, error);
-        if (!entry)
-            return NULL;
-        g_ptr_array_add(entries, entry);
-    }
-    return g_steal_pointer(&entries);
+    g_autofree char *name = roster_name(roster->node);
+    if (!gf_store_write(&gf_roster_type, roster, name, GF_READERS_ALL, NULL))
+        gf_store_remove(name);
+}
+
+guint32 gf_ledger_clock(void)
+{
+    return (guint32)(g_get_monotonic_time() / 1000);
 }
 
 /* NULL for a file that is absent, hidden or damaged. Only a newer format is an error. */
@@ -113,6 +96,8 @@ GfLedger *gf_ledger_load(int lock, GError **error)
 {
     g_autoptr(GfLedger) ledger = g_new0(GfLedger, 1);
     ledger->lock = lock;
+    ledger->job_locks = lock < 0 ? -1 : gf_store_open_job_locks(NULL);
+    ledger->read_at = gf_ledger_clock();
     ledger->rosters = g_ptr_array_new_with_free_func(gf_roster_free);
     ledger->entries = g_ptr_array_new_with_free_func(gf_entry_free);
     ledger->notices = gf_strings_new();
@@ -120,6 +105,8 @@ GfLedger *gf_ledger_load(int lock, GError **error)
     GError *failure = NULL;
     if (!(ledger->state = read_record(ledger, &gf_state_type, STATE, &failure)))
         ledger->state = gf_record_new(&gf_state_type);
+    ledger->stored_mode = ledger->state->mode;
+    ledger->stored_wanted = ledger->state->wanted;
     read_folder(ledger, &gf_roster_type, "rosters", ledger->rosters, &failure);
     read_folder(ledger, &gf_entry_type, "jobs", ledger->entries, &failure);
     if (!failure)
@@ -137,8 +124,8 @@ void gf_ledger_free(GfLedger *ledger)
 {
     if (!ledger)
         return;
-    if (ledger->lock >= 0)
-        close(ledger->lock);
+    gf_close(&ledger->job_locks);
+    gf_close(&ledger->lock);
     gf_state_free(ledger->state);
     g_ptr_array_unref(ledger->rosters);
     g_ptr_array_unref(ledger->entries);
@@ -147,21 +134,50 @@ void gf_ledger_free(GfLedger *ledger)
     g_free(ledger);
 }
 
+gboolean gf_ledger_claim(GfLedger *ledger, GfEntry *entry)
+{
+    if (entry->claimed)
+        return TRUE;
+    g_autoptr(GfEntry) present = gf_lock_byte(ledger->job_locks, entry->job, 0)
+                                     ? gf_entry_read(entry->node, entry->job)
+                                     : NULL;
+    /* A job that was requeued may be back already. */
+    if (!present || gf_entry_start_time(present) != gf_entry_start_time(entry))
+        return FALSE;
+    GfEntry former = *entry;
+    *entry = *present;
+    *present = former;
+    return entry->claimed = TRUE;
+}
+
+gboolean gf_ledger_claim_absent(GfLedger *ledger, const char *node, gint64 job)
+{
+    if (!gf_lock_byte(ledger->job_locks, job, 0))
+        return FALSE;
+    g_autoptr(GfEntry) present = gf_entry_read(node, job);
+    return !present;
+}
+
 gboolean gf_ledger_save(GfLedger *ledger, GError **error)
 {
-    GF_FOREACH (GfEntry, entry, ledger->entries)
-        if (entry->changed)
-            gf_ledger_write_entry(entry, NULL);
+    GF_FOREACH (GfEntry, entry, ledger->entries) {
+        if (entry->changed && entry->claimed)
+            gf_entry_write(entry, NULL);
+        entry->claimed = FALSE;
+    }
+    gf_unlock_bytes(ledger->job_locks);
     if (ledger->log_changed)
         ledger->log_changed =
             !gf_store_write(&gf_log_type, ledger->log, LOG, GF_READERS_NONE, NULL);
-    if (ledger->state->changed)
-        ledger->state->changed =
-            !gf_store_write(&gf_state_type, ledger->state, STATE, GF_READERS_ALL, error);
+
+    GfState *state = ledger->state;
+    if (state->changed)
+        state->changed = !gf_store_write(&gf_state_type, state, STATE, GF_READERS_ALL, error);
     /* The kernel has the mode too, and an outdated file must not overrule it. */
-    if (ledger->state->changed)
+    if (state->changed &&
+        (state->mode != ledger->stored_mode || state->wanted != ledger->stored_wanted))
         gf_store_remove(STATE);
-    return !ledger->state->changed;
+    return !state->changed;
 }
 
 GfEntry *gf_ledger_find(const GfLedger *ledger, const char *node, gint64 job)
@@ -185,38 +201,39 @@ const char *gf_ledger_slurm_conf(const GfLedger *ledger)
     return ledger->rosters->len > 0 ? ((const GfRoster *)ledger->rosters->pdata[0])->conf : NULL;
 }
 
+void gf_ledger_export_slurm_conf(const GfLedger *ledger)
+{
+    if (gf_ledger_slurm_conf(ledger))
+        g_setenv("SLURM_CONF", gf_ledger_slurm_conf(ledger), TRUE);
+}
+
 void gf_ledger_put_roster(GfLedger *ledger, GfRoster *roster)
 {
     g_ptr_array_remove(ledger->rosters, (gpointer)gf_ledger_roster(ledger, roster->node));
     g_ptr_array_add(ledger->rosters, roster);
-    g_autofree char *name = roster_name(roster->node);
-    if (!gf_store_write(&gf_roster_type, roster, name, GF_READERS_ALL, NULL))
-        gf_store_remove(name);
+    gf_roster_write(roster);
 }
 
-gboolean gf_ledger_write_entry(GfEntry *entry, GError **error)
+void gf_ledger_stop_watching(GfLedger *ledger)
 {
-    g_autofree char *name = entry_name(entry->node, entry->job);
-    entry->changed = !gf_store_write(&gf_entry_type, entry, name, entry->uid, error);
-    return !entry->changed;
+    GF_FOREACH (GfEntry, entry, ledger->entries) {
+        if (entry->watched && gf_ledger_claim(ledger, entry)) {
+            entry->watched = FALSE;
+            entry->changed = TRUE;
+        }
+    }
 }
 
 void gf_ledger_drop(GfLedger *ledger, GfEntry *entry)
 {
-    g_autofree char *name = entry_name(entry->node, entry->job);
-    gf_store_remove(name);
+    gf_entry_remove(entry->node, entry->job);
     g_ptr_array_remove(ledger->entries, entry);
 }
 
 void gf_ledger_retire(GfLedger *ledger, GfEntry *entry)
 {
-    if (entry->cards->len > 0) {
-        g_autofree char *name =
-            g_strdup_printf("ended/%" PRId64 "@%" PRId64 "@.json", g_get_real_time(), entry->job);
-        gf_store_write(&gf_entry_type, entry, name, entry->uid, NULL);
-        gf_store_prune("ended", ENDED_KEPT);
-    }
-    gf_ledger_drop(ledger, entry);
+    gf_entry_retire(entry);
+    g_ptr_array_remove(ledger->entries, entry);
 }
 
 GfLog *gf_log_read(void)

@@ -1,8 +1,8 @@
 /* Which job has which GPUs on this machine, and had them; and the fence's mode and log. */
 #pragma once
 
+#include "ledger/entries.h"
 #include "ledger/store.h"
-#include "model/entry.h"
 #include "model/fence-status.h"
 #include "model/settings.h"
 
@@ -13,8 +13,9 @@
 typedef struct {
     GfMode mode;
     GfMode wanted;
-    gboolean chosen; /* a mode has been set since the machine booted */
-    char *hindrance; /* what keeps `mode` below `wanted` */
+    gboolean chosen;      /* a mode has been set since the machine booted */
+    char *hindrance;      /* what keeps `mode` below `wanted` */
+    gint64 pid_namespace; /* of whoever set the mode; a hook may be in a job's own */
 
     GfSettings *settings; /* gpufence.conf, when it was last read whole */
     GPtrArray *uids;      /* of its listed users */
@@ -34,8 +35,11 @@ typedef struct {
 GF_DECLARE_RECORD(GfLog, gf_log);
 
 typedef struct {
-    int lock; /* -1 if it was only read */
+    int lock;        /* the node's; -1 if it was only read */
+    int job_locks;   /* has those of the jobs that were claimed */
+    guint32 read_at; /* gf_ledger_clock(), before any entry was read */
     GfState *state;
+    GfMode stored_mode, stored_wanted;
     GPtrArray *rosters; /* one for each slurmd */
     GPtrArray *entries;
     GfLog *log; /* NULL until it is needed, as it may be long */
@@ -43,31 +47,44 @@ typedef struct {
     GPtrArray *notices; /* the text of each that was added since the ledger was opened */
 } GfLedger;
 
-/*
- * Takes the descriptor from gf_store_lock(), and reads. A damaged file is removed, with a notice.
- */
+/* Takes the node's lock, and reads. A damaged file is removed, with a notice. */
 GfLedger *gf_ledger_load(int lock, GError **error);
 /* Reads, without the lock, as much as the caller may. */
 GfLedger *gf_ledger_read(GError **error);
 void gf_ledger_free(GfLedger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLedger, gf_ledger_free)
 
-/* Writes what has changed, as far as the disk allows. FALSE if the state could not be written. */
+/* Milliseconds, modulo 2^32. */
+guint32 gf_ledger_clock(void);
+
+/*
+ * An entry may be changed only after this, which takes its job's lock and reads it again. FALSE if
+ * a hook has the lock, or the entry has gone: a later turn must do the work.
+ */
+gboolean gf_ledger_claim(GfLedger *ledger, GfEntry *entry);
+/* The same for a job that had no entry when the ledger was read. FALSE if it has one now. */
+gboolean gf_ledger_claim_absent(GfLedger *ledger, const char *node, gint64 job);
+
+/*
+ * Writes what has changed, as far as the disk allows, and gives up the claims. FALSE if the state
+ * could not be written.
+ */
 gboolean gf_ledger_save(GfLedger *ledger, GError **error);
 
 GfEntry *gf_ledger_find(const GfLedger *ledger, const char *node, gint64 job);
 const GfRoster *gf_ledger_roster(const GfLedger *ledger, const char *node);
 /* The slurm.conf that slurmd reads, or NULL if none has said. */
 const char *gf_ledger_slurm_conf(const GfLedger *ledger);
+/* Makes it the one by which this process asks the controller. */
+void gf_ledger_export_slurm_conf(const GfLedger *ledger);
 /* Takes the roster, in place of that node's former one. */
 void gf_ledger_put_roster(GfLedger *ledger, GfRoster *roster);
 
-char *gf_entry_path(const GfEntry *entry);
-/* Writes an entry at once, for a change that must not be lost. */
-gboolean gf_ledger_write_entry(GfEntry *entry, GError **error);
-/* Removes and frees an entry. */
+/* Notes in each entry that some of its visitors may be missing. */
+void gf_ledger_stop_watching(GfLedger *ledger);
+/* Removes and frees a claimed entry. */
 void gf_ledger_drop(GfLedger *ledger, GfEntry *entry);
-/* The same, but a job that had GPUs is remembered among the latest that have ended. */
+/* The same, by gf_entry_retire(). */
 void gf_ledger_retire(GfLedger *ledger, GfEntry *entry);
 
 /* The log's events, oldest first. */
@@ -80,8 +97,7 @@ void gf_ledger_log(GfLedger *ledger, const GfEvent *event);
 void gf_ledger_notice(GfLedger *ledger, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* These need no lock. The first three give NULL if there is none. */
+GfState *gf_state_read(GError **error);
 GfGuardSettings *gf_guard_settings_read(void);
-GfEntry *gf_entry_read(const char *node, gint64 job);
 GfRoster *gf_roster_read(const char *node);
-/* Each run of a job on this machine, oldest first. Fails if one is not the caller's to read. */
-GPtrArray *gf_entries_of_job(gint64 job, GError **error);
+void gf_roster_write(const GfRoster *roster);

@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -15,10 +17,10 @@
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 
-#define DRAFT GF_LEDGER_FOLDER "/draft"
+#define DAEMON_LOCK GF_LEDGER_FOLDER "/daemon.lock"
 #define LOCK_SECONDS 5
-/* All of them must end before the plugin gives up on its hook. */
-#define LOCK_TRIES 3
+/* No job has this number. */
+#define DAEMON_BYTE 0
 
 G_DEFINE_QUARK(gpufence_store_too_new, gf_store_too_new)
 
@@ -76,19 +78,24 @@ gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const ch
     json_object_update_new(object, gf_record_to_json(type, record));
     g_autofree char *path = path_of(name);
 
-    /* The lock makes one draft enough. Nothing is synced: /run does not outlive the kernel. */
-    (void)unlink(DRAFT);
-    FILE *draft = fopen(DRAFT, "wxe");
-    if (!draft)
+    /* Nothing is synced: /run does not outlive the kernel. */
+    char draft_path[] = GF_LEDGER_FOLDER "/draft-XXXXXX";
+    GF_AUTOCLOSE int draft = mkostemp(draft_path, O_CLOEXEC);
+    if (draft < 0)
         return fail_on("write", path, error);
     if (readers == GF_READERS_ALL)
-        (void)fchmod(fileno(draft), 0644);
+        (void)fchmod(draft, 0644);
     else if (readers != GF_READERS_NONE)
-        let_read(fileno(draft), (guint32)readers);
-    gboolean written = json_dumpf(object, draft, JSON_COMPACT) == 0;
-    if (fclose(draft) != 0 || !written || rename(DRAFT, path) != 0)
-        return fail_on("write", path, error);
-    return TRUE;
+        let_read(draft, (guint32)readers);
+    g_autofree char *text = json_dumps(object, JSON_COMPACT);
+    /* A short write does not set it. */
+    errno = ENOSPC;
+    if (text && write(draft, text, strlen(text)) == (ssize_t)strlen(text) &&
+        rename(draft_path, path) == 0)
+        return TRUE;
+    fail_on("write", path, error);
+    (void)unlink(draft_path);
+    return FALSE;
 }
 
 void gf_store_remove(const char *name)
@@ -134,7 +141,10 @@ void gf_store_prune(const char *folder, guint keep)
 
 static gboolean make_folders(GError **error)
 {
-    static const char *const folders[] = {"", "rosters", "jobs", "ended", "leases", "revoked"};
+    static const char *const folders[] = {"",       "rosters", "jobs", "ended",
+                                          "leases", "revoked", "spool"};
+    /* No file is open to others for even a moment: whoever could open a lock could hold it. */
+    umask(0077);
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *path = path_of(folders[i]);
         if (mkdir(path, 0700) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)
@@ -146,38 +156,60 @@ static gboolean make_folders(GError **error)
     return TRUE;
 }
 
-/* Each holder sets the file's time, which needs no room on the disk. */
-static gint64 read_last_turn(int lock)
+static int open_lock(const char *path, GError **error)
 {
-    struct stat status = {0};
-    (void)fstat(lock, &status);
-    return status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
-}
-
-/* A holder that is stuck is soon given up on. A queue that moves is worth a longer wait. */
-static gboolean await_turn(int lock, GError **error)
-{
-    for (int i = 0; i < LOCK_TRIES; i++) {
-        gint64 last_turn = read_last_turn(lock);
-        if (gf_lock_within(lock, LOCK_SECONDS)) {
-            (void)futimens(lock, NULL);
-            return TRUE;
-        }
-        if (read_last_turn(lock) == last_turn)
-            return gf_fail(error, "another process keeps " GF_LEDGER_LOCK);
-    }
-    return gf_fail(error, "the queue for " GF_LEDGER_LOCK " took over %d s",
-                   LOCK_TRIES * LOCK_SECONDS);
-}
-
-int gf_store_lock(GError **error)
-{
-    /* No file is open to others for even a moment: whoever could open the lock could hold it. */
-    umask(0077);
     if (!make_folders(error))
         return -1;
-    GF_AUTOCLOSE int lock = open(GF_LEDGER_LOCK, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
-        fail_on("open", GF_LEDGER_LOCK, error);
-    return lock >= 0 && await_turn(lock, error) ? gf_steal_descriptor(&lock) : -1;
+        fail_on("open", path, error);
+    return lock;
+}
+
+static int lock_file(const char *path, guint seconds, GError **error)
+{
+    GF_AUTOCLOSE int lock = open_lock(path, error);
+    if (lock < 0 || gf_lock_within(lock, seconds))
+        return gf_steal_descriptor(&lock);
+    gf_fail(error, "another process keeps %s", path);
+    return -1;
+}
+
+int gf_store_lock_node(gboolean waits, GError **error)
+{
+    return lock_file(GF_NODE_LOCK, waits ? LOCK_SECONDS : 0, error);
+}
+
+int gf_store_open_job_locks(GError **error)
+{
+    return open_lock(GF_JOB_LOCKS, error);
+}
+
+int gf_store_lock_job(gint64 job, GError **error)
+{
+    GF_AUTOCLOSE int lock = gf_store_open_job_locks(error);
+    if (lock < 0 || gf_lock_byte(lock, job, LOCK_SECONDS))
+        return gf_steal_descriptor(&lock);
+    gf_fail(error, "another process keeps the lock of job %" PRId64, job);
+    return -1;
+}
+
+/* The descriptors stay open, and with them the locks, until the process ends. */
+gboolean gf_store_become_daemon(GError **error)
+{
+    int locks = gf_store_open_job_locks(error);
+    if (locks < 0)
+        return FALSE;
+    /* A hook holds the second for a moment, to see whether anyone has it. */
+    return (gf_lock_byte(locks, DAEMON_BYTE, 0) && lock_file(DAEMON_LOCK, 1, NULL) >= 0) ||
+           gf_fail(error, "another gpufenced is running");
+}
+
+GfDaemonKind gf_store_find_daemon(void)
+{
+    GF_AUTOCLOSE int locks = open(GF_JOB_LOCKS, O_RDONLY | O_CLOEXEC);
+    if (gf_byte_is_locked(locks, DAEMON_BYTE))
+        return GF_DAEMON_RUNNING;
+    GF_AUTOCLOSE int lock = open(DAEMON_LOCK, O_RDONLY | O_CLOEXEC);
+    return lock >= 0 && flock(lock, LOCK_SH | LOCK_NB) != 0 ? GF_DAEMON_OUTDATED : GF_DAEMON_ABSENT;
 }

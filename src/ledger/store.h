@@ -27,8 +27,24 @@ GPtrArray *gf_store_list(const char *folder);
 /* Removes the first records of that list, once there are well over `keep`. */
 void gf_store_prune(const char *folder, guint keep);
 
-/* Makes the folders, and takes the one lock, or gives up within 15 s. Returns its descriptor. */
-int gf_store_lock(GError **error);
+/*
+ * These make the folders, and return a descriptor that holds the lock, or -1. They wait 5 s at
+ * most. A job's entry, grant and leases change only under its own lock; all else, under the node's.
+ */
+int gf_store_lock_node(gboolean waits, GError **error);
+int gf_store_lock_job(gint64 job, GError **error);
+/* A descriptor for gf_lock_byte(), with no job locked yet. */
+int gf_store_open_job_locks(GError **error);
+
+typedef enum {
+    GF_DAEMON_ABSENT,
+    GF_DAEMON_RUNNING,
+    GF_DAEMON_OUTDATED, /* not restarted since an upgrade: it changes jobs under the node's lock */
+} GfDaemonKind;
+
+/* Fails if there is a daemon already. */
+gboolean gf_store_become_daemon(GError **error);
+GfDaemonKind gf_store_find_daemon(void);
 
 #define GF_STORE_TOO_NEW gf_store_too_new_quark()
 GQuark gf_store_too_new_quark(void);

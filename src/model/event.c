@@ -38,7 +38,7 @@ GfEvent *gf_event_new(GfOutcome outcome)
     return event;
 }
 
-static gboolean is_like(const GfEvent *a, const GfEvent *b)
+gboolean gf_event_is_like(const GfEvent *a, const GfEvent *b)
 {
     return a->outcome == b->outcome && a->uid == b->uid && a->job == b->job &&
            g_strcmp0(a->command, b->command) == 0 && g_strcmp0(a->gpu, b->gpu) == 0 &&
@@ -52,7 +52,7 @@ static gboolean count_in(GPtrArray *events, const GfEvent *event, gint64 window,
     GF_FOREACH (GfEvent, earlier, events) {
         if (event->time - earlier->time >= window || earlier->uid != event->uid)
             continue;
-        if (is_like(earlier, event)) {
+        if (gf_event_is_like(earlier, event)) {
             earlier->count = MIN(earlier->count + event->count, G_MAXUINT32);
             earlier->last = MAX(earlier->last, event->last);
             earlier->pid = event->pid;
@@ -100,6 +100,18 @@ static void append_subject(GString *line, const GfEvent *event)
         g_autofree char *escaped = g_strescape(event->command, NULL);
         g_string_append_printf(line, " command=\"%s\"", escaped);
     }
+}
+
+char *gf_event_describe_process(const GfEvent *event)
+{
+    g_autofree char *command = g_strescape(event->command ? event->command : "", NULL);
+    g_autofree char *user =
+        event->user ? g_strdup(event->user) : g_strdup_printf("uid %" PRId64, event->uid);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "pid %" PRId64 " (%s, \"%s\")", event->pid, user, command);
+    if (event->job != GF_UNKNOWN)
+        g_string_append_printf(text, " of job %" PRId64, event->job);
+    return g_string_free(text, FALSE);
 }
 
 char *gf_event_describe(const GfEvent *event)

@@ -17,6 +17,7 @@ GF_DEFINE_RECORD(GfFenceStatus, gf_fence_status, NULL,
     GF_FIELD(GfFenceStatus, own_gpus, BOOL, PUBLIC),
     GF_FIELD(GfFenceStatus, gaps, NAMES, PRIVATE_PROSE),
     GF_FIELD(GfFenceStatus, fitting_jobs, NAMES, PUBLIC),
+    GF_FIELD(GfFenceStatus, unfenced_jobs, NAMES, PUBLIC),
     GF_FIELD_OF(GfFenceStatus, plugin_faults, RECORDS, gf_plugin_fault_type));
 // clang-format on
 

@@ -37,6 +37,8 @@ typedef struct {
     GPtrArray *gaps;   /* where it does less than its mode says, a sentence each */
     /* The numbers of the jobs that a filter round their own GPUs would not disturb. Root's only. */
     GPtrArray *fitting_jobs;
+    /* Under enforce, the numbers of the jobs that the fence does not hold to their GPUs. */
+    GPtrArray *unfenced_jobs;
     GPtrArray *plugin_faults;
 } GfFenceStatus;
 GF_DECLARE_RECORD(GfFenceStatus, gf_fence_status);

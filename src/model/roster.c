@@ -1,6 +1,7 @@
 #include "model/roster.h"
 
 #include "model/base.h"
+#include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
 
@@ -21,6 +22,8 @@ GF_DEFINE_RECORD(GfRoster, gf_roster, NULL,
     GF_FIELD(GfRoster, doubt, TEXT, PRIVATE_PROSE),
     GF_FIELD(GfRoster, has_shares, BOOL, PUBLIC),
     GF_FIELD(GfRoster, is_mixed, BOOL, PUBLIC),
+    GF_FIELD(GfRoster, awaits_gres, BOOL, PUBLIC),
+    GF_FIELD(GfRoster, has_prolog_in_job, BOOL, PUBLIC),
     GF_FIELD_OF(GfRoster, cards, RECORDS, gf_card_type),
     GF_FIELD(GfRoster, conf, TEXT, PRIVATE_PATH),
     GF_FIELD(GfRoster, gres_conf, TEXT, PRIVATE_PATH),
@@ -32,6 +35,38 @@ const GfCard *gf_cards_find(const GPtrArray *cards, const char *device)
     GF_FOREACH (const GfCard, card, cards)
         if (g_strcmp0(card->gpu->device, device) == 0)
             return card;
+    return NULL;
+}
+
+gboolean gf_card_has_file(const GfCard *card, const char *path)
+{
+    GF_FOREACH (const GfGate, gate, card->gates)
+        if (g_strcmp0(gate->path, path) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+GfMachine *gf_cards_to_machine(const GPtrArray *cards)
+{
+    GfMachine *machine = gf_record_new(&gf_machine_type);
+    GF_FOREACH (const GfCard, card, cards)
+        g_ptr_array_add(machine->gpus, gf_record_copy(&gf_gpu_type, card->gpu));
+    return machine;
+}
+
+GArray *gf_roster_indexes_of_job(const GfRoster *roster, const GfClusterIndex *index, gint64 job)
+{
+    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(index, roster->node)) {
+        if (tenant->job->id != job)
+            continue;
+        g_autoptr(GArray) whole = gf_gres_gpu_indexes(tenant->gres, FALSE);
+        g_autoptr(GArray) parts = gf_gres_gpu_indexes(tenant->gres, TRUE);
+        if (!whole || !parts)
+            break;
+        g_array_append_vals(whole, parts->data, parts->len);
+        gf_numbers_sort(whole);
+        return g_steal_pointer(&whole);
+    }
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* A node's GPUs as its slurmd numbered them when it started, and the files that open each. */
 #pragma once
 
+#include "model/cluster.h"
 #include "model/machine.h"
 
 /* A device file. */
@@ -22,9 +23,11 @@ GF_DECLARE_RECORD(GfCard, gf_card);
 
 typedef struct {
     char *node;
-    char *doubt;         /* why the IDX numbers are not to be relied on, or NULL */
-    gboolean has_shares; /* shards or MPS */
-    gboolean is_mixed;   /* it has several kinds of GPU, of which a prolog is told only one */
+    char *doubt;          /* why the IDX numbers are not to be relied on, or NULL */
+    gboolean has_shares;  /* shards or MPS */
+    gboolean is_mixed;    /* it has several kinds of GPU, of which a prolog is told only one */
+    gboolean awaits_gres; /* a dynamic node whose Gres only the controller can tell */
+    gboolean has_prolog_in_job; /* PrologFlags=RunInJob: it comes after the extern step's start */
     GPtrArray *cards;
     char *conf; /* slurm.conf */
     char *gres_conf;
@@ -33,6 +36,11 @@ typedef struct {
 GF_DECLARE_RECORD(GfRoster, gf_roster);
 
 const GfCard *gf_cards_find(const GPtrArray *cards, const char *device);
+gboolean gf_card_has_file(const GfCard *card, const char *path);
+/* A machine with copies of these cards' GPUs, and nothing else. */
+GfMachine *gf_cards_to_machine(const GPtrArray *cards);
+/* The IDX of each GPU that the controller says a job has on the node. NULL if it does not say. */
+GArray *gf_roster_indexes_of_job(const GfRoster *roster, const GfClusterIndex *index, gint64 job);
 /* Copies of the cards with these IDX numbers. NULL if one of them is not on the roster. */
 GPtrArray *gf_roster_pick(const GfRoster *roster, const GArray *indexes);
 /* "/dev/nvidia[0,3]", or "no GPU". */

@@ -5,7 +5,7 @@
 #define DEFAULT_SHARE_CPUS 2
 #define DEFAULT_SHARE_MEMORY 4096
 
-const char *const gf_telling_names[] = {"all", "without_gpus", "none", NULL};
+const char *const gf_telling_names[] = {"without_gpus", "all", "none", NULL};
 
 // clang-format off
 GF_DEFINE_RECORD(GfShare, gf_share, NULL,
@@ -47,6 +47,7 @@ GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD(GfSettings, own_gpus, BOOL, PUBLIC),
     GF_FIELD(GfSettings, nvidia_drm, BOOL, PUBLIC),
     GF_FIELD(GfSettings, kill_leftovers, BOOL, PUBLIC),
+    GF_FIELD(GfSettings, kill_computing_leftovers, BOOL, PUBLIC),
     GF_FIELD_AMONG(GfSettings, tell_jobs, gf_telling_names),
     GF_FIELD_OF(GfSettings, health, RECORD, gf_health_settings_type),
     GF_FIELD_OF(GfSettings, guard, RECORD, gf_guard_settings_type));

@@ -27,8 +27,8 @@ GF_DECLARE_RECORD(GfSetAside, gf_set_aside);
 
 /* Which jobs are told that they were denied a GPU. */
 typedef enum {
-    GF_TELL_ALL,
     GF_TELL_WITHOUT_GPUS,
+    GF_TELL_ALL,
     GF_TELL_NONE,
 } GfTelling;
 extern const char *const gf_telling_names[];
@@ -61,7 +61,9 @@ typedef struct {
     GPtrArray *expected_users, *expected_units, *expected_containers, *expected_cgroups;
 
     char *boot_mode; /* of the fence; NULL for the default */
-    gboolean own_gpus, nvidia_drm, kill_leftovers;
+    gboolean own_gpus, nvidia_drm;
+    gboolean kill_leftovers;           /* all that are in an ended job's cgroup */
+    gboolean kill_computing_leftovers; /* under enforce, those of them that compute */
     GfTelling tell_jobs;
 
     GfHealthSettings *health; /* or NULL */

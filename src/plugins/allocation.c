@@ -4,15 +4,14 @@
 #include "collect/file.h"
 #include "fence/survey.h"
 #include "model/base.h"
-#include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
 #include "model/text.h"
 
 #include <getopt.h>
-#include <inttypes.h>
 
 #define MAX_COMMAND_LINE 65536
+#define CONTROLLER_PATIENCE 3
 
 /*
  * Without PrologFlags=Alloc, a step on some of a job's nodes starts the prolog there. slurmd then
@@ -29,7 +28,7 @@ static gboolean may_be_for_another_node(void)
     return nodes->len != count || !g_str_equal(as_given, sorted);
 }
 
-static GArray *ask_controller(const char *node, gint64 job, GError **error)
+static GArray *ask_controller(const GfRoster *roster, gint64 job, GError **error)
 {
     g_autoptr(GArray) jobs = gf_numbers_new();
     gf_numbers_add(jobs, job);
@@ -37,17 +36,10 @@ static GArray *ask_controller(const char *node, gint64 job, GError **error)
     if (!cluster)
         return NULL;
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(cluster);
-    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(index, node)) {
-        g_autoptr(GArray) whole = gf_gres_gpu_indexes(tenant->gres, FALSE);
-        g_autoptr(GArray) parts = gf_gres_gpu_indexes(tenant->gres, TRUE);
-        if (!whole || !parts)
-            break;
-        g_array_append_vals(whole, parts->data, parts->len);
-        gf_numbers_sort(whole);
-        return g_steal_pointer(&whole);
-    }
-    gf_fail(error, "the controller does not say which GPUs it has");
-    return NULL;
+    GArray *indexes = gf_roster_indexes_of_job(roster, index, job);
+    if (!indexes)
+        gf_fail(error, "the controller does not say which GPUs it has");
+    return indexes;
 }
 
 static GArray *read_indexes(const GfRoster *roster, gint64 job, gboolean in_prolog, GError **error)
@@ -55,22 +47,55 @@ static GArray *read_indexes(const GfRoster *roster, gint64 job, gboolean in_prol
     const char *list = g_getenv("SLURM_JOB_GPUS");
     /* Of a job that has GPUs of two types, the variable lists only the last type's. */
     if (!in_prolog || may_be_for_another_node() || (list && roster->is_mixed))
-        return ask_controller(roster->node, job, error);
+        return ask_controller(roster, job, error);
     GArray *indexes = list && *list ? gf_numbers_parse(list) : gf_numbers_new();
     if (!indexes)
         gf_fail(error, "SLURM_JOB_GPUS=%s is no list of numbers", list);
     return indexes;
 }
 
-GPtrArray *gf_allocation_read(const GfRoster *roster, gint64 job, gboolean in_prolog,
-                              GError **error)
+/* From 26.05 a dynamic node's slurmd detects its Gres, and tells only the controller. */
+static GfRoster *survey_with_controller(const GfRoster *former)
 {
+    g_autoptr(GfCluster) cluster = gf_controller_query(former->conf, CONTROLLER_PATIENCE, NULL);
+    for (guint i = 0; cluster && i < cluster->nodes->len; i++) {
+        const GfNodeState *node = cluster->nodes->pdata[i];
+        if (g_str_equal(node->name, former->node))
+            return gf_survey_roster(former->conf, node->name, node->gres ? node->gres : "");
+    }
+    return NULL;
+}
+
+void gf_allocation_ensure_roster(GfLocalJob *job)
+{
+    GfRoster *roster = !job->roster               ? gf_survey_roster(NULL, job->node, NULL)
+                       : job->roster->awaits_gres ? survey_with_controller(job->roster)
+                                                  : NULL;
+    if (!roster)
+        return;
+    gf_roster_free(job->roster);
+    job->roster = roster;
+    gf_roster_write(roster);
+}
+
+GPtrArray *gf_allocation_read(GfLocalJob *job, gboolean in_prolog, GError **error)
+{
+    gf_allocation_ensure_roster(job);
+    const GfRoster *roster = job->roster;
+    if (gf_roster_is_outdated(roster))
+        gf_local_job_notice(job, "gres.conf has changed since slurmd started. The fence goes by "
+                                 "the former list of GPUs until slurmd is restarted; before Slurm "
+                                 "23.11, `scontrol reconfigure` is not enough");
+    if (roster->awaits_gres) {
+        gf_fail(error, "the controller has not said which GPUs this dynamic node has");
+        return NULL;
+    }
     if (roster->doubt) {
         gf_fail(error, "%s", roster->doubt);
         return NULL;
     }
     g_autoptr(GArray) indexes = roster->cards->len > 0 || g_getenv("SLURM_JOB_GPUS")
-                                    ? read_indexes(roster, job, in_prolog, error)
+                                    ? read_indexes(roster, job->id, in_prolog, error)
                                     : gf_numbers_new();
     GPtrArray *cards = indexes ? gf_roster_pick(roster, indexes) : NULL;
     if (indexes && !cards)
@@ -99,15 +124,22 @@ GfRoster *gf_allocation_survey_slurmd(gint64 pid)
 
     static const struct option long_options[] = {{"conf", required_argument, NULL, 'Z' + 1}, {0}};
     const char *node = NULL, *conf = NULL;
+    gboolean is_dynamic = FALSE;
     int option;
     opterr = 0;
     while (words->len > 0 && (option = getopt_long((int)words->len, (char **)words->pdata,
-                                                   "d:f:F::L:n:N:", long_options, NULL)) != -1) {
+                                                   "d:f:F::L:n:N:Z", long_options, NULL)) != -1) {
         if (option == 'N')
             node = optarg;
         else if (option == long_options[0].val)
             conf = optarg;
+        is_dynamic |= option == 'Z';
     }
+    /* A dynamic node goes by its whole host name. */
+    if (is_dynamic && !node)
+        node = g_get_host_name();
     g_autofree char *gres = find_gres(conf);
-    return gf_survey_roster(NULL, node, gres);
+    GfRoster *roster = gf_survey_roster(NULL, node, gres);
+    roster->awaits_gres = is_dynamic && roster->cards->len > 0 && !(gres && strstr(gres, "gpu:"));
+    return roster;
 }

@@ -6,11 +6,14 @@
 
 #define GF_HOOK_PROGRAM "gpufence-hook"
 
-#define GF_SAY_LOG "log "       /* for slurmd's log */
-#define GF_SAY_TELL "tell "     /* for the job's standard error */
-#define GF_SAY_REFUSE "refuse " /* likewise, and no task may run */
-#define GF_SAY_GPU "gpu "       /* IDX FILE: the job's GPUs, in the order in which CUDA counts */
-#define GF_SAY_DONE "done "     /* the last: it goes on alone, and is not to be waited for */
-#define GF_SAY_ENTRY "entry "   /* the file that has the job's denials, once they are collected */
+#define GF_SAY_LOG "log "          /* for slurmd's log */
+#define GF_SAY_TELL "tell "        /* for the job's standard error */
+#define GF_SAY_TELL_FIRST "first " /* likewise, before the step's tasks run */
+#define GF_SAY_AGAIN "again "      /* that task has died; ask about the next */
+#define GF_SAY_MARKING "marking "  /* the step's cgroup, which is about to be marked */
+#define GF_SAY_GPU "gpu "          /* IDX FILE: the job's GPUs, in the order in which CUDA counts */
+#define GF_SAY_MARKED "marked "    /* the step is marked, and no GPU is left to name */
+#define GF_SAY_DONE "done "        /* the last: it goes on alone, and is not to be waited for */
+#define GF_SAY_ENTRY "entry " /* the file that has the job's denials, once they are collected */
 
 #define GF_ANSWER_SIZE 32768

@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <slurm/slurm.h>
@@ -49,6 +50,20 @@ static const char *next_line(const char **at, const char *word, int *length)
         }
     }
     return NULL;
+}
+
+static bool has_line(const char *answer, const char *word)
+{
+    int length;
+    return next_line(&answer, word, &length) != NULL;
+}
+
+/* Copies the text of the first line that starts with `word`. */
+static bool copy_line(const char *answer, const char *word, char path[PATH_MAX])
+{
+    int length;
+    const char *text = next_line(&answer, word, &length);
+    return text && snprintf(path, PATH_MAX, "%.*s", length, text) > 0;
 }
 
 static void ask(spank_t spank, const char *verb, pid_t task, char *answer)
@@ -95,9 +110,10 @@ static void renumber(spank_t spank)
         char *file, path[PATH_MAX];
         unsigned long idx = strtoul(text, &file, 10);
         (void)snprintf(path, sizeof path, "%.*s", length - (int)(file + 1 - text), file + 1);
-        /* Slurm's own filter may narrow a step or a task further. */
-        if (access(path, R_OK) == 0 || errno != EPERM)
-            visible.indexes[visible.count++] = idx;
+        /* Where Slurm's own filter narrows a step or a task, its numbers count what is left. */
+        if (access(path, R_OK) != 0 && errno == EPERM)
+            return;
+        visible.indexes[visible.count++] = idx;
     }
     for (size_t i = 0; i < sizeof gpu_variables / sizeof *gpu_variables; i++) {
         char before[LIST_SIZE], after[LIST_SIZE];
@@ -105,6 +121,26 @@ static void renumber(spank_t spank)
             gf_renumber(&visible, before, after, sizeof after))
             spank_setenv(spank, gpu_variables[i], after, 1);
     }
+}
+
+/* A step gets both the mark and the new numbers, or neither. */
+static void undo_half_answer(void)
+{
+    char cgroup[PATH_MAX];
+    if (!copy_line(step_answer, GF_SAY_MARKING, cgroup) || has_line(step_answer, GF_SAY_MARKED))
+        return;
+    *step_answer = '\0';
+    chmod(cgroup, 0755);
+}
+
+static void tell_first(spank_t spank)
+{
+    int length, task = 0;
+    const char *text;
+    spank_get_item(spank, S_TASK_ID, &task);
+    for (const char *at = step_answer;
+         task == 0 && (text = next_line(&at, GF_SAY_TELL_FIRST, &length));)
+        dprintf(STDERR_FILENO, "gpufence: %.*s\n", length, text);
 }
 
 // NOLINTBEGIN(misc-unused-parameters): Slurm fixes these signatures.
@@ -133,14 +169,12 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
     pid_t task = 0;
     if (!step_answer || step_asked)
         return ESPANK_SUCCESS;
-    step_asked = true;
     if (spank_get_item(spank, S_TASK_PID, &task) != ESPANK_SUCCESS)
         task = 0;
     ask(spank, "step", task, step_answer);
-
-    int length;
-    const char *at = step_answer, *file = next_line(&at, GF_SAY_ENTRY, &length);
-    if (file && snprintf(entry_file, sizeof entry_file, "%.*s", length, file) > 0)
+    step_asked = !has_line(step_answer, GF_SAY_AGAIN);
+    undo_half_answer();
+    if (copy_line(step_answer, GF_SAY_ENTRY, entry_file))
         stat(entry_file, &entry_before);
     return ESPANK_SUCCESS;
 }
@@ -148,12 +182,7 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
 /* In the task, as the user, after Slurm has set its variables and before any code of the user's. */
 int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 {
-    int length;
-    const char *at = step_answer, *refusal = next_line(&at, GF_SAY_REFUSE, &length);
-    if (refusal) {
-        dprintf(STDERR_FILENO, "gpufence: %.*s\n", length, refusal);
-        _exit(EXIT_FAILURE);
-    }
+    tell_first(spank);
     renumber(spank);
     if (access(GF_GUARD_SOCKET, F_OK) == 0)
         spank_setenv(spank, "DOCKER_HOST", "unix://" GF_GUARD_SOCKET, 1);
@@ -163,18 +192,12 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 /* The last moment at which the step's standard error is still connected. */
 int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
 {
-    uint32_t tasks = 0;
+    uint32_t job = 0, tasks = 0;
+    spank_get_item(spank, S_JOB_ID, &job);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
-    if (++tasks_ended == tasks && gf_may_have_news(entry_file, &entry_before))
+    if (++tasks_ended == tasks && *entry_file && gf_may_have_news(job, entry_file, &entry_before))
         notify(spank, "step-end");
     return ESPANK_SUCCESS;
-}
-
-int slurm_spank_exit(spank_t spank, int count, char **arguments)
-{
-    int length;
-    const char *at = step_answer;
-    return next_line(&at, GF_SAY_REFUSE, &length) ? notify(spank, "refused") : ESPANK_SUCCESS;
 }
 
 int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)

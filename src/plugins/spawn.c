@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MAX_ARGUMENTS 4
 #define DEADLINE_SECONDS 20
+#define HIGHEST_PRIORITY (-20)
 
 /* All that the hook may see of the daemon's environment. slurmd sets these; no user can. */
 static const char *const passed[] = {
@@ -70,6 +72,9 @@ static bool start(pid_t *child, char *const *words, int output)
     int failure = posix_spawn(child, words[0], &files, &attributes, words, variables);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
+    /* A step's hook is on its job's cores, which the job may be keeping busy. */
+    if (failure == 0)
+        (void)setpriority(PRIO_PROCESS, (id_t)*child, HIGHEST_PRIORITY);
     return failure == 0;
 }
 
@@ -80,15 +85,21 @@ static time_t seconds_now(void)
     return now.tv_sec;
 }
 
-/* Returns whether it came to the end in time. */
-static bool read_answer(int input, char *answer, size_t size)
+/* Returns whether it came to the end in time. If not, the child is killed. */
+static bool read_answer(pid_t child, int input, char *answer, size_t size)
 {
     time_t deadline = seconds_now() + DEADLINE_SECONDS;
     size_t used = 0;
     ssize_t count = -1;
-    while (count != 0 && used < size - 1 && seconds_now() < deadline) {
+    for (bool is_late = false; count != 0 && !is_late;) {
+        /* What it printed before it was killed says what it may have changed. */
+        is_late = used == size - 1 || seconds_now() >= deadline;
+        if (is_late)
+            kill(child, SIGKILL);
         struct pollfd readable = {input, POLLIN, 0};
-        count = poll(&readable, 1, 1000) > 0 ? read(input, answer + used, size - 1 - used) : -1;
+        count = used < size - 1 && poll(&readable, 1, is_late ? 0 : 1000) > 0
+                    ? read(input, answer + used, size - 1 - used)
+                    : -1;
         used += count > 0 ? (size_t)count : 0;
     }
     while (used > 0 && answer[used - 1] != '\n')
@@ -113,14 +124,12 @@ const char *gf_spawn_hook(const char *const *arguments, char *answer, size_t siz
     pid_t child;
     bool started = start(&child, words, ends[1]);
     close(ends[1]);
-    bool finished = started && read_answer(ends[0], answer, size);
+    bool finished = started && read_answer(child, ends[0], answer, size);
     close(ends[0]);
     if (!started)
         return "could not be started";
 
     /* One that is stuck in a driver does not die, and must not hold up the job. */
-    if (!finished)
-        kill(child, SIGKILL);
     bool is_ending =
         finished && strcmp(answer, GF_SAY_DONE "\n") != 0 && !strstr(answer, "\n" GF_SAY_DONE);
     int status = 0;

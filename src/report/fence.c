@@ -25,12 +25,15 @@ static G_GNUC_PRINTF(2, 3) void append_line(GString *out, const char *format, ..
     g_string_append_printf(out, "%s\n", printable);
 }
 
-static const char *describe_standing(const GfEntry *entry, GfMode mode)
+static const char *describe_standing(const GfEntry *entry, const GfFenceStatus *status)
 {
+    GfMode mode = status ? status->mode : GF_MODE_OFF;
+    g_autofree char *job = gf_table_number(entry->job);
     if (gf_entry_has_ended(entry))
-        return "ended, with processes left over";
-    if (entry->refusal)
-        return "turned away";
+        return entry->leftovers_reported ? "ended, with processes left over" : "ended";
+    if (status && gf_strings_contain(status->unfenced_jobs, job) &&
+        entry->standing != GF_STANDING_UNFENCED)
+        return entry->cgroup ? "a step is not fenced" : "not fenced";
     if (!entry->cgroup)
         return "no step yet";
     if (entry->standing == GF_STANDING_FENCED)
@@ -56,7 +59,7 @@ void gf_fence_text(GString *out, const GfFenceStatus *status, const GPtrArray *e
         gf_table_add(table,
                      (const char *[]){job, entry->node, entry->user,
                                       entry->cards->len ? gpus : NULL,
-                                      describe_standing(entry, mode)},
+                                      describe_standing(entry, status)},
                      FALSE);
     }
     gf_table_append(out, table);
@@ -127,7 +130,7 @@ void gf_runs_text(GString *out, const GPtrArray *runs)
         if (!run->watched && run->cards->len > 0)
             append_line(out, "incomplete: the fence was not watching all that time");
         else if (run->visitors->len == 0 && run->cards->len > 0)
-            append_line(out, "No one else opened %s, monitors aside.",
+            append_line(out, "No one else was seen on %s, monitors aside.",
                         run->cards->len == 1 ? "it" : "them");
     }
 }

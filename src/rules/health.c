@@ -79,6 +79,7 @@ GfHealth *gf_health_new(const GPtrArray *snapshots)
         .common = gf_strings_new(),
         .unsure = gf_strings_new(),
         .skipped = gf_strings_new(),
+        .gaps = gf_strings_new(),
         .doubt = g_strdup(find_doubt(view)),
         .may_drain = settings->drain,
         .limit = find_limit(settings, audit->gpu_nodes),
@@ -88,6 +89,10 @@ GfHealth *gf_health_new(const GPtrArray *snapshots)
             gf_strings_add_once(health->errors, finding->rule);
     GF_FOREACH (const GfSkip, skip, audit->skipped)
         gf_strings_add_once(health->skipped, skip->rule);
+    const GfFenceStatus *fence = snapshot->machine->fence;
+    if (fence && fence->unfenced_jobs->len > 0)
+        GF_FOREACH (const char, gap, fence->gaps)
+            gf_strings_add_once(health->gaps, gap);
     if (health->errors->len > 0)
         sort_errors(health, snapshot, settings, view->map->guess != NULL);
     return health;
@@ -103,6 +108,7 @@ void gf_health_free(GfHealth *health)
     g_ptr_array_unref(health->common);
     g_ptr_array_unref(health->unsure);
     g_ptr_array_unref(health->skipped);
+    g_ptr_array_unref(health->gaps);
     g_free(health->doubt);
     g_free(health);
 }

@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *common;  /* and the ones that Slurm's files alone give to too many nodes */
     GPtrArray *unsure;  /* and the ones that may come of a wrong guess at Slurm's numbering */
     GPtrArray *skipped; /* the rules that lacked some evidence */
+    GPtrArray *gaps;    /* what the fence says, while it does not hold some job to its GPUs */
     char *doubt;        /* why "no error" would say little, or NULL */
     gboolean may_drain;
     guint limit; /* how many nodes may be drained at once */

@@ -97,7 +97,23 @@ has_no_entry() {
 }
 
 is_not_drained() {
-    lacks "$(lab run sinfo --noheader --format=%T)" drain
+    prints_no drain lab run sinfo --noheader --format=%T
+}
+
+# By each of the three commands that an administrator asks, and no other job is.
+is_named_unfenced() {
+    has_status .unfenced_jobs "[\"$1\"]"
+    exits 0 gpufence fence status
+    says "job $1 can open every GPU"
+    audit
+    fires fence-incomplete warning "job $1 can open every GPU"
+    contains "$(gpufence health 2>&1)" "job $1 can open every GPU"
+}
+
+# in_job_cgroup JOB COMMAND: as root, beside the slurmstepd of the job's script.
+in_job_cgroup() {
+    root_shell "cd $(job_cgroup "$1"); [[ ! -d step_batch/slurm ]] || cd step_batch/slurm
+        echo \$\$ >cgroup.procs; export SLURMD_NODENAME=n1; $2"
 }
 
 job_cgroup() {

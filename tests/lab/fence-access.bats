@@ -30,10 +30,9 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
 
     fence enforce
     equal "$(reach)" none
-    exits 0 reach --gres=gpu:7
-    says '0 1 2 3 4 5 6'
+    equal "$(reach --gres=gpu:7)" '0 1 2 3 4 5 6'
+    exits 0 reach
     says 'was denied /dev/nvidia7, which Slurm does not manage'
-    lacks "$printed" '6 7'
 }
 
 @test "a container outside every job gets no GPU, even as root, unless the site lists it" {

@@ -28,6 +28,15 @@ new_job_is_left_to_slurm() {
     is_not_drained
 }
 
+keep_lock_of_job() {
+    lab run setsid --fork python3 -c "import fcntl, time
+locks = open('/run/gpufence/jobs.lock', 'a')
+fcntl.lockf(locks, fcntl.LOCK_EX, 1, $1)
+open('/tmp/locked', 'w')
+time.sleep(600)" &>/dev/null </dev/null
+    eventually lab run test -e /tmp/locked
+}
+
 @test "a job that the plugin never saw is left to Slurm, and logged" {
     without_device_limits
     lab_up
@@ -40,7 +49,7 @@ new_job_is_left_to_slurm() {
     logs "left-to-slurm /dev/nvidia1 user=alice job=$job"
     logs "job $job is left to Slurm: it has no entry from its prolog"
     audit
-    fires fence-incomplete warning "left to Slurm's own filter: jobs 1, 2"
+    fires fence-incomplete warning 'jobs 1, 2 can open every GPU'
 }
 
 @test "gres.conf edited under a running slurmd changes no grant" {
@@ -48,6 +57,7 @@ new_job_is_left_to_slurm() {
     write "$conf/gres.conf" 'Name=gpu File=/dev/nvidia[4-7]' 'Name=gpu File=/dev/nvidia[0-3]'
     all_is_well
     logs 'gres.conf has changed since slurmd started'
+    logs 'before Slurm 23.11'
 }
 
 @test "a grant that disagrees with Slurm's own filter is left to that filter" {
@@ -129,6 +139,9 @@ new_job_is_left_to_slurm() {
     exits 1 lab run dd if=/dev/zero of=/run/gpufence/filler bs=4k
     new_job_is_left_to_slurm 'cannot write /run/gpufence/jobs'
     keeps_its_gpu
+    # The Docker guard reads its settings there, and a failed write must not take them away.
+    exits 0 gpufence fence enforce
+    lab run test -s /run/gpufence/state.json
 
     exits 0 gpufence fence audit
     says 'the mode is set all the same'
@@ -167,24 +180,49 @@ new_job_is_left_to_slurm() {
     equal "$(as alice srun --gres=gpu:1 standin cuda)" 2
 }
 
-@test "a process that keeps the lock" {
+@test "no job's start, step or end waits for the node's lock, or for another job's" {
     busy_lab
+    keep_lock_of_job 1
     root_shell 'setsid --fork flock /run/gpufence/lock standin hold &>/dev/null </dev/null'
     eventually root_shell '! flock --nonblock /run/gpufence/lock true'
-    keeps_its_gpu
-    equal "$(as alice srun --gres=gpu:1 standin cuda)" 2
-    contains "$(<"$GPUFENCE_LAB/log/slurmd-n1.log")" 'another process keeps /run/gpufence/lock'
-    is_not_drained
+    all_is_well
+    all_is_well
+    exits 0 reach
+    says 'it asked for no GPU'
+    prints_no 'gpufence: another process keeps' cat "$GPUFENCE_LAB/log/slurmd-n1.log"
 }
 
-# Each holder sets the file's time, so this one looks like a queue of them.
-@test "a queue for the lock is waited out, for longer than one holder would be" {
+@test "a job whose lock is kept holds up neither gpufenced nor the log" {
     busy_lab
-    root_shell 'setsid --fork flock /run/gpufence/lock \
-        bash -c "for i in {1..8}; do touch /run/gpufence/lock; sleep 1; done" &>/dev/null </dev/null'
-    eventually root_shell '! flock --nonblock /run/gpufence/lock true'
+    keep_lock_of_job "$running"
+    lab run services start-daemon
+    as bob standin try /dev/nvidia1 /dev/nvidia5
+    eventually daemon_says 'denied /dev/nvidia5 user=bob'
+    keeps_its_gpu
+    lab run pkill --full fcntl.lockf
+    eventually daemon_says 'denied /dev/nvidia1 user=bob'
+    contains "$(gpufence who --job "$running")" 'denied /dev/nvidia1 user=bob'
+}
+
+@test "a task that has died by the time of its hook does not change the node's mode" {
+    busy_lab
+    exits 0 in_job_cgroup "$running" 'exec python3 -c "
+import os, subprocess
+task = os.fork() or os._exit(0)
+os.waitid(os.P_PID, task, os.WEXITED | os.WNOWAIT)
+subprocess.run([\"/run/lab/bin/gpufence-hook\", \"step\", \"2\", \"2001\", str(task)], check=True)"'
+    has_status .mode enforce
     all_is_well
-    exits 1 grep /run/gpufence/lock "$GPUFENCE_LAB/log/slurmd-n1.log"
+}
+
+@test "a hook in a PID namespace of the job's own does not pass it off as the node's" {
+    busy_lab
+    # Without its entry, the hook must do all that it does at a job's first step.
+    exits 0 in_job_cgroup "$running" 'rm /run/gpufence/jobs/@2@n1.json
+        unshare --pid --fork --mount-proc bash -c "/run/lab/bin/gpufence-hook step 2 2001 1; true"'
+    says 'gpu 1 /dev/nvidia1'
+    equal "$(lab run standin probe)" "$all_gpus"
+    all_is_well
 }
 
 # bats test_tags=vm
@@ -257,4 +295,20 @@ new_job_is_left_to_slurm() {
     exits 1 lab run test -e /sys/fs/bpf/gpufence
     has_status '[.mode, .wanted]' '["off","off"]'
     equal "$(reach)" "$all_gpus"
+}
+
+@test "the program leaves room on the stack, as the oldest verifiers count, and needs no late helper" {
+    open_lab
+    local log frames deepest
+    log=$(lab run bash -c 'cat >/tmp/fence.o; bpftool --debug prog loadall /tmp/fence.o /sys/fs/bpf/trial' \
+        <"$build/src/fence.bpf.o" 2>&1)
+    while read -r frames; do
+        # No function that the main one calls makes a call itself. Each frame is rounded up to 32.
+        deepest=$(tr + '\n' <<<"$frames" | awk '{ size = int(($1 + 31) / 32) * 32 }
+            NR == 1 { main = size } NR > 1 && size > most { most = size } END { print main + most }')
+        ((deepest <= 448)) || fail "$frames takes $deepest of 512 bytes"
+    done < <(sed -nE 's/^stack depth ([0-9+]+).*/\1/p' <<<"$log")
+    [[ -n $deepest ]]
+    contains "$log" 'call bpf_get_current_task#'
+    lacks "$log" bpf_get_current_task_btf
 }

@@ -37,7 +37,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     agent alice --gres=gpu:2
     equal "$(inside "$job" 'printenv CUDA_VISIBLE_DEVICES; standin cuda')" $'0,1\n1 2'
     equal "$(inside "$job" 'srun --gres=gpu:1 standin probe')" 1
-    lacks "$(gpufence fence log)" denied
+    prints_no denied gpufence fence log
 }
 
 @test "an allocation keeps its grant between steps, and loses it at its end" {
@@ -153,10 +153,54 @@ shares_one_gpu() {
     lab run pkill --full '^slurmd -D -Z'
 }
 
+@test "a dynamic node without -N goes by its whole host name" {
+    append "$conf/slurm.conf" MaxNodeCount=4 TreeWidth=65533 SlurmdPort=17009
+    fenced_lab
+    root_shell "setsid --fork unshare --uts sh -c 'hostname d2.example.test
+        exec slurmd -D -Z --conf \"CPUs=2 RealMemory=1000 Gres=gpu:8\"' &>/dev/null </dev/null"
+    eventually root_shell 'ls /run/gpufence/rosters/d2*'
+    report=$(lab run cat /run/gpufence/rosters/d2.example.test.json)
+    reports '[.doubt, ([.cards[].idx] | sort)]' '[null,[0,1,2,3,4,5,6,7]]'
+    lab run pkill --full '^slurmd -D -Z'
+}
+
+@test "a dynamic node that detects its own GPUs is fenced by what it told the controller" {
+    fenced_lab
+    # What a slurmd that does so leaves: a list of GPUs without numbers.
+    root_shell 'cd /run/gpufence/rosters
+        jq ".awaits_gres = true | .cards[] += {idx: null, managed: false}" n1.json >new; mv new n1.json'
+    occupy 1
+    equal "$(as alice srun --gres=gpu:1 bash -c 'standin probe; standin cuda')" $'1\n1'
+}
+
+@test "where Slurm confines, the numbers are the job's own and are not taken for IDX" {
+    edit "$conf/slurm.conf" 's/gpu:8/gpu:7/'
+    write "$conf/gres.conf" 'Name=gpu File=/dev/nvidia[1-7] Flags=no_gpu_env'
+    with_plugin
+    lab_up
+    fence enforce
+    occupy 1
+    equal "$(as alice env CUDA_VISIBLE_DEVICES=0,1 srun --gres=gpu:2 standin cuda)" '2 3'
+    equal "$(as alice env CUDA_VISIBLE_DEVICES=1 srun --gres=gpu:2 standin cuda)" 3
+}
+
+@test "under PrologFlags=RunInJob the prolog binds the job, with no notice" {
+    slurmd -V | awk '{ exit $2 < "24.05" }' || skip 'this Slurm has no RunInJob'
+    append "$conf/slurm.conf" PrologFlags=Contain,RunInJob
+    fenced_lab
+    occupy 1
+    as alice salloc --no-shell --gres=gpu:1
+    eventually root_shell "grep -q '\"cgroup\":\"' /run/gpufence/jobs/@2@n1.json"
+    equal "$(as alice srun --jobid 2 bash -c 'standin probe; standin cuda')" $'1\n1'
+    prints_no 'left to Slurm' gpufence fence log
+    lab run scancel 1 2
+    eventually has_no_entry
+}
+
 @test "the plugin needs libc alone, and exports only what Slurm looks for" {
     local plugin=$build/src/spank_gpufence.so
     equal "$(readelf --dynamic "$plugin" | grep NEEDED | grep -vcE '\[(libc|libdl|ld-linux.*)\.so')" 0
     contains "$(readelf --dynamic "$plugin")" NODELETE
     equal "$(nm --dynamic --defined-only --format=just-symbols "$plugin" | LC_ALL=C sort | xargs)" \
-        "$(echo plugin_{name,type,version} slurm_spank_{exit,init,job_{epi,pro}log,task_{exit,init,post_fork}} spank_plugin_version)"
+        "$(echo plugin_{name,type,version} slurm_spank_{init,job_{epi,pro}log,task_{exit,init,post_fork}} spank_plugin_version)"
 }

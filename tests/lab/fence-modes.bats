@@ -29,7 +29,8 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     equal "$(inside 1 'standin probe; standin cuda')" $'0\n0'
     equal "$(inside 2 'standin cuda; srun standin cuda')" $'1\n1'
     equal "$(inside 3 'standin probe')" none
-    has_status '.gaps[0] | endswith("job 2")' true
+    is_named_unfenced 2
+    logs 'job 2 is not fenced until it ends'
 
     agent alice --gres=gpu:1
     local mode
@@ -84,7 +85,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     equal "$(reach)" none
 }
 
-@test "enforce lists the holders that would lose access, and needs --force" {
+@test "enforce lists the holders, says that they keep what they have, and needs --force" {
     open_lab
     start alice "$(holding 0)" --gres=gpu:1
     start bob "$(holding 5)"
@@ -95,6 +96,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     says '/dev/nvidia5 user=bob job=2'
     says '/dev/nvidia3 user=alice pid='
     says --force
+    says 'keep what they have open'
     lacks "$printed" nvidia0
     lacks "$printed" nvidia6
     has_status .mode off
@@ -157,4 +159,19 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     with_plugin
     lab restart
     equal "$(reach)" none
+}
+
+@test "a child that slurmd has just forked is not taken for a slurmd without the plugin" {
+    open_lab
+    root_shell 'cp "$(realpath /usr/bin/python3)" /tmp/slurmd'
+    # Like a child on its way into another program, it has slurmd's name but not its plugins.
+    lab run setsid --fork /tmp/slurmd -c 'import mmap, os, time
+plugin = mmap.mmap(os.open("/run/lab/bin/spank_gpufence.so", os.O_RDONLY), 0, prot=mmap.PROT_READ)
+if os.fork() == 0:
+    plugin.close()
+    open("/tmp/forked", "w")
+time.sleep(600)' &>/dev/null </dev/null
+    eventually lab run test -e /tmp/forked
+    fence enforce
+    has_status '[.wired, .gaps]' '[true,[]]'
 }

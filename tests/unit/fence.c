@@ -3,6 +3,7 @@
 #include "model/cluster.h"
 #include "model/entry.h"
 #include "model/gres.h"
+#include "model/step.h"
 #include "plugins/renumber.h"
 #include "unit.h"
 
@@ -75,6 +76,58 @@ static void test_renumbers_only_lists_of_own_gpus(void)
     }
 }
 
+/* In a row, a fact that makes no difference. */
+#define ANY (-1)
+
+/* Each of the 144 states of a job matches one row. */
+static void test_each_state_gives_a_step_what_its_row_says(void)
+{
+    enum {
+        FOLLOWS = GF_STANDING_FOLLOWS_MODE,
+        FENCED = GF_STANDING_FENCED,
+        UNFENCED = GF_STANDING_UNFENCED,
+        LEFT = GF_STEP_LEFT_TO_SLURM,
+        KEEPS = GF_STEP_KEEPS_NUMBERS,
+        RENUMBERED = GF_STEP_RENUMBERED,
+        FACTS = 6,
+        STATES = 3 * 3 * 2 * 2 * 2 * 2,
+    };
+    // clang-format off
+    static const int rows[][FACTS + 2] = {
+        /* standing  mode             up   confined  hold  unfenced task  standing  treatment */
+        {UNFENCED,   ANY,             ANY, ANY,      ANY,  ANY,           UNFENCED, KEEPS},
+        {FENCED,     ANY,             0,   ANY,      ANY,  ANY,           FENCED,   LEFT},
+        {FENCED,     ANY,             1,   0,        ANY,  ANY,           FENCED,   RENUMBERED},
+        {FENCED,     ANY,             1,   1,        ANY,  ANY,           FENCED,   KEEPS},
+        {FOLLOWS,    ANY,             ANY, ANY,      1,    ANY,           FOLLOWS,  KEEPS},
+        {FOLLOWS,    GF_MODE_OFF,     ANY, ANY,      0,    ANY,           UNFENCED, KEEPS},
+        {FOLLOWS,    GF_MODE_AUDIT,   ANY, ANY,      0,    ANY,           UNFENCED, KEEPS},
+        {FOLLOWS,    GF_MODE_ENFORCE, 0,   ANY,      0,    ANY,           UNFENCED, KEEPS},
+        {FOLLOWS,    GF_MODE_ENFORCE, 1,   ANY,      0,    1,             UNFENCED, KEEPS},
+        {FOLLOWS,    GF_MODE_ENFORCE, 1,   0,        0,    0,             FENCED,   RENUMBERED},
+        {FOLLOWS,    GF_MODE_ENFORCE, 1,   1,        0,    0,             FENCED,   KEEPS},
+    };
+    // clang-format on
+    for (int state = 0; state < STATES; state++) {
+        const int facts[FACTS] = {state / 48,    state / 16 % 3, state / 8 % 2,
+                                  state / 4 % 2, state / 2 % 2,  state % 2};
+        GfStepPlan plan = gf_step_plan((GfStepFacts){(GfStanding)facts[0], (GfMode)facts[1],
+                                                     facts[2], facts[3], facts[4], facts[5]});
+        int matches = 0;
+        for (size_t row = 0; row < G_N_ELEMENTS(rows); row++) {
+            int same = 0;
+            while (same < FACTS && (rows[row][same] == ANY || rows[row][same] == facts[same]))
+                same++;
+            if (same < FACTS)
+                continue;
+            matches++;
+            g_assert_cmpint(plan.standing, ==, rows[row][FACTS]);
+            g_assert_cmpint(plan.treatment, ==, rows[row][FACTS + 1]);
+        }
+        g_assert_cmpint(matches, ==, 1);
+    }
+}
+
 static gboolean intrudes(const char *gres, gint64 started, const char *other_gres)
 {
     GfJob job = {.started = started}, other = {.started = 100};
@@ -135,6 +188,7 @@ void add_fence_tests(void)
 {
     g_test_add_func("/fence/numbers-hold", test_numbers_hold_only_if_cuda_picks_the_same);
     g_test_add_func("/fence/renumber", test_renumbers_only_lists_of_own_gpus);
+    g_test_add_func("/fence/step-table", test_each_state_gives_a_step_what_its_row_says);
     g_test_add_func("/fence/intrudes", test_only_the_later_of_a_whole_and_a_part_intrudes);
     g_test_add_func("/fence/flood", test_a_flood_is_bounded_and_counted);
     g_test_add_func("/fence/maps-format", test_maps_keep_format_1);

@@ -1,4 +1,5 @@
-/* Finds jobs that ended with no epilog to say so, as when slurmd was down at that moment. */
+/* Finds jobs that ended with no epilog to say so, as when slurmd was down, or the plugin had gone.
+ */
 #pragma once
 
 #include "fence/keeper.h"
@@ -15,3 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfDrift, gf_drift_free)
 void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper);
 /* Asks the controller about those. As that may take seconds, no keeper may be open. */
 void gf_drift_ask(GfDrift *drift);
+
+/* All of that at once, for a command. `rules` is for gf_keeper_open(). */
+void gf_drift_repair(const GPtrArray *rules);

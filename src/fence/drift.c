@@ -1,9 +1,10 @@
-#include "daemon/drift.h"
+#include "fence/drift.h"
 
 #include "collect/controller.h"
-#include "fence/jobs.h"
 #include "fence/occupants.h"
+#include "ledger/leases.h"
 #include "model/base.h"
+#include "model/moment.h"
 #include "model/numbers.h"
 
 #include <inttypes.h>
@@ -21,6 +22,7 @@ typedef struct {
 
 struct GfDrift {
     GHashTable *watches; /* by run: node, job and start */
+    gint64 first_pause;
 };
 
 static void watch_free(gpointer data)
@@ -38,7 +40,7 @@ static GHashTable *watches_new(void)
 GfDrift *gf_drift_new(void)
 {
     GfDrift *drift = g_new(GfDrift, 1);
-    drift->watches = watches_new();
+    *drift = (GfDrift){watches_new(), FIRST_PAUSE};
     return drift;
 }
 
@@ -53,11 +55,15 @@ static void inspect(Watch *watch, GfKeeper *keeper, GfEntry *entry, gint64 now)
 {
     if (now < watch->due && !watch->over)
         return;
+    if (watch->over && !gf_ledger_claim(keeper->ledger, entry))
+        return;
     gboolean has_step = gf_entry_has_step(entry);
-    if (watch->over && !has_step) {
+    if (watch->over && !has_step && !gf_entry_has_ended(entry)) {
         gf_ledger_notice(keeper->ledger,
                          "job %" PRId64 " ended with no epilog; its grant is revoked", entry->job);
-        gf_job_end(keeper, entry);
+        g_ptr_array_unref(gf_leases_revoke(entry->node, entry->job));
+        entry->until = gf_now();
+        entry->changed = TRUE;
         return;
     }
     watch->over = FALSE;
@@ -74,12 +80,14 @@ void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper)
     GF_FOREACH (GfEntry, entry, keeper->ledger->entries) {
         if (gf_entry_has_ended(entry))
             continue;
-        char *run =
-            g_strdup_printf("%s %" PRId64 " %" PRId64, entry->node, entry->job, entry->since);
+        char *run = g_strdup_printf("%s %" PRId64 " %" PRId64, entry->node, entry->job,
+                                    gf_entry_start_time(entry));
         const Watch *known = g_hash_table_lookup(former, run);
         Watch *watch = g_new(Watch, 1);
-        *watch = known ? *known
-                       : (Watch){.job = entry->job, .due = now + FIRST_PAUSE, .pause = FIRST_PAUSE};
+        *watch =
+            known
+                ? *known
+                : (Watch){.job = entry->job, .due = now + drift->first_pause, .pause = FIRST_PAUSE};
         watch->node = g_strdup(entry->node);
         g_hash_table_insert(drift->watches, run, watch);
         inspect(watch, keeper, entry, now);
@@ -113,4 +121,23 @@ void gf_drift_ask(GfDrift *drift)
         watch->over = cluster && watch->suspect && is_over(index, watch);
         watch->suspect = FALSE;
     }
+}
+
+static void take_turn(GfDrift *drift, const GPtrArray *rules)
+{
+    g_autoptr(GfKeeper) keeper = gf_keeper_open(rules, NULL);
+    if (!keeper)
+        return;
+    gf_ledger_export_slurm_conf(keeper->ledger);
+    gf_drift_inspect(drift, keeper);
+    gf_keeper_commit(keeper, NULL);
+}
+
+void gf_drift_repair(const GPtrArray *rules)
+{
+    g_autoptr(GfDrift) drift = gf_drift_new();
+    drift->first_pause = 0;
+    take_turn(drift, rules);
+    gf_drift_ask(drift);
+    take_turn(drift, rules);
 }
