@@ -16,9 +16,9 @@ enum verdict {
 struct question {
     struct task_struct *task;
     const struct gf_config *settings;
-    __u32 kind;     /* of the device */
-    __u32 position; /* from read_place() */
+    __u32 kind; /* of the device */
     struct gf_sighting sighting;
+    __u32 pid; /* the scan writes it with the sighting, as a struct gf_holding */
     struct gf_place place;
 };
 
@@ -60,17 +60,6 @@ static __always_inline enum verdict sight(struct question *question, __u16 why, 
     return SIGHTED;
 }
 
-/* The plugin did not see the step, so its numbers may be those of the whole node. */
-static __always_inline bool is_left_to_slurm(const struct question *question,
-                                             const struct gf_grant *grant)
-{
-    /* Under v1, Slurm puts no task below a step's cgroup, but the user may have. */
-    if (question->settings->freezer_root && (question->position & BELOW_STEP))
-        return false;
-    return (question->position & IN_UNMARKED_STEP) && (grant->flags & GF_GRANT_BY_STEP) &&
-           (grant->count || (grant->flags & GF_GRANT_ENDED));
-}
-
 static __always_inline enum verdict judge_in_job(struct question *question,
                                                  const struct gf_grant *grant)
 {
@@ -78,10 +67,13 @@ static __always_inline enum verdict judge_in_job(struct question *question,
     if (grant && grant_has(grant, sighting->device))
         return GRANTED;
 
+    const struct gf_config *settings = question->settings;
+    enum position position = read_position(slurm_cgroup(question->task, settings),
+                                           slurm_root(settings), settings->freezer_root != 0);
     /* slurmstepd may be in a PID namespace that Slurm made for the job. */
-    bool is_nodes_root = is_root(question->task) &&
-                         ((question->position & IN_SLURMS_OWN) ||
-                          !is_in_container(question->task, question->settings->pid_namespace));
+    bool is_nodes_root =
+        is_root(question->task) &&
+        (position != IN_CONTAINER || !is_in_container(question->task, settings->pid_namespace));
     const __u32 *program = bpf_map_lookup_elem(&programs, &sighting->command);
     if (is_nodes_root && program && (*program & GF_PROGRAM_IN_JOB_AS_ROOT))
         return IGNORED;
@@ -92,8 +84,10 @@ static __always_inline enum verdict judge_in_job(struct question *question,
 
     sighting->job = grant->job;
     __u32 flags = grant->flags;
-    bool is_enforced = question->settings->mode == GF_WIRE_ENFORCE && !(flags & GF_GRANT_UNFENCED);
-    bool is_spared = is_left_to_slurm(question, grant);
+    bool is_enforced = settings->mode == GF_WIRE_ENFORCE && !(flags & GF_GRANT_UNFENCED);
+    /* The plugin did not see that step, so its numbers may be those of the whole node. */
+    bool is_spared = position == IN_UNMARKED_STEP && (flags & GF_GRANT_BY_STEP) &&
+                     (grant->count || (flags & GF_GRANT_ENDED));
     bool denied = !is_spared && (is_enforced || (flags & GF_GRANT_FENCED));
     /* Under PrologFlags=RunInJob, the site's epilog runs here. */
     if (flags & GF_GRANT_ENDED)
@@ -183,10 +177,10 @@ static __always_inline enum verdict judge(struct question *question, struct task
         (struct gf_sighting){.uid = BPF_CORE_READ(task, real_cred, uid.val), .device = device};
     read_command(task, &question->sighting.command);
 
-    __u64 root = settings->freezer_root ? settings->freezer_root : settings->unified_root;
-    question->position = read_place(slurm_cgroup(task, settings), root, &question->place);
+    bool in_scope =
+        read_place(slurm_cgroup(task, settings), slurm_root(settings), &question->place);
     const struct gf_grant *grant = bpf_map_lookup_elem(&grants, &question->place);
-    if (grant || is_job(&question->place, question->position & IN_SCOPE))
+    if (grant || is_job(&question->place, in_scope))
         return judge_in_job(question, grant);
     return judge_outside_jobs(question);
 }
@@ -205,6 +199,18 @@ static __noinline void record(const struct gf_sighting *sighting, __u32 pid)
         if (count)
             __sync_fetch_and_add(count, 1);
     }
+}
+
+/* With `is_granted`, notes that it is. A function of its own, to keep the key off the main stack.
+ */
+static __noinline bool use_cache(struct cgroup *cgroup, __u32 device, __u32 generation,
+                                 bool is_granted)
+{
+    struct gf_cgroup_and_device key = {BPF_CORE_READ(cgroup, kn, id), device};
+    if (is_granted)
+        return bpf_map_update_elem(&granted, &key, &generation, BPF_ANY) == 0;
+    const __u32 *known = bpf_map_lookup_elem(&granted, &key);
+    return known && *known == generation;
 }
 
 SEC("cgroup/dev")
@@ -228,15 +234,13 @@ int gf_fence(struct bpf_cgroup_dev_ctx *request)
     // Linux 5.15.
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     struct cgroup *cgroup = slurm_cgroup(task, settings);
-    struct gf_cgroup_and_device key = {BPF_CORE_READ(cgroup, kn, id), device};
-    const __u32 *known = bpf_map_lookup_elem(&granted, &key);
-    if (known && *known == generation)
+    if (use_cache(cgroup, device, generation, false))
         return ALLOW;
 
     struct question question;
     enum verdict verdict = judge(&question, task, settings, device);
     if (verdict == GRANTED)
-        bpf_map_update_elem(&granted, &key, &generation, BPF_ANY);
+        use_cache(cgroup, device, generation, true);
     if (verdict == GRANTED || verdict == IGNORED)
         return ALLOW;
     if (verdict == SIGHTED && (settings->mode != GF_WIRE_OFF || question.sighting.denied))
@@ -260,8 +264,8 @@ int gf_scan(struct bpf_iter__task_file *context)
     enum verdict verdict = judge(&question, task, settings, device);
     if (verdict == GRANTED || verdict == IGNORED)
         return 0;
-    struct gf_holding holding = {question.sighting, pid_on_node(task, settings->pid_namespace)};
-    bpf_seq_write(context->meta->seq, &holding, sizeof holding);
+    question.pid = pid_on_node(task, settings->pid_namespace);
+    bpf_seq_write(context->meta->seq, &question.sighting, sizeof(struct gf_holding));
     return 0;
 }
 

@@ -37,59 +37,77 @@ static __always_inline struct cgroup *slurm_cgroup(struct task_struct *task,
     return BPF_CORE_READ(state, cgroup);
 }
 
-/* What read_place() finds, besides the names. */
-enum {
-    IN_SCOPE = 1 << 0,         /* the second name ends as Slurm's scope does */
-    IN_SLURMS_OWN = 1 << 1,    /* there is no fourth name, or it is a step's */
-    IN_UNMARKED_STEP = 1 << 2, /* other than the extern step */
-    BELOW_STEP = 1 << 3,       /* there is a fifth name */
+/* The cgroups nearest the root on the way to one. Those that it does not reach are NULL. */
+struct ancestors {
+    struct kernfs_node *nodes[GF_PLACE_DEPTH + 1];
 };
 
 /*
- * Reads the names nearest the root. Only root can make those; deeper ones may be a user's, and are
- * never looked at.
+ * Only root can make the cgroups nearest the root; deeper ones may be a user's, and are never
+ * looked at. Returns how far `cgroup` is below the root, or 0 if it is not.
  */
-static __noinline __u32 read_place(struct cgroup *cgroup, __u64 root, struct gf_place *place)
+static __always_inline int find_ancestors(struct cgroup *cgroup, __u64 root,
+                                          struct ancestors *found)
 {
-    struct kernfs_node *first = NULL, *second = NULL, *third = NULL, *fourth = NULL;
-    __u32 found = 0;
-    __builtin_memset(place, 0, sizeof *place);
-    for (int depth = 0;; depth++) {
+    *found = (struct ancestors){0};
+    for (int depth = 0; depth < MAX_CGROUP_DEPTH; depth++) {
         struct kernfs_node *node = BPF_CORE_READ(cgroup, kn);
-        if (depth == MAX_CGROUP_DEPTH)
-            return 0;
-        if (BPF_CORE_READ(node, id) == root) {
-            found = depth > GF_PLACE_DEPTH + 1 ? BELOW_STEP : 0;
-            break;
-        }
-        fourth = third;
-        third = second;
-        second = first;
-        first = node;
+        if (BPF_CORE_READ(node, id) == root)
+            return depth;
+        *found = (struct ancestors){{node, found->nodes[0], found->nodes[1], found->nodes[2]}};
         cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
     }
+    return 0;
+}
+
+/* Returns whether the second name ends as Slurm's scope does. */
+static __noinline bool read_place(struct cgroup *cgroup, __u64 root, struct gf_place *place)
+{
+    struct ancestors above;
+    __builtin_memset(place, 0, sizeof *place);
+    if (find_ancestors(cgroup, root, &above) == 0)
+        return false;
 
     /* A read that fails, as it does of a missing level, leaves its name empty. */
-    char *name = place->names[0];
-    bpf_probe_read_kernel_str(name, GF_NAME_SIZE, BPF_CORE_READ(fourth, name));
-    if (!name[0] || STARTS_WITH(name, "step_"))
-        found |= IN_SLURMS_OWN;
-    if (STARTS_WITH(name, "step_") && !STARTS_WITH(name, "step_extern") &&
-        !(BPF_CORE_READ(fourth, mode) & GF_STEP_MARK))
-        found |= IN_UNMARKED_STEP;
-
+    struct kernfs_node *first = above.nodes[0], *second = above.nodes[1], *third = above.nodes[2];
     const char *middle = BPF_CORE_READ(second, name);
+    bpf_probe_read_kernel_str(place->names[0], GF_NAME_SIZE, BPF_CORE_READ(first, name));
     long size = bpf_probe_read_kernel_str(place->names[1], GF_NAME_SIZE, middle);
-    if (size >= (long)sizeof SCOPE &&
-        bpf_probe_read_kernel(name, sizeof SCOPE, middle + size - sizeof SCOPE) == 0 &&
-        STARTS_WITH(name, SCOPE))
-        found |= IN_SCOPE;
-
-    /* Its room has served the two tests above, to spare the stack. */
-    __builtin_memset(name, 0, GF_NAME_SIZE);
-    bpf_probe_read_kernel_str(name, GF_NAME_SIZE, BPF_CORE_READ(first, name));
     bpf_probe_read_kernel_str(place->names[2], GF_NAME_SIZE, BPF_CORE_READ(third, name));
-    return found;
+
+    char ending[sizeof SCOPE];
+    return size >= (long)sizeof ending &&
+           bpf_probe_read_kernel(ending, sizeof ending, middle + size - sizeof ending) == 0 &&
+           STARTS_WITH(ending, SCOPE);
+}
+
+/* Where in its job a process is. */
+enum position {
+    IN_CONTAINER,  /* or in any other cgroup that is not Slurm's */
+    IN_SLURMS_OWN, /* the job's cgroup itself, the extern step, or a step with a mark */
+    IN_UNMARKED_STEP,
+};
+
+static __noinline enum position read_position(struct cgroup *cgroup, __u64 root, bool is_legacy)
+{
+    struct ancestors above;
+    int depth = find_ancestors(cgroup, root, &above);
+    if (depth <= GF_PLACE_DEPTH)
+        return IN_SLURMS_OWN;
+    struct kernfs_node *step = above.nodes[GF_PLACE_DEPTH];
+    char name[sizeof "step_extern"];
+    bpf_probe_read_kernel_str(name, sizeof name, BPF_CORE_READ(step, name));
+    /* Under v1, Slurm puts no task below a step's cgroup, but the user may have. */
+    if (!STARTS_WITH(name, "step_") || (is_legacy && depth > GF_PLACE_DEPTH + 1))
+        return IN_CONTAINER;
+    return STARTS_WITH(name, "step_extern") || (BPF_CORE_READ(step, mode) & GF_STEP_MARK)
+               ? IN_SLURMS_OWN
+               : IN_UNMARKED_STEP;
+}
+
+static __always_inline __u64 slurm_root(const struct gf_config *settings)
+{
+    return settings->freezer_root ? settings->freezer_root : settings->unified_root;
 }
 
 /* v2: SLICE/NODE_slurmstepd.scope/JOB. v1: slurm_NODE/uid_U/JOB. JOB is job_N, or a SLUID. */

@@ -302,13 +302,13 @@ subprocess.run([\"/run/lab/bin/gpufence-hook\", \"step\", \"2\", \"2001\", str(t
     local log frames deepest
     log=$(lab run bash -c 'cat >/tmp/fence.o; bpftool --debug prog loadall /tmp/fence.o /sys/fs/bpf/trial' \
         <"$build/src/fence.bpf.o" 2>&1)
-    while read -r frames; do
-        # No function that the main one calls makes a call itself. Each frame is rounded up to 32.
-        deepest=$(tr + '\n' <<<"$frames" | awk '{ size = int(($1 + 31) / 32) * 32 }
-            NR == 1 { main = size } NR > 1 && size > most { most = size } END { print main + most }')
-        ((deepest <= 448)) || fail "$frames takes $deepest of 512 bytes"
-    done < <(sed -nE 's/^stack depth ([0-9+]+).*/\1/p' <<<"$log")
-    [[ -n $deepest ]]
+    # The main function's frame and the others', as "360+72+48". The verifier has two ways to say it.
+    frames=$(sed -nE 's/^stack depth ([0-9]+\+[0-9+]+).*/\1/p' <<<"$log"
+        awk '/^subprog .* stack [0-9]+$/ { printf "%s%s", $2 == 0 ? "\n" : "+", $NF }' <<<"$log")
+    # No function that the main one calls makes a call itself. Each frame is rounded up to 32.
+    deepest=$(awk -F+ 'NF { for (i = 2; i <= NF; i++) { sum = int(($1 + 31) / 32) + int(($i + 31) / 32)
+        if (sum > most) most = sum } } END { print most * 32 }' <<<"$frames")
+    ((deepest > 256 && deepest <= 416)) || fail "$frames take $deepest of 512 bytes"
     contains "$log" 'call bpf_get_current_task#'
     lacks "$log" bpf_get_current_task_btf
 }
