@@ -7,11 +7,15 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define HELPER "gpufence-slurm"
 /* Short, as a job's start may wait for it. */
 #define JOB_TIMEOUT 3
+/* Longer than libslurm waits, so that a helper that works alone outlasts an outage. */
+#define LONE_TIMEOUT 600
 
 static gboolean check_exit(int status, guint timeout, const char *advice, char *complaints,
                            GError **error)
@@ -26,8 +30,8 @@ static gboolean check_exit(int status, guint timeout, const char *advice, char *
                    *complaints ? complaints : HELPER " failed");
 }
 
-static char *run_helper(const char *conf, guint timeout, const char *verb, const GArray *jobs,
-                        GError **error)
+static GPtrArray *build_command(const char *conf, guint timeout, const char *verb,
+                                const GArray *jobs, GError **error)
 {
     g_autoptr(GPtrArray) words = gf_strings_new();
     g_ptr_array_add(words, gf_program_find(HELPER));
@@ -43,10 +47,17 @@ static char *run_helper(const char *conf, guint timeout, const char *verb, const
     for (guint i = 0; jobs && i < jobs->len; i++)
         g_ptr_array_add(words, g_strdup_printf("%" PRId64, gf_numbers_at(jobs, i)));
     g_ptr_array_add(words, NULL);
+    return g_steal_pointer(&words);
+}
 
+static char *run_helper(const char *conf, guint timeout, const char *verb, const GArray *jobs,
+                        GError **error)
+{
+    g_autoptr(GPtrArray) words = build_command(conf, timeout, verb, jobs, error);
     g_autofree char *output = NULL, *complaints = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)words->pdata, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output,
+    if (!words ||
+        !g_spawn_sync(NULL, (char **)words->pdata, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output,
                       &complaints, &status, error) ||
         !check_exit(status, timeout, jobs ? "" : " (see --timeout)", complaints, error))
         return NULL;
@@ -73,6 +84,22 @@ GfCluster *gf_controller_query(const char *conf, guint timeout, GError **error)
 char *gf_controller_command(const char *verb, const GArray *jobs, GError **error)
 {
     return run_helper(NULL, JOB_TIMEOUT, verb, jobs, error);
+}
+
+/* Slurm kills the process group of a prolog or an epilog. A hook's priority is not handed on. */
+static void leave_session(G_GNUC_UNUSED gpointer unused)
+{
+    setsid();
+    (void)setpriority(PRIO_PROCESS, 0, 0);
+}
+
+void gf_controller_start(const char *verb, const GArray *jobs)
+{
+    g_autoptr(GPtrArray) words = build_command(NULL, LONE_TIMEOUT, verb, jobs, NULL);
+    if (words)
+        g_spawn_async("/", (char **)words->pdata, NULL,
+                      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, leave_session, NULL,
+                      NULL, NULL);
 }
 
 GfCluster *gf_controller_query_jobs(const GArray *jobs, GError **error)

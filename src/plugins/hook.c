@@ -16,6 +16,7 @@
 #include "model/text.h"
 #include "plugins/allocation.h"
 #include "plugins/answer.h"
+#include "plugins/booking.h"
 #include "plugins/node-work.h"
 
 #include <poll.h>
@@ -162,6 +163,24 @@ static void on_step(const Call *call)
     g_autofree char *file = job->entry ? gf_entry_path(job->entry) : NULL;
     if (file)
         gf_answer(GF_SAY_ENTRY, file);
+    if (!is_extern && gf_booking_is_in_doubt(job))
+        gf_answer(GF_SAY_BOOK, "");
+}
+
+/* These run apart from on_step(), so that a slow controller cannot cost the step its mark. */
+static void on_book_script(const Call *call)
+{
+    gf_booking_check(call->job, GF_BOOKING_SCRIPT);
+}
+
+static void on_book_srun(const Call *call)
+{
+    gf_booking_check(call->job, GF_BOOKING_SRUN);
+}
+
+static void on_book_step(const Call *call)
+{
+    gf_booking_check(call->job, GF_BOOKING_OTHER);
 }
 
 static void on_step_end(const Call *call)
@@ -212,6 +231,7 @@ static void on_epilog(const Call *call)
     if (job->entry && gf_entry_has_ended(job->entry))
         gf_leftovers_clear(job->entry, job->state);
     gf_local_job_unlock(job);
+    gf_booking_end(job);
     if (leases->len > 0)
         sweep_engine();
     say_notices(job);
@@ -237,9 +257,8 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(const Call *call);
     } verbs[] = {
-        {"prolog", on_prolog},
-        {"step", on_step},
-        {"step-end", on_step_end},
+        {"prolog", on_prolog},       {"step", on_step},           {"book-script", on_book_script},
+        {"book-srun", on_book_srun}, {"book-step", on_book_step}, {"step-end", on_step_end},
         {"epilog", on_epilog},
     };
     /* Slurm's daemons leave descriptors open, and a job's output ends only when all are closed. */

@@ -15,5 +15,15 @@
 #define GF_SAY_MARKED "marked "    /* the step is marked, and no GPU is left to name */
 #define GF_SAY_DONE "done "        /* the last: it goes on alone, and is not to be waited for */
 #define GF_SAY_ENTRY "entry " /* the file that has the job's denials, once they are collected */
+#define GF_SAY_BOOK "book "   /* the step may have a GPU that was given out twice: check that */
+#define GF_SAY_WAIT "wait "   /* PID REASON: no task may run while that process lives */
+
+/* To the process of GF_SAY_WAIT: the tasks will wait for it; and none of them is left. */
+#define GF_WATCHER_BEGIN (SIGRTMAX - 1)
+#define GF_WATCHER_END SIGRTMAX
+
+/* What gpufence-slurm writes in a job's comment starts with the first. Nodes follow the second. */
+#define GF_COMMENT_MARK "gpufence: "
+#define GF_RESTART_COMMENT "cancelled before it ran, for srun to start again with --exclude="
 
 #define GF_ANSWER_SIZE 32768

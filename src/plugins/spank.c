@@ -8,7 +8,9 @@
 #include "plugins/news.h"
 #include "plugins/protocol.h"
 #include "plugins/renumber.h"
+#include "plugins/restart.h"
 #include "plugins/spawn.h"
+#include "plugins/waiting.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -143,6 +145,32 @@ static void tell_first(spank_t spank)
         dprintf(STDERR_FILENO, "gpufence: %.*s\n", length, text);
 }
 
+/* Adds to the step's answer, where its tasks find it. */
+static void check_booking(spank_t spank)
+{
+    const char *verb = has_line(step_answer, GF_SAY_BOOK) ? gf_waiting_verb(spank) : NULL;
+    size_t used = strlen(step_answer);
+    char *answer = verb ? malloc(GF_ANSWER_SIZE) : NULL;
+    if (!answer)
+        return;
+    ask(spank, verb, 0, answer);
+    int length;
+    const char *at = answer, *wait = next_line(&at, GF_SAY_WAIT, &length);
+    if (wait && used + strlen(answer) < GF_ANSWER_SIZE) {
+        memcpy(step_answer + used, answer, strlen(answer) + 1);
+        gf_waiting_begin((pid_t)strtol(wait, NULL, 10));
+    }
+    free(answer);
+}
+
+static void wait_for_gpu(spank_t spank)
+{
+    int length;
+    const char *at = step_answer, *wait = next_line(&at, GF_SAY_WAIT, &length);
+    if (wait)
+        gf_waiting_wait(spank, wait, length);
+}
+
 // NOLINTBEGIN(misc-unused-parameters): Slurm fixes these signatures.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -154,7 +182,10 @@ int slurm_spank_init(spank_t spank, int count, char **arguments)
         void *page =
             mmap(NULL, GF_ANSWER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
         step_answer = page == MAP_FAILED ? NULL : page;
+        gf_restart_take_offer(spank);
     }
+    if (spank_context() == S_CTX_LOCAL && gf_waiting_is_needed(spank))
+        gf_restart_offer();
     return ESPANK_SUCCESS;
 }
 
@@ -174,6 +205,7 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
     ask(spank, "step", task, step_answer);
     step_asked = !has_line(step_answer, GF_SAY_AGAIN);
     undo_half_answer();
+    check_booking(spank);
     if (copy_line(step_answer, GF_SAY_ENTRY, entry_file))
         stat(entry_file, &entry_before);
     return ESPANK_SUCCESS;
@@ -183,6 +215,7 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
 int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 {
     tell_first(spank);
+    wait_for_gpu(spank);
     renumber(spank);
     if (access(GF_GUARD_SOCKET, F_OK) == 0)
         spank_setenv(spank, "DOCKER_HOST", "unix://" GF_GUARD_SOCKET, 1);
@@ -195,8 +228,18 @@ int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
     uint32_t job = 0, tasks = 0;
     spank_get_item(spank, S_JOB_ID, &job);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
-    if (++tasks_ended == tasks && *entry_file && gf_may_have_news(job, entry_file, &entry_before))
+    if (++tasks_ended != tasks)
+        return ESPANK_SUCCESS;
+    gf_waiting_end();
+    if (*entry_file && gf_may_have_news(job, entry_file, &entry_before))
         notify(spank, "step-end");
+    return ESPANK_SUCCESS;
+}
+
+/* For a launch that failed after the tasks were forked. */
+int slurm_spank_exit(spank_t spank, int count, char **arguments)
+{
+    gf_waiting_end();
     return ESPANK_SUCCESS;
 }
 

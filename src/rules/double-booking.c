@@ -47,9 +47,13 @@ static gboolean conflict(const Claim *claims, guint count)
 
 static GfFinding *report(GfCheck *check, GfSeverity severity, const char *node, gint64 idx)
 {
+    /* The later job keeps its allocation while it waits, which must not drain the node. */
+    gboolean is_fenced = gf_check_is_fenced(check, node);
     GfFinding *finding =
-        gf_check_report_on(check, severity, node, "a GPU on " GF_NODES " %s given out twice",
-                           severity == GF_SEVERITY_ERROR ? "is" : "may be");
+        gf_check_report_on(check, is_fenced ? GF_SEVERITY_WARNING : severity, node,
+                           "a GPU on " GF_NODES " %s given out twice%s",
+                           severity == GF_SEVERITY_ERROR ? "is" : "may be",
+                           is_fenced ? ", and the fence makes the later job wait" : "");
     const GfNodeView *view = check->view;
     const GfSlot *slot = view && !view->owners_doubt && g_str_equal(view->name, node) && idx >= 0 &&
                                  idx < view->map->slots->len
@@ -59,11 +63,14 @@ static GfFinding *report(GfCheck *check, GfSeverity severity, const char *node, 
     if (idx != GF_UNKNOWN)
         gf_finding_fact(finding, "GPU", "IDX:%" PRId64 " of %s%s%s", idx, node, name ? " = " : "",
                         name ? name : "");
-    gf_finding_step(finding, "requeue the later job");
+    if (!is_fenced)
+        gf_finding_step(finding, "requeue the later job");
     gf_finding_step(
         finding,
-        "then upgrade Slurm to 23.11.5 or later, or keep shards and whole GPUs on different nodes");
-    gf_finding_step(finding, "or enforce the fence, which sends such a job back to the queue");
+        "%supgrade Slurm to 23.11.5 or later, or keep shards and whole GPUs on different nodes",
+        is_fenced ? "" : "then ");
+    if (!is_fenced)
+        gf_finding_step(finding, "or enforce the fence, which makes such a job wait or move");
     return finding;
 }
 

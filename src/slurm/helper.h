@@ -13,17 +13,38 @@
 #endif
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_info_msg_t, slurm_free_job_info_msg)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(node_info_msg_t, slurm_free_node_info_msg)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(partition_info_msg_t, slurm_free_partition_info_msg)
 
 /* Print JSON: of all nodes and jobs; of these jobs, or with none, of all. */
 gboolean gf_verb_cluster(const GArray *jobs, GError **error);
 gboolean gf_verb_jobs(const GArray *jobs, GError **error);
+
+/* Prints the GresUsed of the node that $SLURMD_NODENAME names. */
+gboolean gf_verb_gres_used(const GArray *none, GError **error);
 /*
- * Sends the first job back to the queue until the others end, and prints "requeued"; if it can be.
+ * A job's rivals are the earlier jobs that have a part of a GPU that it has whole, or the reverse.
+ * JOB: prints "whole" or "parts"; then, if it has rivals, one such node and their numbers.
  */
+gboolean gf_verb_rivals(const GArray *jobs, GError **error);
+/*
+ * JOB SECONDS RIVAL...: gives a job that has waited so long its time back, and keeps its comment
+ * true. Prints "waiting", "free" once the rivals have gone, or "ended" if the job itself has.
+ */
+gboolean gf_verb_wait(const GArray *numbers, GError **error);
+/* JOB: prints "yes" or "yes no-requeue" if it can be requeued, and other nodes can take it now. */
+gboolean gf_verb_movable(const GArray *jobs, GError **error);
+/* JOB: sends it back to the queue. Its script must not have begun. */
 gboolean gf_verb_requeue(const GArray *jobs, GError **error);
-/* If the first job is back in the queue, lets the others stop waiting for it. */
-gboolean gf_verb_release(const GArray *jobs, GError **error);
-gboolean gf_verb_cancel(const GArray *jobs, GError **error);
+/*
+ * JOB NO_REQUEUE: keeps a requeued job off the nodes that are no use to it, for as long as that
+ * helps. If NO_REQUEUE is 1, it also makes sure that the job has that setting back.
+ */
+gboolean gf_verb_steer(const GArray *numbers, GError **error);
+/* JOB: tells an interactive job if other nodes can take it now. Prints "later" if none can. */
+gboolean gf_verb_advise(const GArray *jobs, GError **error);
+/* JOB: the same, but cancels it where srun can start it again, and then prints "cancelled". */
+gboolean gf_verb_restart(const GArray *jobs, GError **error);
 
 /* The process ends once `times` its timeout has passed from now. */
 void gf_renew_deadline(guint times);
@@ -32,3 +53,22 @@ gboolean gf_fail_in_slurm(GError **error);
 /* Points `job` into `message`, or at NULL if the controller has no such job. */
 gboolean gf_load_job(gint64 id, job_info_msg_t **message, const slurm_job_info_t **job,
                      GError **error);
+/* The job table of the whole cluster, or NULL. */
+job_info_msg_t *gf_load_all_jobs(GError **error);
+/* Whether a node in this state can be given jobs. */
+gboolean gf_node_is_available(uint32_t state);
+/* The GfGres that a job has on its node at this position. */
+GPtrArray *gf_job_gres(const slurm_job_info_t *job, guint position);
+/* Whether it has shards or MPS. */
+gboolean gf_job_has_parts(const slurm_job_info_t *job);
+/* Whether it has GPUs that Slurm will not hand to another job before it ends. */
+gboolean gf_job_keeps_gpus(const slurm_job_info_t *job);
+
+job_desc_msg_t gf_no_change(void);
+gboolean gf_update_job(const slurm_job_info_t *job, const job_desc_msg_t *change, GError **error);
+gboolean gf_requeue_job(const slurm_job_info_t *job, GError **error);
+/*
+ * Puts `text` in the job's AdminComment; or, if the site uses that, in an empty Comment. NULL takes
+ * it out again. Returns whether the job now has the text.
+ */
+gboolean gf_comment_on_job(const slurm_job_info_t *job, const char *text);

@@ -48,6 +48,15 @@ gboolean gf_load_job(gint64 id, job_info_msg_t **message, const slurm_job_info_t
     return TRUE;
 }
 
+job_info_msg_t *gf_load_all_jobs(GError **error)
+{
+    job_info_msg_t *jobs;
+    if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) == SLURM_SUCCESS)
+        return jobs;
+    gf_fail_in_slurm(error);
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -56,8 +65,10 @@ int main(int argc, char **argv)
         int least_jobs;
     } verbs[] = {
         {"cluster", gf_verb_cluster, 0}, {"jobs", gf_verb_jobs, 0},
-        {"requeue", gf_verb_requeue, 2}, {"release", gf_verb_release, 2},
-        {"cancel", gf_verb_cancel, 1},
+        {"rivals", gf_verb_rivals, 1},   {"wait", gf_verb_wait, 2},
+        {"movable", gf_verb_movable, 1}, {"requeue", gf_verb_requeue, 1},
+        {"steer", gf_verb_steer, 2},     {"advise", gf_verb_advise, 1},
+        {"restart", gf_verb_restart, 1}, {"gres-used", gf_verb_gres_used, 0},
     };
     g_autoptr(GArray) jobs = gf_numbers_new();
     for (int i = FIRST_JOB_ARGUMENT; i < argc; i++)

@@ -34,15 +34,19 @@ static void read_node_load(const node_info_t *info, GfNodeState *node)
     node->memory_allocated = (gint64)MIN(memory, G_MAXUINT32);
 }
 
+gboolean gf_node_is_available(uint32_t state)
+{
+    uint32_t base = state & NODE_STATE_BASE;
+    return (base == NODE_STATE_IDLE || base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED) &&
+           !(state & UNAVAILABLE);
+}
+
 static void add_node(GfCluster *cluster, const node_info_t *info)
 {
-    uint32_t base = info->node_state & NODE_STATE_BASE;
     GfNodeState *node = gf_record_append(cluster->nodes, &gf_node_state_type);
     node->name = g_strdup(info->name);
     node->release = g_strdup(info->version);
-    node->available =
-        (base == NODE_STATE_IDLE || base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED) &&
-        !(info->node_state & UNAVAILABLE);
+    node->available = gf_node_is_available(info->node_state);
     node->sockets = info->sockets;
     node->cores_per_socket = info->cores;
     node->threads_per_core = info->threads;
@@ -182,14 +186,13 @@ static gboolean load_nodes(GfCluster *cluster, GError **error)
 
 static gboolean load_jobs(GfCluster *cluster, gboolean with_queue, GError **error)
 {
-    job_info_msg_t *jobs;
-    if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS)
-        return gf_fail_in_slurm(error);
+    g_autoptr(job_info_msg_t) jobs = gf_load_all_jobs(error);
+    if (!jobs)
+        return FALSE;
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
     for (uint32_t i = 0; i < jobs->record_count; i++)
         add_job(cluster, &jobs->job_array[i], accounts, with_queue);
     cluster->has_jobs = TRUE;
-    slurm_free_job_info_msg(jobs);
     return TRUE;
 }
 

@@ -202,5 +202,5 @@ shares_one_gpu() {
     equal "$(readelf --dynamic "$plugin" | grep NEEDED | grep -vcE '\[(libc|libdl|ld-linux.*)\.so')" 0
     contains "$(readelf --dynamic "$plugin")" NODELETE
     equal "$(nm --dynamic --defined-only --format=just-symbols "$plugin" | LC_ALL=C sort | xargs)" \
-        "$(echo plugin_{name,type,version} slurm_spank_{init,job_{epi,pro}log,task_{exit,init,post_fork}} spank_plugin_version)"
+        "$(echo plugin_{name,type,version} slurm_spank_{exit,init,job_{epi,pro}log,task_{exit,init,post_fork}} spank_plugin_version)"
 }
