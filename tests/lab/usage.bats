@@ -78,3 +78,25 @@ has_state() {
     equal "$(in_container -v /tmp/nvvs:/nvvs standin /nvvs probe)" none
     equal "$(as alice sh -c '/tmp/nvvs probe; /tmp/nvidia-smi probe; srun -Q /tmp/nvvs probe')" $'none\nnone\nnone'
 }
+
+@test "who --job leaves out a neighbour that only holds the GPU, and names one that computes" {
+    open_lab
+    with_nvml
+    fence audit
+    lab run services start-daemon
+    start bob 'exec standin cuda-hold' --gres=gpu:1
+    eventually computes_on 0 bob
+    start alice 'exec standin cuda-hold' --gres=gpu:1
+    eventually computes_on 1 alice
+    local own
+    for own in 1 2; do
+        report=$(gpufence who --job "$own" --json)
+        reports '.runs | map(.others)' '[[]]'
+    done
+
+    start bob "$(computing 1)" --gres=gpu:1
+    eventually computes_on 1 bob
+    report=$(gpufence who --job 2 --json)
+    reports '[.runs[].others[].job] | unique' '[3]'
+    contains "$report" 'it computes on it now'
+}
