@@ -12,17 +12,16 @@
  * KFD and older NVIDIA drivers give the host's pids to every caller; newer ones give the caller's
  * own. In a PID namespace, believe a list only if each pid in it is one that has the GPU open.
  */
-static gboolean has_our_pids(const GfMachine *machine, const char *root, const GfGpu *gpu,
-                             const GArray *contexts)
+static gboolean has_our_pids(const char *root, const GfGpu *gpu, const GArray *contexts)
 {
     struct stat status;
     if (!gf_root_is_live(root) ||
         (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == FIRST_PID_NAMESPACE))
         return TRUE;
-    const GfGpu *card = gpu->parent ? gf_machine_gpu(machine, gpu->parent) : NULL;
+    const GfGpu card = {.device = gpu->parent ? gpu->parent : gpu->device};
     for (guint i = 0; i < contexts->len; i++) {
-        g_autoptr(GPtrArray) descriptors = gf_holders_list_descriptors(
-            root, g_array_index(contexts, GfContext, i).pid, card ? card : gpu);
+        g_autoptr(GPtrArray) descriptors =
+            gf_holders_list_descriptors(root, g_array_index(contexts, GfContext, i).pid, &card);
         if (descriptors->len == 0)
             return FALSE;
     }
@@ -38,7 +37,7 @@ static gboolean is_on(const GfContext *context, const GfGpu *gpu)
 void gf_contexts_match(GfMachine *machine, const char *root, const GfGpu *gpu,
                        const GArray *contexts, gboolean is_whole)
 {
-    if (!has_our_pids(machine, root, gpu, contexts))
+    if (!has_our_pids(root, gpu, contexts))
         return;
     GF_FOREACH (const GfProcess, process, machine->holders) {
         GfHold *hold = gf_process_hold(process, gpu->device);

@@ -100,3 +100,20 @@ has_state() {
     reports '[.runs[].others[].job] | unique' '[3]'
     contains "$report" 'it computes on it now'
 }
+
+@test "under MIG, a process computes only on the instance that has its context" {
+    ! in_vm || skip 'the VM has no MIG'
+    lab_up
+    with_nvml
+    # Any device that opens, and that nobody else holds, will do for a capability.
+    root_shell 'mkdir /dev/nvidia-caps; cd /dev/nvidia-caps
+        mknod nvidia-cap13 c 1 5; mknod nvidia-cap22 c 1 7
+        for id in 1 2; do
+            gi=/proc/driver/nvidia/capabilities/gpu0/mig/gi$id; mkdir -p $gi/ci0
+            echo "DeviceFileMinor: $((3 + 9 * id))" >$gi/access
+            echo "DeviceFileMinor: $((4 + 9 * id))" >$gi/ci0/access
+        done
+        setsid --fork standin compute /dev/nvidia0 $PWD/nvidia-cap22 9<nvidia-cap13 </dev/null &>/dev/null'
+    eventually computes_on 22 root
+    reports '[.gpus[] | select(.holders != []) | [.minor, .holders[].computes]]' '[[0,true],[13,false],[22,true]]'
+}
