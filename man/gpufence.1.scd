@@ -104,8 +104,9 @@ boot. All but *status* need root, and all take *--json*.
 
 *enforce*
 	Let a process open only the GPUs that Slurm gave its job. It refuses unless
-	jobs have cgroups and slurmd has the plugin. If present holders would lose
-	access, it lists them and needs *--force*.
+	jobs have cgroups and slurmd has the plugin. If processes hold GPUs that are
+	not theirs, it lists them and needs *--force*. They keep what they have open
+	until they exit.
 
 *audit*
 	Deny nothing, and record what would be denied.
@@ -114,7 +115,8 @@ boot. All but *status* need root, and all take *--json*.
 	Take the fence down.
 
 *status*
-	Show the mode, the jobs and any gaps. A user sees their own jobs.
+	Show the mode, the jobs and any gaps, such as a job that can open more than
+	it was given. A user sees their own jobs.
 
 *log*
 	Show the last 1,000 events: time, GPU, user, job, command and reason.

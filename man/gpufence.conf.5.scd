@@ -81,8 +81,9 @@ Who may hold any GPU outside a job.
 	names.
 
 The driver's daemons and common monitors need no entry: the persistence daemon,
-the fabric manager, IMEX, MPS, DCGM and its exporter, nvidia-smi, nvtop and their
-AMD and Intel kin. A name alone never counts: the process must also run under a
+the fabric manager, IMEX, MPS, DCGM with its diagnostic and its exporter,
+nvidia_gpu_exporter, nvidia-smi, nvtop and their AMD and Intel kin.
+A name alone never counts: the process must also run under a
 system account. *gpufence check* also passes over a user's monitor that runs from
 a file which only root can change; the fence does not.
 
@@ -98,11 +99,16 @@ a file which only root can change; the fence does not.
 *nvidia_drm* = no
 	Whether NVIDIA's files under /dev/dri are fenced too.
 
-*leftovers* = report
-	Or *kill*: what becomes of processes that outlive their job.
+*leftovers* = computing
+	Which processes that outlive their job are ended. *computing*: under
+	*enforce*, those that are still in the job's cgroup and are seen computing.
+	*kill*: all in that cgroup, and the user's own outside it that compute on the
+	job's GPUs. *report*: none. The rest are logged.
 
-*tell_jobs* = all
-	Or *without_gpus*, or *none*: which jobs are told of a denial.
+*tell_jobs* = without_gpus
+	Or *all*, or *none*: which jobs are told of a denial. CUDA tries every GPU as
+	it starts, so *all* also tells and logs healthy jobs. Unless this is *none*,
+	a job is told of anyone else who is using its GPU.
 
 ## [submit]
 

@@ -16,6 +16,8 @@ gpufenced runs as root and in the foreground on each GPU node, usually as
 - sets the fence's mode at boot, from *gpufence.conf*(5). If it cannot enforce
   safely then, it audits, and enforces when slurmd starts with the plugin;
 - sends the fence's log to the journal or standard error;
+- looks for processes that use a GPU without a grant, logs them, and ends
+  leftovers as *gpufence.conf*(5) says;
 - repairs the ledger, as when a job has ended with no epilog;
 - runs the Docker guard, if that is turned on.
 

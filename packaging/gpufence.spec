@@ -102,7 +102,7 @@ if [ "$1" -eq 0 ]; then %{_libexecdir}/gpufence/gpufence-unwire docker; fi
 
 %files
 %license COPYING
-%doc README.md SECURITY.md docs
+%doc CHANGELOG.md README.md SECURITY.md docs
 %{_bindir}/gpufence
 %{_datadir}/bash-completion/
 %{_datadir}/gpufence/

@@ -94,11 +94,15 @@ void gf_local_job_leave_to_slurm(GfLocalJob *job, const char *cause)
     g_clear_pointer(&job->entry, gf_entry_free);
 }
 
-/* The entry first: a keeper removes or repairs whatever it finds in the kernel without one. */
-static gboolean store_or_leave(GfLocalJob *job)
+/*
+ * The entry first: a keeper removes or repairs whatever it finds in the kernel without one. A job
+ * that `was_fenced` needs its grant for its numbers, and so keeps it on a full disk.
+ */
+static gboolean store_or_leave(GfLocalJob *job, gboolean was_fenced)
 {
     g_autoptr(GError) error = NULL;
-    if (gf_entry_write(job->entry, &error) && job->kernel) {
+    gf_entry_write(job->entry, was_fenced ? NULL : &error);
+    if (!error && job->kernel) {
         gf_owners_put(job->kernel, job->entry);
         if (job->entry->cgroup && !gf_grant_put(job->kernel, job->entry, job->state->settings))
             gf_fail(&error, "the kernel's map is full");
@@ -130,7 +134,7 @@ void gf_local_job_begin(GfLocalJob *job, const GPtrArray *cards)
     GF_FOREACH (const GfCard, card, cards)
         g_ptr_array_add(entry->cards, gf_record_copy(&gf_card_type, card));
     entry->watched = read_mode(job) != GF_MODE_OFF;
-    store_or_leave(job);
+    store_or_leave(job, FALSE);
 }
 
 void gf_local_job_recover(GfLocalJob *job, const char *cgroup)
@@ -215,7 +219,7 @@ static GfStepTreatment settle(GfLocalJob *job, const char *cgroup, gboolean conf
         planned_for = facts.mode;
         plan = gf_step_plan(facts);
         entry->standing = plan.standing;
-        if (!store_or_leave(job))
+        if (!store_or_leave(job, facts.standing == GF_STANDING_FENCED))
             return GF_STEP_LEFT_TO_SLURM;
     } while ((facts.mode = read_mode(job)) != planned_for);
 

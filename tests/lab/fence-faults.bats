@@ -139,6 +139,10 @@ time.sleep(600)" &>/dev/null </dev/null
     exits 1 lab run dd if=/dev/zero of=/run/gpufence/filler bs=4k
     new_job_is_left_to_slurm 'cannot write /run/gpufence/jobs'
     keeps_its_gpu
+    # A step that has to mend its job's grant cannot store the entry, and must not give the job up.
+    root_shell 'cd /run/gpufence/jobs; text=$(<@2@n1.json)
+        printf %s "${text/\"confined\":false/\"confined\":true }" 1<>@2@n1.json'
+    keeps_its_gpu
     # The Docker guard reads its settings there, and a failed write must not take them away.
     exits 0 gpufence fence enforce
     lab run test -s /run/gpufence/state.json
