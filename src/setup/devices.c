@@ -88,8 +88,9 @@ static gboolean turn_on(GfPlan *plan, GError **error)
         add_task_cgroup(config, edits);
     if (gf_effective_cgroup_flag(config, KEY) != GF_YES)
         set_key(config, edits, GF_ROLE_CGROUP, KEY, "yes");
-    gf_plan_note(plan, "Restart slurmd without delay. Where the fence is not enforced yet, a GPU "
-                       "job that starts before that can lose its GPUs to " KEY "=yes.");
+    gf_plan_note(plan, "Restart slurmd at once. Until then Slurm applies " KEY
+                       "=yes by halves, and where the fence is not enforced yet, a GPU job that "
+                       "starts can miss its GPUs.");
     return gf_plan_edit(plan, edits, error);
 }
 
@@ -159,8 +160,8 @@ static gboolean must_stay(GfPlan *plan, const GfHistory *history)
         return FALSE;
     g_autofree char *obstacle = gf_obstacle_find(plan, FALSE);
     if (!obstacle) {
-        gf_plan_note(plan, "Restart slurmd without delay. A GPU job that starts before that keeps "
-                           "Slurm's filter, and its later steps can miss their GPUs.");
+        gf_plan_note(plan, "Restart slurmd at once. Until then Slurm drops " KEY
+                           "=yes by halves, and a GPU job that starts can miss its GPUs.");
         return FALSE;
     }
     put_off(plan);
