@@ -12,17 +12,19 @@
 /* An allocation may sit for days between steps, so the questions about it grow rare. */
 #define FIRST_PAUSE 2
 #define LONGEST_PAUSE 64
+/* On a busy node, a first step and an epilog both take a while to come. */
+#define IDLE_PATIENCE 8
 
 typedef struct {
     char *node;
     gint64 job;
-    gint64 due, pause; /* seconds, on the monotonic clock */
+    gint64 due, pause, last_step; /* seconds, on the monotonic clock */
     gboolean suspect, over;
 } Watch;
 
 struct GfDrift {
     GHashTable *watches; /* by run: node, job and start */
-    gint64 first_pause;
+    gboolean is_urgent;
 };
 
 static void watch_free(gpointer data)
@@ -40,7 +42,7 @@ static GHashTable *watches_new(void)
 GfDrift *gf_drift_new(void)
 {
     GfDrift *drift = g_new(GfDrift, 1);
-    *drift = (GfDrift){watches_new(), FIRST_PAUSE};
+    *drift = (GfDrift){watches_new(), FALSE};
     return drift;
 }
 
@@ -67,8 +69,9 @@ static void inspect(Watch *watch, GfKeeper *keeper, GfEntry *entry, gint64 now)
         return;
     }
     watch->over = FALSE;
-    watch->suspect = !has_step;
-    watch->pause = has_step ? FIRST_PAUSE : MIN(2 * watch->pause, LONGEST_PAUSE);
+    watch->last_step = has_step ? now : watch->last_step;
+    watch->suspect = now - watch->last_step >= IDLE_PATIENCE;
+    watch->pause = watch->suspect ? MIN(2 * watch->pause, LONGEST_PAUSE) : FIRST_PAUSE;
     watch->due = now + watch->pause;
 }
 
@@ -84,10 +87,10 @@ void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper)
                                     gf_entry_start_time(entry));
         const Watch *known = g_hash_table_lookup(former, run);
         Watch *watch = g_new(Watch, 1);
-        *watch =
-            known
-                ? *known
-                : (Watch){.job = entry->job, .due = now + drift->first_pause, .pause = FIRST_PAUSE};
+        *watch = known              ? *known
+                 : drift->is_urgent ? (Watch){.due = now, .last_step = now - IDLE_PATIENCE}
+                                    : (Watch){.due = now + FIRST_PAUSE, .last_step = now};
+        watch->job = entry->job;
         watch->node = g_strdup(entry->node);
         g_hash_table_insert(drift->watches, run, watch);
         inspect(watch, keeper, entry, now);
@@ -136,7 +139,7 @@ static void take_turn(GfDrift *drift, const GPtrArray *rules)
 void gf_drift_repair(const GPtrArray *rules)
 {
     g_autoptr(GfDrift) drift = gf_drift_new();
-    drift->first_pause = 0;
+    drift->is_urgent = TRUE;
     take_turn(drift, rules);
     gf_drift_ask(drift);
     take_turn(drift, rules);

@@ -111,7 +111,7 @@ has_lines() {
     eventually is_in_state "$later" COMPLETED
     has_run 0
     has_field "$later" RestartCnt 0
-    lacks "$(lab run scontrol show job "$later")" gpufence:
+    prints_no gpufence: lab run scontrol show job "$later"
     eventually has_field "$job" NodeList n1
     is_not_drained
     eventually has_no_entry
@@ -160,7 +160,7 @@ has_lines() {
     cancel "$job"
     has_not_run
     has_no_watcher
-    equal "$(root_shell "find /sys/fs/cgroup -name job_$job")" ''
+    prints_nothing root_shell "find /sys/fs/cgroup -ignore_readdir_race -name job_$job"
     is_in_state 1_7 RUNNING
     is_not_drained
 }

@@ -89,7 +89,7 @@ time.sleep(600)" &>/dev/null </dev/null
     equal "$(as alice srun --jobid 3 standin cuda)" 2
     lab run services stop-controller
     # Long enough for the daemon to ask about the allocation, which has no step.
-    sleep 8
+    sleep 12
     equal "$(inside "$running" 'standin cuda')" 1
     fence audit
     fence enforce

@@ -76,8 +76,8 @@ end() {
 }
 
 has_no_cgroup_of() {
-    equal "$(lab run find /sys/fs/cgroup -path "*/job_$1/gpufence-*")" '' &&
-        equal "$(lab run docker ps --all --quiet --filter "name=^c$1\$")" ''
+    prints_nothing lab run find /sys/fs/cgroup -ignore_readdir_race -path "*/job_$1/gpufence-*" &&
+        prints_nothing lab run docker ps --all --quiet --filter "name=^c$1\$"
 }
 
 # What the ledger says of these jobs, in the keys that the former release has.
@@ -148,9 +148,9 @@ entries_of() {
     for job in "${!gpus_of[@]}"; do end "$job"; done
     eventually has_no_entry
     has_containers 0
-    equal "$(lab run find /run/gpufence/leases -type f -name '*.json')" ''
-    lacks "$(gpufence fence log)" 'left to Slurm'
-    lacks "$(gpufence fence log)" damaged
+    prints_nothing lab run find /run/gpufence/leases -type f -name '*.json'
+    prints_no 'left to Slurm' gpufence fence log
+    prints_no damaged gpufence fence log
     is_not_drained
 
     begin alice 0 --gres=gpu:1

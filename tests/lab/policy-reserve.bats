@@ -70,7 +70,7 @@ equal_file() {
     start bob 'sleep 1000' --gres=gpu:1 -c5
     start alice 'sleep 1000' --gres=gpu:1,sparecpu:1 -c5
     contains "$(job_field TresPerNode)" sparecpu:3
-    lacks "$(job_field TresPerNode)" sparecpu:1
+    prints_no sparecpu:1 job_field TresPerNode
 
     audit
     fires reserve-undercharged warning '5 CPUs, of which its GPUs and its charge cover 2'
