@@ -52,7 +52,7 @@ static GPtrArray *list_leftovers(const GfEntry *ended)
         return processes;
     if (gf_steps_have_unmarked_task(ended->cgroup))
         g_ptr_array_set_size(processes, 0);
-    /* Under PrologFlags=RunInJob the epilog itself runs here. Or a new run is about to start. */
+    /* The extern step is still finishing, or a new run is about to start. */
     for (guint i = processes->len; i-- > 0;) {
         const GfProcess *process = processes->pdata[i];
         if ((process->uid == 0 && !process->container) || !gf_process_is_task(process))

@@ -164,7 +164,7 @@ GfRoster *gf_survey_roster(const char *conf, const char *node, const char *gres)
         g_strdup(view->gpus->len > 0 || view->map->declared > 0 ? find_doubt(view) : NULL);
     roster->has_shares = gf_gres_count_shared(view->declared) > 0;
     const GfPair *prolog = gf_config_find(snapshot->config, GF_ROLE_SLURM, "PrologFlags");
-    roster->has_prolog_in_job = prolog && gf_text_list_has(prolog->value, "RunInJob");
+    roster->has_no_epilog = prolog && gf_text_list_has(prolog->value, "RunInJob");
     roster->is_mixed = has_several_types(view);
     GF_FOREACH (const GfGpuUse, use, view->gpus) {
         GfCard *card = add_card(roster->cards, use->gpu);

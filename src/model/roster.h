@@ -23,11 +23,11 @@ GF_DECLARE_RECORD(GfCard, gf_card);
 
 typedef struct {
     char *node;
-    char *doubt;          /* why the IDX numbers are not to be relied on, or NULL */
-    gboolean has_shares;  /* shards or MPS */
-    gboolean is_mixed;    /* it has several kinds of GPU, of which a prolog is told only one */
-    gboolean awaits_gres; /* a dynamic node whose Gres only the controller can tell */
-    gboolean has_prolog_in_job; /* PrologFlags=RunInJob: it comes after the extern step's start */
+    char *doubt;            /* why the IDX numbers are not to be relied on, or NULL */
+    gboolean has_shares;    /* shards or MPS */
+    gboolean is_mixed;      /* it has several kinds of GPU, of which a prolog is told only one */
+    gboolean awaits_gres;   /* a dynamic node whose Gres only the controller can tell */
+    gboolean has_no_epilog; /* under PrologFlags=RunInJob, Slurm runs none of a plugin's */
     GPtrArray *cards;
     char *conf; /* slurm.conf */
     char *gres_conf;

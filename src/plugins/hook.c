@@ -25,6 +25,8 @@
 #include <unistd.h>
 
 #define SWEEP_PATIENCE_MS 8000
+#define STEPS_PATIENCE (5 * G_TIME_SPAN_SECOND)
+#define STEPS_PAUSE (50 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
     GfLocalJob *job;
@@ -60,19 +62,14 @@ static void on_prolog(const Call *call)
         return;
     gf_node_work_raise_fence(job);
     admit(job, TRUE);
-    /* Under PrologFlags=RunInJob the extern step has begun, and could not bind the job. */
-    g_autofree char *cgroups = gf_root_read("", "/proc/self/cgroup");
-    g_autofree char *cgroup = find_job_cgroup(cgroups);
-    if (cgroup && job->entry && !gf_entry_has_ended(job->entry))
-        gf_local_job_plan_step(job, cgroup);
     gf_local_job_unlock(job);
     say_notices(job);
-    if (!cgroup && job->kernel && job->entry && job->entry->cards->len > 0)
+    if (job->kernel && job->entry && job->entry->cards->len > 0)
         gf_node_work_after_prolog();
 }
 
 /* Returns whether the job has an entry for this run. */
-static gboolean find_entry(GfLocalJob *job, const char *cgroup, gboolean is_extern)
+static gboolean find_entry(GfLocalJob *job, const char *cgroup)
 {
     if (job->is_locked_out)
         return job->roster && job->entry && !gf_entry_has_ended(job->entry);
@@ -83,11 +80,10 @@ static gboolean find_entry(GfLocalJob *job, const char *cgroup, gboolean is_exte
         return TRUE;
     /* The controller may be slow. */
     gf_local_job_unlock(job);
-    if (is_extern && job->roster->has_prolog_in_job)
-        return FALSE;
     /*
-     * slurmd may skip the prolog of a requeued job that comes back within two minutes. Any job can
-     * be taken in late, as long as nothing of it has counted its GPUs without the fence.
+     * There is no prolog under PrologFlags=RunInJob, and slurmd may skip that of a requeued job
+     * that comes back within two minutes. Any job can be taken in late, as long as nothing of it
+     * has counted its GPUs without the fence.
      */
     if (job->entry || !gf_steps_have_task(cgroup))
         admit(job, FALSE);
@@ -154,8 +150,10 @@ static void on_step(const Call *call)
     g_autofree char *step = tasks ? gf_step_find(tasks, cgroup) : NULL;
     gboolean is_extern = !call->task || (step && gf_step_is_extern(step));
     gf_node_work_raise_fence(job);
-    if (!find_entry(job, cgroup, is_extern))
+    if (!find_entry(job, cgroup))
         return;
+    if (is_extern && job->roster->has_no_epilog)
+        gf_answer(GF_SAY_ENDS_JOB, "");
     answer_step(job, step, gf_local_job_plan_step(job, cgroup));
     if (!is_extern)
         tell_of_users(job, GF_SAY_TELL_FIRST);
@@ -238,6 +236,20 @@ static void on_epilog(const Call *call)
     gf_node_work_after_epilog(job);
 }
 
+/* In place of the epilog. Other steps may still be in their time of grace, and keep the grant. */
+static void on_extern_end(const Call *call)
+{
+    const char *cgroup = call->job->entry ? call->job->entry->cgroup : NULL;
+    gint64 deadline = g_get_monotonic_time() + STEPS_PATIENCE;
+    while (cgroup && gf_steps_have_task(cgroup)) {
+        /* gpufenced will find that it has ended. */
+        if (g_get_monotonic_time() > deadline)
+            return;
+        g_usleep(STEPS_PAUSE);
+    }
+    on_epilog(call);
+}
+
 static void run(void (*verb)(const Call *call), char **arguments)
 {
     const char *node = g_getenv("SLURMD_NODENAME");
@@ -257,9 +269,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(const Call *call);
     } verbs[] = {
-        {"prolog", on_prolog},       {"step", on_step},           {"book-script", on_book_script},
-        {"book-srun", on_book_srun}, {"book-step", on_book_step}, {"step-end", on_step_end},
-        {"epilog", on_epilog},
+        {"prolog", on_prolog},           {"step", on_step},
+        {"book-script", on_book_script}, {"book-srun", on_book_srun},
+        {"book-step", on_book_step},     {"step-end", on_step_end},
+        {"epilog", on_epilog},           {"extern-end", on_extern_end},
     };
     /* Slurm's daemons leave descriptors open, and a job's output ends only when all are closed. */
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);

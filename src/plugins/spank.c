@@ -37,7 +37,6 @@ static const char *const gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBL
 static char *step_answer;
 static bool step_asked;
 static uint32_t tasks_ended;
-static char entry_file[PATH_MAX];
 static struct stat entry_before;
 
 /* The rest of the first line from `*at` on that starts with `word`. Moves `*at` past that line. */
@@ -206,6 +205,7 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
     step_asked = !has_line(step_answer, GF_SAY_AGAIN);
     undo_half_answer();
     check_booking(spank);
+    char entry_file[PATH_MAX];
     if (copy_line(step_answer, GF_SAY_ENTRY, entry_file))
         stat(entry_file, &entry_before);
     return ESPANK_SUCCESS;
@@ -231,16 +231,18 @@ int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
     if (++tasks_ended != tasks)
         return ESPANK_SUCCESS;
     gf_waiting_end();
-    if (*entry_file && gf_may_have_news(job, entry_file, &entry_before))
+    char entry_file[PATH_MAX];
+    if (copy_line(step_answer, GF_SAY_ENTRY, entry_file) &&
+        gf_may_have_news(job, entry_file, &entry_before))
         notify(spank, "step-end");
     return ESPANK_SUCCESS;
 }
 
-/* For a launch that failed after the tasks were forked. */
 int slurm_spank_exit(spank_t spank, int count, char **arguments)
 {
+    /* For a launch that failed after the tasks were forked. */
     gf_waiting_end();
-    return ESPANK_SUCCESS;
+    return has_line(step_answer, GF_SAY_ENDS_JOB) ? notify(spank, "extern-end") : ESPANK_SUCCESS;
 }
 
 int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)

@@ -184,10 +184,11 @@ shares_one_gpu() {
     equal "$(as alice env CUDA_VISIBLE_DEVICES=1 srun --gres=gpu:2 standin cuda)" 3
 }
 
-@test "under PrologFlags=RunInJob the prolog binds the job, with no notice" {
-    slurmd -V | awk '{ exit $2 < "24.05" }' || skip 'this Slurm has no RunInJob'
-    append "$conf/slurm.conf" PrologFlags=Contain,RunInJob
+@test "under PrologFlags=RunInJob the extern step begins and ends the job, with no notice" {
     fenced_lab
+    lab run slurmd -V | awk '{ exit $2 < "24.05" }' || skip 'this Slurm has no RunInJob'
+    append "$conf/slurm.conf" PrologFlags=Contain,RunInJob
+    lab restart
     occupy 1
     as alice salloc --no-shell --gres=gpu:1
     eventually root_shell "grep -q '\"cgroup\":\"' /run/gpufence/jobs/@2@n1.json"
