@@ -14,11 +14,15 @@
 #include <stdio.h>
 #include <sys/inotify.h>
 #include <syslog.h>
+#include <time.h>
 #include <unistd.h>
 
 #define EXIT_TROUBLE 2
 #define TICK_MS 1000
 #define SCAN_MS 2000
+/* Among hundreds of jobs a tick is dear, and the next waits until it has been paid for. */
+#define PAUSE_PER_COST 100
+#define LONGEST_PAUSE (10 * G_TIME_SPAN_SECOND)
 /* Docker writes a new container's name a moment after its folder, and starts it soon after. */
 #define QUICK_TICK_MS 20
 #define QUICK_TICKS 100
@@ -32,6 +36,7 @@ typedef struct {
     char *complaint; /* the last, so that a lasting fault is reported once */
     int containers;  /* an inotify descriptor */
     guint quick_ticks;
+    gint64 tick_due; /* on the monotonic clock */
     GfCluster *unknown_jobs; /* what the controller said of the jobs that have no grant */
 } Daemon;
 
@@ -73,15 +78,26 @@ static GfKeeper *open_keeper(Daemon *daemon)
     return keeper;
 }
 
+static void tick(Daemon *daemon)
+{
+    GfKeeper *keeper = open_keeper(daemon);
+    if (!keeper)
+        return;
+    gf_drift_inspect(daemon->drift, keeper);
+    finish(daemon, keeper);
+    gf_drift_ask(daemon->drift);
+}
+
 static gboolean on_tick(gpointer data)
 {
     Daemon *daemon = data;
-    GfKeeper *keeper = open_keeper(daemon);
-    if (keeper) {
-        gf_drift_inspect(daemon->drift, keeper);
-        finish(daemon, keeper);
-        gf_drift_ask(daemon->drift);
-    }
+    gint64 start = g_get_monotonic_time();
+    if (start < daemon->tick_due)
+        return G_SOURCE_CONTINUE;
+    clock_t before = clock();
+    tick(daemon);
+    gint64 cost = (clock() - before) * G_USEC_PER_SEC / CLOCKS_PER_SEC;
+    daemon->tick_due = start + MIN(cost * PAUSE_PER_COST, LONGEST_PAUSE);
     return G_SOURCE_CONTINUE;
 }
 
@@ -96,7 +112,7 @@ static gboolean on_scan(gpointer data)
 static gboolean on_quick_tick(gpointer data)
 {
     Daemon *daemon = data;
-    on_tick(daemon);
+    tick(daemon);
     return --daemon->quick_ticks > 0;
 }
 
@@ -139,7 +155,7 @@ static gboolean on_reload(gpointer data)
 
 static gboolean on_stop(gpointer data)
 {
-    on_tick(data);
+    tick(data);
     g_main_loop_quit(((Daemon *)data)->loop);
     return G_SOURCE_CONTINUE;
 }
