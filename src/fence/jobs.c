@@ -236,6 +236,7 @@ GfStepTreatment gf_local_job_plan_step(GfLocalJob *job, const char *cgroup)
     if (gf_cgroups_are_legacy())
         join_legacy_filter(cgroup);
     Filter filter = probe_filter(job->roster, job->entry);
+    job->step_is_filtered = filter.is_on;
     if (filter.differing) {
         g_autofree char *cause = g_strdup_printf("Slurm's own filter and gres.conf disagree on %s; "
                                                  "if gres.conf was edited, restart slurmd",

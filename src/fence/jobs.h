@@ -17,7 +17,8 @@ typedef struct {
     GfEntry *entry;
     gboolean is_locked_out; /* the ledger is a later release's, or the job's lock was not free */
     int lock, node_lock;
-    GPtrArray *notices; /* the text of each that was logged */
+    GPtrArray *notices;        /* the text of each that was logged */
+    gboolean step_is_filtered; /* by Slurm: the step that was planned last */
 } GfLocalJob;
 
 #define GF_STEP_IS_LEFT "a step of job %" PRId64 " is left to Slurm: %s"

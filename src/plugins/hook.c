@@ -105,7 +105,10 @@ static void answer_step(GfLocalJob *job, const char *step, GfStepTreatment treat
             return;
         }
     }
-    for (guint i = 0; treatment == GF_STEP_RENUMBERED && i < job->entry->cards->len; i++) {
+    if (job->step_is_filtered)
+        gf_answer(GF_SAY_FILTERED, "");
+    gboolean names_gpus = treatment == GF_STEP_RENUMBERED || job->step_is_filtered;
+    for (guint i = 0; names_gpus && i < job->entry->cards->len; i++) {
         const GfCard *card = job->entry->cards->pdata[i];
         g_autofree char *line = g_strdup_printf("%" PRId64 " %s", card->idx, card->gpu->device);
         gf_answer(GF_SAY_GPU, line);

@@ -12,9 +12,10 @@
 #define GF_SAY_AGAIN "again "      /* that task has died; ask about the next */
 #define GF_SAY_MARKING "marking "  /* the step's cgroup, which is about to be marked */
 #define GF_SAY_GPU "gpu "          /* IDX FILE: the job's GPUs, in the order in which CUDA counts */
-#define GF_SAY_MARKED "marked "    /* the step is marked, and no GPU is left to name */
-#define GF_SAY_ENDS_JOB "ends "    /* no epilog will come, so this step's end is the job's */
-#define GF_SAY_DONE "done "        /* the last: it goes on alone, and is not to be waited for */
+#define GF_SAY_FILTERED "filtered " /* by Slurm, whose numbers are then right as a rule */
+#define GF_SAY_MARKED "marked "     /* the step is marked, and no GPU is left to name */
+#define GF_SAY_ENDS_JOB "ends "     /* no epilog will come, so this step's end is the job's */
+#define GF_SAY_DONE "done "         /* the last: it goes on alone, and is not to be waited for */
 #define GF_SAY_ENTRY "entry " /* the file that has the job's denials, once they are collected */
 #define GF_SAY_BOOK "book "   /* the step may have a GPU that was given out twice: check that */
 #define GF_SAY_WAIT "wait "   /* PID REASON: no task may run while that process lives */

@@ -20,3 +20,11 @@ bool gf_renumber(const struct gf_visible *visible, const char *list, char *out, 
     }
     return false;
 }
+
+bool gf_counts_past(const struct gf_visible *visible, const char *list)
+{
+    for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ','))
+        if (strtoul(list, &end, 10) >= visible->count)
+            return true;
+    return false;
+}

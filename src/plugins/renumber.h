@@ -14,3 +14,6 @@ struct gf_visible {
 
 /* Rewrites a list such as "2,5" as "0,1". False, if it is anything but a list of those IDX. */
 bool gf_renumber(const struct gf_visible *visible, const char *list, char *out, size_t size);
+
+/* Whether the list has a number that no count of those GPUs from 0 reaches. */
+bool gf_counts_past(const struct gf_visible *visible, const char *list);

@@ -101,8 +101,13 @@ static int notify(spank_t spank, const char *verb)
     return ESPANK_SUCCESS;
 }
 
+/*
+ * From 23.02 a step takes ConstrainDevices from the disk for its filter, but from slurmd for its
+ * numbers. From an edit of cgroup.conf until slurmd's restart, a filtered step so has IDX too.
+ */
 static void renumber(spank_t spank)
 {
+    bool is_filtered = step_answer && has_line(step_answer, GF_SAY_FILTERED);
     struct gf_visible visible = {0};
     int length;
     const char *text;
@@ -112,13 +117,15 @@ static void renumber(spank_t spank)
         unsigned long idx = strtoul(text, &file, 10);
         (void)snprintf(path, sizeof path, "%.*s", length - (int)(file + 1 - text), file + 1);
         /* Where Slurm's own filter narrows a step or a task, its numbers count what is left. */
-        if (access(path, R_OK) != 0 && errno == EPERM)
+        if (access(path, R_OK) == 0 || errno != EPERM)
+            visible.indexes[visible.count++] = idx;
+        else if (!is_filtered)
             return;
-        visible.indexes[visible.count++] = idx;
     }
     for (size_t i = 0; i < sizeof gpu_variables / sizeof *gpu_variables; i++) {
         char before[LIST_SIZE], after[LIST_SIZE];
         if (spank_getenv(spank, gpu_variables[i], before, sizeof before) == ESPANK_SUCCESS &&
+            (!is_filtered || gf_counts_past(&visible, before)) &&
             gf_renumber(&visible, before, after, sizeof after))
             spank_setenv(spank, gpu_variables[i], after, 1);
     }

@@ -69,6 +69,8 @@ cuda_in() {
     cancel "$unfenced"
     exits 0 gpufence setup enforce --only devices --apply
     equal "$(cuda_in "$fenced")" '2 2'
+    # Slurm's own numbers are wrong until the restart, for new jobs too. These get GPUs 0, 1 and 3.
+    equal "$(as alice srun --quiet --gres=gpu:3 standin cuda)" '0 1 3'
     lab restart
     equal "$(cuda_in "$fenced") $(cuda_in "$fenced")" '2 2 2 2'
 
