@@ -203,10 +203,9 @@ static __noinline void record(const struct gf_sighting *sighting, __u32 pid)
 
 /* With `is_granted`, notes that it is. A function of its own, to keep the key off the main stack.
  */
-static __noinline bool use_cache(struct cgroup *cgroup, __u32 device, __u32 generation,
-                                 bool is_granted)
+static __noinline bool use_cache(__u64 cgroup, __u32 device, __u32 generation, bool is_granted)
 {
-    struct gf_cgroup_and_device key = {BPF_CORE_READ(cgroup, kn, id), device};
+    struct gf_cgroup_and_device key = {cgroup, device};
     if (is_granted)
         return bpf_map_update_elem(&granted, &key, &generation, BPF_ANY) == 0;
     const __u32 *known = bpf_map_lookup_elem(&granted, &key);
@@ -233,7 +232,7 @@ int gf_fence(struct bpf_cgroup_dev_ctx *request)
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the helper that returns a pointer needs
     // Linux 5.15.
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-    struct cgroup *cgroup = slurm_cgroup(task, settings);
+    __u64 cgroup = identify_own_cgroup(task, settings);
     if (use_cache(cgroup, device, generation, false))
         return ALLOW;
 

@@ -23,18 +23,42 @@ static __always_inline bool starts_with(const char *text, const char *start, int
 }
 
 /* Under v1 a job always has a freezer cgroup, but a devices one only if Slurm confines it. */
-static __always_inline struct cgroup *slurm_cgroup(struct task_struct *task,
-                                                   const struct gf_config *settings)
+static __always_inline bool uses_freezer(const struct gf_config *settings)
 {
-    if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, freezer_cgrp_id) ||
-        !settings->freezer_root)
-        return BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    return bpf_core_enum_value_exists(enum cgroup_subsys_id, freezer_cgrp_id) &&
+           settings->freezer_root;
+}
+
+static __always_inline struct cgroup_subsys_state *freezer_of(struct task_struct *task)
+{
     struct css_set *set = BPF_CORE_READ(task, cgroups);
     struct cgroup_subsys_state **states = __builtin_preserve_access_index(&set->subsys[0]);
     struct cgroup_subsys_state *state = NULL;
     bpf_probe_read_kernel(&state, sizeof(void *),
                           states + bpf_core_enum_value(enum cgroup_subsys_id, freezer_cgrp_id));
+    return state;
+}
+
+static __always_inline struct cgroup *slurm_cgroup(struct task_struct *task,
+                                                   const struct gf_config *settings)
+{
+    if (!uses_freezer(settings))
+        return BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    struct cgroup_subsys_state *state = freezer_of(task);
     return BPF_CORE_READ(state, cgroup);
+}
+
+/*
+ * A number that no other cgroup has had, for that of the running task. Every open of a GPU pays for
+ * each read here. The top bit keeps serial numbers apart from ids.
+ */
+static __always_inline __u64 identify_own_cgroup(struct task_struct *task,
+                                                 const struct gf_config *settings)
+{
+    if (!uses_freezer(settings))
+        return bpf_get_current_cgroup_id();
+    struct cgroup_subsys_state *state = freezer_of(task);
+    return BPF_CORE_READ(state, serial_nr) | 1ULL << 63;
 }
 
 /* The cgroups nearest the root on the way to one. Those that it does not reach are NULL. */
