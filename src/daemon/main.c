@@ -21,8 +21,8 @@
 #define TICK_MS 1000
 #define SCAN_MS 2000
 /* Among hundreds of jobs a tick is dear, and the next waits until it has been paid for. */
-#define PAUSE_PER_COST 100
-#define LONGEST_PAUSE (10 * G_TIME_SPAN_SECOND)
+#define PAUSE_PER_COST 50
+#define LONGEST_PAUSE (5 * G_TIME_SPAN_SECOND)
 /* Docker writes a new container's name a moment after its folder, and starts it soon after. */
 #define QUICK_TICK_MS 20
 #define QUICK_TICKS 100
@@ -36,7 +36,7 @@ typedef struct {
     char *complaint; /* the last, so that a lasting fault is reported once */
     int containers;  /* an inotify descriptor */
     guint quick_ticks;
-    gint64 tick_due; /* on the monotonic clock */
+    gint64 tick_due;         /* on the monotonic clock */
     GfCluster *unknown_jobs; /* what the controller said of the jobs that have no grant */
 } Daemon;
 

@@ -128,3 +128,26 @@ in_container() {
     for minor in $all_gpus; do mounts+=(-v "/dev/nvidia$minor:/dev/nvidia$minor"); done
     lab run docker run --rm --network none "${mounts[@]}" --device-cgroup-rule 'c *:* rw' "$@"
 }
+
+# After lab_up: a look-up of "robert" makes /run/asked, and hangs until /run/answer exists.
+with_slow_name() {
+    ! in_vm || skip "it would change the VM's name service"
+    cc -shared -fPIC -Wl,-soname,libnss_slow.so.2 -x c -o "$GPUFENCE_LAB/bin/libnss_slow.so.2" - <<'END'
+#include <fcntl.h>
+#include <nss.h>
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+enum nss_status _nss_slow_getpwnam_r(const char *name, struct passwd *user)
+{
+    if (strcmp(name, "robert") != 0)
+        return NSS_STATUS_NOTFOUND;
+    close(creat("/run/asked", 0666));
+    while (access("/run/answer", F_OK) != 0)
+        usleep(50000);
+    *user = (struct passwd){"robert", "x", 2002, 2002, "", "/", "/bin/sh"};
+    return NSS_STATUS_SUCCESS;
+}
+END
+    root_shell 'ldconfig -X /run/lab/bin; echo "passwd: files slow" >/etc/nsswitch.conf'
+}

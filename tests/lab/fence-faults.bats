@@ -208,6 +208,19 @@ time.sleep(600)" &>/dev/null </dev/null
     contains "$(gpufence who --job "$running")" 'denied /dev/nvidia1 user=bob'
 }
 
+@test "a name service that hangs holds up neither jobs nor the way down" {
+    busy_lab
+    with_slow_name
+    lab run services start-daemon
+    settings '[holders]' 'users = robert'
+    lab run services reload-daemon
+    eventually lab run test -e /run/asked
+    all_is_well
+    settings '[fence]'
+    fence audit
+    lab run touch /run/answer
+}
+
 @test "a task that has died by the time of its hook does not change the node's mode" {
     busy_lab
     exits 0 in_job_cgroup "$running" 'exec python3 -c "

@@ -184,6 +184,7 @@ shares_one_gpu() {
     equal "$(as alice env CUDA_VISIBLE_DEVICES=1 srun --gres=gpu:2 standin cuda)" 3
 }
 
+# bats test_tags=vm
 @test "under PrologFlags=RunInJob the extern step begins and ends the job, with no notice" {
     fenced_lab
     lab run slurmd -V | awk '{ exit $2 < "24.05" }' || skip 'this Slurm has no RunInJob'

@@ -235,24 +235,8 @@ built_for() {
 }
 
 @test "a name service that hangs does not hold up slurmctld" {
-    ! in_vm || skip "it would change the VM's name service"
     lab_up
-    cc -shared -fPIC -Wl,-soname,libnss_slow.so.2 -x c -o "$GPUFENCE_LAB/bin/libnss_slow.so.2" - <<'END'
-#include <nss.h>
-#include <pwd.h>
-#include <string.h>
-#include <unistd.h>
-enum nss_status _nss_slow_getpwnam_r(const char *name, struct passwd *user)
-{
-    if (strcmp(name, "robert") != 0)
-        return NSS_STATUS_NOTFOUND;
-    while (access("/run/answer", F_OK) != 0)
-        usleep(50000);
-    *user = (struct passwd){"robert", "x", 2002, 2002, "", "/", "/bin/sh"};
-    return NSS_STATUS_SUCCESS;
-}
-END
-    root_shell 'ldconfig -X /run/lab/bin; echo "passwd: files slow" >/etc/nsswitch.conf'
+    with_slow_name
     settings '[submit]' 'stranding = reject' 'exempt_users = nobody-at-all; robert'
     exits 0 gpufence setup --only submit --apply
     lab restart
