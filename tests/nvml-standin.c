@@ -96,7 +96,9 @@ static void add_instance(const Device *gpu, unsigned index, const char *access)
     instance->compute_instance = number(strstr(access, "/ci") + strlen("/ci"));
     (void)snprintf(path, sizeof path, "%.*s/profile", (int)(strstr(access, "/ci") - access),
                    access);
-    (void)snprintf(instance->name, sizeof instance->name, "%.95s MIG %s", gpu->name,
+    /* Both are in one array, which the compiler takes for an overlap. */
+    const Device parent = *gpu;
+    (void)snprintf(instance->name, sizeof instance->name, "%.95s MIG %s", parent.name,
                    *read_field(path, "", text) ? text : usual_profile(instance->gpu_instance));
     (void)snprintf(instance->uuid, TEXT_SIZE, "MIG-%08x-0000-5000-8000-%012x", gpu->minor,
                    instance->minor);

@@ -282,7 +282,7 @@ static const Key keys[] = {
     {"fence", "mode", read_boot_mode, "off,audit,enforce"},
     {"fence", "own_gpus", read_fence_switch, NULL},
     {"fence", "nvidia_drm", read_fence_switch, NULL},
-    {"fence", "leftovers", read_leftovers, "report,computing,kill"},
+    {"fence", "leftovers", read_leftovers, "report,kill,computing"},
     {"fence", "tell_jobs", read_telling, "all,without_gpus,none"},
     {"submit", "no_gpu", read_response, "allow,warn,reject"},
     {"submit", "stranding", read_response, "allow,warn,reject,reserve"},

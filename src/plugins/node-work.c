@@ -34,7 +34,7 @@ void gf_node_work_at_slurmd_start(void)
     if (!keeper) {
         /* Jobs must not get their GPUs by a former slurmd's list. */
         g_autoptr(GError) error = NULL;
-        g_autoptr(GfState) state = gf_state_read(&error);
+        gf_state_free(gf_state_read(&error));
         if (!error || error->domain != GF_STORE_TOO_NEW)
             gf_roster_write(roster);
         return;
