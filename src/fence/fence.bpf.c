@@ -9,8 +9,9 @@ enum {
 enum verdict {
     IGNORED, /* no GPU, or a process that the node needs or the site lists */
     GRANTED,
-    SIGHTED,    /* the sighting says why, and whether it is denied */
-    UNRECORDED, /* the same, but a healthy job does it too */
+    SIGHTED,  /* the sighting says why, and whether it is denied */
+    COUNTED,  /* the same, but a healthy job does it too, so it is only counted */
+    FILTERED, /* the same, but Slurm's own filter denies it anyway */
 };
 
 struct question {
@@ -101,12 +102,10 @@ static __always_inline enum verdict judge_in_job(struct question *question,
           : grant->count ? GF_WHY_OTHER_GPU
                          : GF_WHY_NO_GPU,
           denied);
+    if (is_managed && (flags & GF_GRANT_CONFINED) && (grant->count || !denied))
+        return FILTERED;
     /* CUDA tries every GPU when it starts, so on a healthy node each GPU job would be logged. */
-    if (grant->count && !(flags & GF_GRANT_TELL_ALL))
-        return UNRECORDED;
-    /* Slurm's own filter denies it anyway. */
-    return is_managed && (flags & GF_GRANT_CONFINED) && (grant->count || !denied) ? UNRECORDED
-                                                                                  : SIGHTED;
+    return grant->count && !(flags & GF_GRANT_TELL_ALL) ? COUNTED : SIGHTED;
 }
 
 /* NVIDIA's container hook asks NVML from a child that is nobody. MPS servers run as the user. */
@@ -242,7 +241,10 @@ int gf_fence(struct bpf_cgroup_dev_ctx *request)
         use_cache(cgroup, device, generation, true);
     if (verdict == GRANTED || verdict == IGNORED)
         return ALLOW;
-    if (verdict == SIGHTED && (settings->mode != GF_WIRE_OFF || question.sighting.denied))
+    if (verdict == COUNTED)
+        question.sighting =
+            (struct gf_sighting){.why = GF_WHY_ONLY_COUNTED, .denied = question.sighting.denied};
+    if (verdict != FILTERED && (settings->mode != GF_WIRE_OFF || question.sighting.denied))
         record(&question.sighting, pid_on_node(task, settings->pid_namespace));
     return question.sighting.denied ? DENY : ALLOW;
 }

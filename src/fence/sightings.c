@@ -97,6 +97,11 @@ static void collect(const GfKernel *kernel, GfLedger *ledger, const struct gf_si
                     struct gf_tally tally, GHashTable *names)
 {
     g_autoptr(GfEvent) event = gf_sighting_to_event(sighting, tally.pid, names);
+    if (sighting->why == GF_WHY_ONLY_COUNTED) {
+        if (gf_kernel_take(kernel, GF_MAP_SIGHTINGS, sighting, &tally))
+            gf_ledger_count(ledger, event->outcome, tally.count);
+        return;
+    }
     gboolean is_busy = FALSE;
     GfEntry *own = claim_denied_job(ledger, event, time_of(tally.last), &is_busy);
     /* What is left to Slurm may be a healthy job's start. A scan finds it if it computes. */
@@ -111,6 +116,7 @@ static void collect(const GfKernel *kernel, GfLedger *ledger, const struct gf_si
     event->time = time_of(tally.first) / 1000;
     event->last = time_of(tally.last) / 1000;
     event->count = tally.count;
+    gf_ledger_count(ledger, event->outcome, tally.count);
     if (event->outcome != GF_OUTCOME_ALLOWED)
         gf_ledger_log(ledger, event);
     if (own && time_of(tally.last) >= gf_entry_told_time(own))

@@ -99,6 +99,7 @@ enum {
     GF_WHY_NO_JOB,
     GF_WHY_CONTAINER,
     GF_WHY_UNMARKED_STEP,
+    GF_WHY_ONLY_COUNTED, /* all such opens share one key, which names nobody */
 };
 
 /* An open that is worth recording. Like ones share a key, so a flood costs a counter. */

@@ -259,10 +259,16 @@ gint64 gf_ledger_log_stamp(void)
 void gf_ledger_log(GfLedger *ledger, const GfEvent *event)
 {
     gf_events_add(gf_ledger_events(ledger), event, log_limits);
-    gint64 *total =
-        event->outcome == GF_OUTCOME_DENIED ? &ledger->log->denied : &ledger->log->would_deny;
-    if (event->outcome == GF_OUTCOME_DENIED || event->outcome == GF_OUTCOME_WOULD_DENY)
-        *total = (guint32)(MAX(*total, 0) + event->count);
+    ledger->log_changed = TRUE;
+}
+
+void gf_ledger_count(GfLedger *ledger, GfOutcome outcome, gint64 opens)
+{
+    if (outcome != GF_OUTCOME_DENIED && outcome != GF_OUTCOME_WOULD_DENY)
+        return;
+    gf_ledger_events(ledger);
+    gint64 *total = outcome == GF_OUTCOME_DENIED ? &ledger->log->denied : &ledger->log->would_deny;
+    *total = (guint32)(MAX(*total, 0) + opens);
     ledger->log_changed = TRUE;
 }
 

@@ -30,7 +30,7 @@ GF_DECLARE_RECORD(GfState, gf_state);
 
 typedef struct {
     GPtrArray *events;
-    gint64 denied, would_deny; /* all the opens that were ever logged, modulo 2^32 */
+    gint64 denied, would_deny; /* all such opens, logged or not, modulo 2^32 */
 } GfLog;
 GF_DECLARE_RECORD(GfLog, gf_log);
 
@@ -94,6 +94,8 @@ GfLog *gf_log_read(void);
 /* Changes whenever the log is written. */
 gint64 gf_ledger_log_stamp(void);
 void gf_ledger_log(GfLedger *ledger, const GfEvent *event);
+/* Adds to the total of that outcome, if it has one. */
+void gf_ledger_count(GfLedger *ledger, GfOutcome outcome, gint64 opens);
 void gf_ledger_notice(GfLedger *ledger, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* These need no lock. The first three give NULL if there is none. */

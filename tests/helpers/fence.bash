@@ -110,6 +110,10 @@ is_named_unfenced() {
     contains "$(gpufence health 2>&1)" "job $1 can open every GPU"
 }
 
+hook_path() {
+    if in_vm; then echo /usr/local/libexec/gpufence/gpufence-hook; else echo /run/lab/bin/gpufence-hook; fi
+}
+
 # in_job_cgroup JOB COMMAND: as root, beside the slurmstepd of the job's script.
 in_job_cgroup() {
     root_shell "cd $(job_cgroup "$1"); [[ ! -d step_batch/slurm ]] || cd step_batch/slurm

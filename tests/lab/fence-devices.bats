@@ -38,6 +38,7 @@ tries() {
     fenced_lab
     devices /dev/test/{nvidia8:195:8,ctl:195:255,modeset:195:254,nvswitch:234:0,render:226:130,uvm:235:0}
     equal "$(tries '/dev/test/*' --gres=gpu:8)" 'ctl modeset nvswitch uvm'
+    equal "$(tries /dev/test/nvidia8 --quiet 2>/dev/null)" none
     logs 'denied /dev/nvidia8 user=alice'
     equal "$(lab run standin try /dev/test/nvidia8)" nvidia8
     # A container runtime makes such files as root, and never opens them.

@@ -203,7 +203,7 @@ time.sleep(600)" &>/dev/null </dev/null
     as bob standin try /dev/nvidia1 /dev/nvidia5
     eventually daemon_says 'denied /dev/nvidia5 user=bob'
     keeps_its_gpu
-    lab run pkill --full fcntl.lockf
+    lab run pkill --uid root --exact python3
     eventually daemon_says 'denied /dev/nvidia1 user=bob'
     contains "$(gpufence who --job "$running")" 'denied /dev/nvidia1 user=bob'
 }
@@ -223,11 +223,11 @@ time.sleep(600)" &>/dev/null </dev/null
 
 @test "a task that has died by the time of its hook does not change the node's mode" {
     busy_lab
-    exits 0 in_job_cgroup "$running" 'exec python3 -c "
+    exits 0 in_job_cgroup "$running" "export hook=$(hook_path)"'; exec python3 -c "
 import os, subprocess
 task = os.fork() or os._exit(0)
 os.waitid(os.P_PID, task, os.WEXITED | os.WNOWAIT)
-subprocess.run([\"/run/lab/bin/gpufence-hook\", \"step\", \"2\", \"2001\", str(task)], check=True)"'
+subprocess.run([os.environ[\"hook\"], \"step\", \"2\", \"2001\", str(task)], check=True)"'
     has_status .mode enforce
     all_is_well
 }
@@ -235,8 +235,8 @@ subprocess.run([\"/run/lab/bin/gpufence-hook\", \"step\", \"2\", \"2001\", str(t
 @test "a hook in a PID namespace of the job's own does not pass it off as the node's" {
     busy_lab
     # Without its entry, the hook must do all that it does at a job's first step.
-    exits 0 in_job_cgroup "$running" 'rm /run/gpufence/jobs/@2@n1.json
-        unshare --pid --fork --mount-proc bash -c "/run/lab/bin/gpufence-hook step 2 2001 1; true"'
+    exits 0 in_job_cgroup "$running" "hook=$(hook_path)"'; rm /run/gpufence/jobs/@2@n1.json
+        unshare --pid --fork --mount-proc bash -c "$hook step 2 2001 1; true"'
     says 'gpu 1 /dev/nvidia1'
     equal "$(lab run standin probe)" "$all_gpus"
     all_is_well

@@ -8,12 +8,12 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
 break_step_hook() {
     eventually root_shell 'pgrep --uid bob --exact sleep'
     printf '%s\n' '#!/bin/bash' hook=/tmp/gpufence-hook '[[ $1 == step ]] || exec $hook "$@"' "$1" |
-        root_shell 'hook=$(realpath /run/lab/bin/gpufence-hook); cp "$hook" /tmp/gpufence-hook
+        root_shell "hook=$(hook_path)"'; cp "$hook" /tmp/gpufence-hook
             cat >/tmp/broken; chmod +x /tmp/broken; mount --bind /tmp/broken "$hook"'
 }
 
 mend_hook() {
-    root_shell 'umount --lazy "$(realpath /run/lab/bin/gpufence-hook)"'
+    lab run umount --lazy "$(hook_path)"
 }
 
 # bats test_tags=vm
@@ -100,7 +100,7 @@ mend_hook() {
     lab run scontrol update JobId=2 StartTime=now+1
     until is_in_state 2 RUNNING 2>/dev/null; do lab run srun true; done
     eventually root_shell 'test "$(xargs </home/alice/seen)" = "1 1"'
-    lab run pkill --full 'sleep 601$'
+    lab run pkill --uid root --full '^(flock|sleep) .*601$'
     prints_no killed gpufence fence log
     is_in_state 2 RUNNING
     is_named_unfenced 2

@@ -120,7 +120,8 @@ mapping_is() {
     start alice 'standin probe; sleep 600' --gres=gpu:1
     # That job has /dev/nvidia5, which is GPU 6 to NVML and DCGM.
     eventually mapping_is '0:1 1:1 2:1 3:1 4:1 6:2'
-    eventually logs /dev/nvidia7
+    eventually has_output 2 5
+    prints_no denied gpufence fence log
     measure --this-node
     has_metric 'denials_total{node="n1",outcome="denied"}' 7
     has_metric 'fence_mode{node="n1",mode="enforce"}' 1

@@ -192,7 +192,7 @@ END
 
 @test "the plugin exports only what Slurm looks for, and is never unloaded" {
     equal "$(nm -D --defined-only --format=just-symbols "$build/src/job_submit_gpufence.so" | xargs)" \
-        'fini init job_modify job_submit plugin_name plugin_type plugin_version'
+        'fini gf_fails_open init job_modify job_submit plugin_name plugin_type plugin_version'
     exits 0 readelf --dynamic "$build/src/job_submit_gpufence.so"
     says NODELETE
     lacks "$printed" libgio
