@@ -3,7 +3,8 @@
 #   JOB|WHEN|Slurm's GPUs|those that open|those that CUDA picks|CUDA_VISIBLE_DEVICES
 #
 # A job that can open all eight GPUs is unfenced. That is a wrong grant too, unless the soak has added
-# "excused|JOB" for a fault that may leave it to Slurm. Then "named|JOB" must say that a report had it.
+# "excused|JOB" for a fault that may leave it to Slurm. Then "named|JOB" must say that a report had it,
+# or "closed|JOB" that it was fenced again by the time that the reports were read.
 # It prints each job's first mistake of each kind, and then how many jobs had one.
 BEGIN { FS = "|"; all = "0 1 2 3 4 5 6 7" }
 
@@ -29,7 +30,7 @@ function blame(kind, job, line) {
 }
 
 $1 == "excused" { excused[$2]; next }
-$1 == "named" { named[$2]; next }
+$1 == "named" || $1 == "closed" { named[$2]; next }
 $1 == "fault" { fault = $2; next }
 
 {

@@ -25,5 +25,6 @@ judge() {
     says '1 wrong grants'
     exits 1 judge "$unfenced" 'excused|4'
     says '1 unfenced jobs were in no report'
+    exits 0 judge "$unfenced" 'excused|4' 'closed|4'
     exits 1 judge 'fault|burst'
 }
