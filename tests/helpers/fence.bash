@@ -155,3 +155,8 @@ enum nss_status _nss_slow_getpwnam_r(const char *name, struct passwd *user)
 END
     root_shell 'ldconfig -X /run/lab/bin; echo "passwd: files slow" >/etc/nsswitch.conf'
 }
+
+# in_background COMMAND...: leaves it running in the lab.
+in_background() {
+    lab run bash -c 'setsid --fork "$@" &>/dev/null </dev/null' - "$@"
+}

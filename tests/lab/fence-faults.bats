@@ -29,11 +29,11 @@ new_job_is_left_to_slurm() {
 }
 
 keep_lock_of_job() {
-    lab run setsid --fork python3 -c "import fcntl, time
+    in_background python3 -c "import fcntl, time
 locks = open('/run/gpufence/jobs.lock', 'a')
 fcntl.lockf(locks, fcntl.LOCK_EX, 1, $1)
 open('/tmp/locked', 'w')
-time.sleep(600)" &>/dev/null </dev/null
+time.sleep(600)"
     eventually lab run test -e /tmp/locked
 }
 

@@ -165,12 +165,12 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     open_lab
     root_shell 'cp "$(realpath /usr/bin/python3)" /tmp/slurmd'
     # Like a child on its way into another program, it has slurmd's name but not its plugins.
-    lab run setsid --fork /tmp/slurmd -c 'import mmap, os, time
+    in_background /tmp/slurmd -c 'import mmap, os, time
 plugin = mmap.mmap(os.open("/run/lab/bin/spank_gpufence.so", os.O_RDONLY), 0, prot=mmap.PROT_READ)
 if os.fork() == 0:
     plugin.close()
     open("/tmp/forked", "w")
-time.sleep(600)' &>/dev/null </dev/null
+time.sleep(600)'
     eventually lab run test -e /tmp/forked
     fence enforce
     has_status '[.wired, .gaps]' '[true,[]]'
