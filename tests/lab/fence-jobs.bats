@@ -167,8 +167,9 @@ shares_one_gpu() {
 @test "a dynamic node that detects its own GPUs is fenced by what it told the controller" {
     fenced_lab
     # What a slurmd that does so leaves: a list of GPUs without numbers.
-    root_shell 'cd /run/gpufence/rosters
-        jq ".awaits_gres = true | .cards[] += {idx: null, managed: false}" n1.json >new; mv new n1.json'
+    local file=/run/gpufence/rosters/n1.json roster
+    roster=$(lab run cat $file | jq '.awaits_gres = true | .cards[] += {idx: null, managed: false}')
+    root_shell "cat >$file" <<<"$roster"
     occupy 1
     equal "$(as alice srun --gres=gpu:1 bash -c 'standin probe; standin cuda')" $'1\n1'
 }
