@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,20 +85,13 @@ char *gf_controller_command(const char *verb, const GArray *jobs, GError **error
     return run_helper(NULL, JOB_TIMEOUT, verb, jobs, error);
 }
 
-/* Slurm kills the process group of a prolog or an epilog. A hook's priority is not handed on. */
-static void leave_session(G_GNUC_UNUSED gpointer unused)
-{
-    setsid();
-    (void)setpriority(PRIO_PROCESS, 0, 0);
-}
-
 void gf_controller_start(const char *verb, const GArray *jobs)
 {
     g_autoptr(GPtrArray) words = build_command(NULL, LONE_TIMEOUT, verb, jobs, NULL);
     if (words)
         g_spawn_async("/", (char **)words->pdata, NULL,
-                      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, leave_session, NULL,
-                      NULL, NULL);
+                      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, gf_program_detach,
+                      NULL, NULL, NULL);
 }
 
 GfCluster *gf_controller_query_jobs(const GArray *jobs, GError **error)

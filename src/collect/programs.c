@@ -2,6 +2,8 @@
 
 #include <glib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 /* Tries each folder in which the helpers may be, with `onward` as the way on from there. */
 static char *find_part(const char *onward, const char *name, GFileTest test)
@@ -37,4 +39,10 @@ char *gf_program_find_plugin(const char *name)
     for (guint i = shared; to[i]; i++)
         g_string_append_printf(onward, "/%s", to[i]);
     return find_part(onward->str, name, G_FILE_TEST_IS_REGULAR);
+}
+
+void gf_program_detach(G_GNUC_UNUSED void *unused)
+{
+    setsid();
+    (void)setpriority(PRIO_PROCESS, 0, 0);
 }

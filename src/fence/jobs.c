@@ -198,7 +198,7 @@ static GfStepFacts gather_facts(const GfLocalJob *job, const char *cgroup, gbool
 static gboolean is_settled(const GfLocalJob *job, GfStepFacts facts)
 {
     const GfEntry *entry = job->entry;
-    return entry->cgroup && gf_step_plan(facts).standing == entry->standing &&
+    return gf_step_plan(facts).standing == entry->standing &&
            (facts.confined || !entry->confined) &&
            (!job->kernel || gf_grant_is_current(job->kernel, entry, job->state->settings));
 }

@@ -96,10 +96,10 @@ void gf_leftovers_clear(const GfEntry *ended, const GfState *state)
             continue;
         }
         GF_FOREACH (const GfHold, hold, process->holds) {
-            g_autoptr(GfEvent) user = event_of(GF_OUTCOME_HELD, ended->job, process, hold->device);
-            user->text = gf_trespass_describe(GF_WHY_JOB_ENDED, hold->activity);
             if (hold->activity != GF_ACTIVITY_COMPUTES)
                 continue;
+            g_autoptr(GfEvent) user = event_of(GF_OUTCOME_HELD, ended->job, process, hold->device);
+            user->text = gf_trespass_describe(GF_WHY_JOB_ENDED, hold->activity);
             user->user = g_strdup(gf_accounts_user(accounts, user->uid));
             gf_gpu_users_add(user);
         }

@@ -4,6 +4,7 @@
 #include "ledger/ledger.h"
 #include "ledger/store.h"
 #include "model/base.h"
+#include "model/moment.h"
 #include "model/numbers.h"
 #include "model/text.h"
 #include "plugins/answer.h"
@@ -141,7 +142,7 @@ static Booking *ask_controller(GfLocalJob *job)
     booking->job = entry->job;
     booking->since = entry->since;
     booking->is_whole = words->len > 0 && g_str_equal(words->pdata[0], "whole");
-    booking->waits_since = g_get_real_time() / G_USEC_PER_SEC;
+    booking->waits_since = gf_now();
     for (guint i = 2; i < words->len; i++)
         g_ptr_array_add(booking->rivals, g_strdup(words->pdata[i]));
 
@@ -231,7 +232,7 @@ static gboolean make_round(Watch *watch)
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) numbers = gf_numbers_new();
     gf_numbers_add(numbers, booking->job);
-    gf_numbers_add(numbers, MAX(g_get_real_time() / G_USEC_PER_SEC - booking->waits_since, 0));
+    gf_numbers_add(numbers, MAX(gf_now() - booking->waits_since, 0));
     if (is_enforced())
         add_rivals(numbers, booking);
     g_autofree char *answer = gf_controller_command("wait", numbers, &error);

@@ -200,13 +200,6 @@ static void on_step_end(const Call *call)
         gf_entry_write(job->entry, NULL);
 }
 
-/* Slurm kills the epilog's process group. */
-static void leave_process_group(G_GNUC_UNUSED gpointer unused)
-{
-    setsid();
-    gf_answer_give_up_priority();
-}
-
 /* The next job may want the same names, so this waits a while. A slow sweep goes on alone. */
 static void sweep_engine(void)
 {
@@ -216,7 +209,7 @@ static void sweep_engine(void)
     char text[BUFSIZ] = {0};
     if (guard &&
         g_spawn_async_with_pipes("/", (char **)words, NULL, G_SPAWN_STDOUT_TO_DEV_NULL,
-                                 leave_process_group, NULL, NULL, NULL, NULL, &complaints, NULL) &&
+                                 gf_program_detach, NULL, NULL, NULL, NULL, &complaints, NULL) &&
         poll(&(struct pollfd){.fd = complaints, .events = POLLIN}, 1, SWEEP_PATIENCE_MS) > 0 &&
         read(complaints, text, sizeof text - 1) > 0)
         gf_answer(GF_SAY_LOG, g_strchomp(text));

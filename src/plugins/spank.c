@@ -107,7 +107,7 @@ static int notify(spank_t spank, const char *verb)
  */
 static void renumber(spank_t spank)
 {
-    bool is_filtered = step_answer && has_line(step_answer, GF_SAY_FILTERED);
+    bool is_filtered = has_line(step_answer, GF_SAY_FILTERED);
     struct gf_visible visible = {0};
     int length;
     const char *text;
