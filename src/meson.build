@@ -360,60 +360,24 @@ if slurm.found()
 endif
 
 if have_guard
-  guard_library = declare_dependency(
-    link_with: static_library(
-      'guard',
-      'docker/applicant.c',
-      'docker/call.c',
-      'docker/caller.c',
-      'docker/channel.c',
-      'docker/clerk.c',
-      'docker/copier.c',
-      'docker/create-devices.c',
-      'docker/create-mounts.c',
-      'docker/create.c',
-      'docker/devices.c',
-      'docker/engine.c',
-      'docker/fields.c',
-      'docker/http.c',
-      'docker/listener.c',
-      'docker/own.c',
-      'docker/reach.c',
-      'docker/reply.c',
-      'docker/routes.c',
-      'docker/schema.c',
-      'docker/serve-containers.c',
-      'docker/serve-copy-as-user.c',
-      'docker/serve-copy.c',
-      'docker/serve-engine.c',
-      'docker/serve-networks.c',
-      'docker/serve-volumes.c',
-      'docker/session.c',
-      'docker/sweep.c',
-      'docker/tunnel.c',
-      'runtime/filter.c',
-      'runtime/groups.c',
-      'runtime/mounts.c',
-      'runtime/runtime.c',
-      'runtime/spec-file.c',
-      'runtime/spec.c',
-      c_pch: 'pch/libraries.h',
-      dependencies: [gpufence_library, llhttp],
-    ),
-    dependencies: gpufence_library,
+  subdir('docker')
+  executable(
+    'gpufence-guard',
+    'guard/main.c',
+    dependencies: guard_library,
+    install: true,
+    install_dir: libexecdir,
   )
-  foreach name : ['guard', 'runtime']
-    executable(
-      'gpufence-' + name,
-      name / 'main.c',
-      dependencies: guard_library,
-      install: true,
-      install_dir: libexecdir,
-    )
-  endforeach
+  executable(
+    'gpufence-runtime',
+    'docker/runtime/main.c',
+    dependencies: guard_library,
+    install: true,
+    install_dir: libexecdir,
+  )
   executable(
     'gpufence-enter',
-    'runtime/enter.c',
+    'docker/runtime/enter.c',
     link_args: '-static',
     pie: false,
     override_options: ['b_sanitize=none'],

@@ -2,7 +2,7 @@
 
 #include "collect/programs.h"
 #include "daemon/journal.h"
-#include "docker/sweep.h"
+#include "docker/root/sweep.h"
 #include "ledger/leases.h"
 
 #include <glib-unix.h>

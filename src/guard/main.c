@@ -1,6 +1,6 @@
 /* gpufence-guard serve ACCOUNT | sweep: the parts of gpufenced that speak HTTP. */
-#include "docker/listener.h"
-#include "docker/sweep.h"
+#include "docker/root/listener.h"
+#include "docker/root/sweep.h"
 #include "model/text.h"
 
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "collect/file.h"
 #include "collect/programs.h"
 #include "collect/steps.h"
-#include "docker/sweep.h"
+#include "docker/root/sweep.h"
 #include "fence/containers.h"
 #include "fence/jobs.h"
 #include "fence/leftovers.h"

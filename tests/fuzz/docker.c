@@ -6,13 +6,13 @@
 #include "../helpers/applicant.h"
 #include "docker/channel.h"
 #include "docker/engine.h"
-#include "docker/reply.h"
-#include "docker/session.h"
+#include "docker/proxy/reply.h"
+#include "docker/proxy/session.h"
+#include "docker/runtime/runtime.h"
+#include "docker/runtime/spec-file.h"
+#include "docker/runtime/spec.h"
 #include "fuzz.h"
 #include "model/text.h"
-#include "runtime/runtime.h"
-#include "runtime/spec-file.h"
-#include "runtime/spec.h"
 
 #include <poll.h>
 #include <stdio.h>

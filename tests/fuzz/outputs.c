@@ -24,7 +24,7 @@ static gboolean print_input(char **output, char **complaints, int *status)
 #include "collect/command.c"
 #include "collect/drains.c"
 #include "collect/trials.c"
-#include "docker/caller.c"
+#include "docker/root/caller.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 static void hear(const char *host, G_GNUC_UNUSED GfClushNews news, const char *text,

@@ -1,7 +1,7 @@
 /* For the guard's unit tests and fuzz targets. */
 #pragma once
 
-#include "docker/applicant.h"
+#include "docker/proxy/applicant.h"
 
 /* Alice, in a job with a whole GPU and a MIG instance. */
 GfApplicant *applicant_new(void);

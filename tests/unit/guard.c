@@ -1,8 +1,8 @@
 #include "../helpers/applicant.h"
-#include "docker/create.h"
-#include "docker/fields.h"
-#include "runtime/spec-file.h"
-#include "runtime/spec.h"
+#include "docker/proxy/create.h"
+#include "docker/proxy/fields.h"
+#include "docker/runtime/spec-file.h"
+#include "docker/runtime/spec.h"
 #include "unit.h"
 
 #include <glib/gstdio.h>

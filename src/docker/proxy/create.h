@@ -1,0 +1,21 @@
+/* Turns a request for a container into one that gives no power beyond the user's own. No I/O. */
+#pragma once
+
+#include "docker/proxy/applicant.h"
+
+/*
+ * The container's binds, for `docker inspect` and `docker cp`. Nothing that matters relies on it.
+ */
+#define GF_LABEL_BINDS "gpufence.binds"
+
+/*
+ * `request` has been rebuilt by gf_fields_container, and is changed. What the runtime is to add
+ * goes into the lease. Its networks and volumes have yet to be shown to be the user's.
+ */
+GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warnings,
+                           GError **error);
+
+/* The parts of that. Each takes its fields out of `host`, the request's HostConfig. */
+gboolean gf_create_take_devices(const GfApplicant *who, json_t *host, GfLease *lease,
+                                GError **error);
+gboolean gf_create_take_mounts(json_t *request, json_t *host, GfLease *lease, GError **error);

@@ -1,0 +1,34 @@
+/* The routes that take more than passing on. Each answers the client, unless it fails. */
+#pragma once
+
+#include "docker/proxy/call.h"
+
+gboolean gf_serve_create(GfCall *call, GError **error);
+gboolean gf_serve_start(GfCall *call, GError **error);
+gboolean gf_serve_inspect(GfCall *call, GError **error);
+gboolean gf_serve_rename(GfCall *call, GError **error);
+gboolean gf_serve_exec(GfCall *call, GError **error);
+/* The GfBind of each mount of the node's that a container has. */
+GPtrArray *gf_container_binds(const json_t *details);
+
+/* It reads the body of a PUT itself. */
+gboolean gf_serve_copy(GfCall *call, GError **error);
+gboolean gf_serve_copy_as_user(GfCall *call, GError **error);
+
+gboolean gf_serve_volume_create(GfCall *call, GError **error);
+/* Makes those of a new container's named volumes that are missing. Fails if one is another's. */
+gboolean gf_volumes_claim(const GfCall *call, GError **error);
+
+gboolean gf_serve_network_list(GfCall *call, GError **error);
+gboolean gf_serve_network_inspect(GfCall *call, GError **error);
+gboolean gf_serve_network_create(GfCall *call, GError **error);
+gboolean gf_serve_network_remove(GfCall *call, GError **error);
+gboolean gf_serve_network_connect(GfCall *call, GError **error);
+/* Names a new container's networks by id. Fails if one is not the user's to join. */
+gboolean gf_networks_claim(const GfCall *call, GError **error);
+
+gboolean gf_serve_info(GfCall *call, GError **error);
+gboolean gf_serve_image_list(GfCall *call, GError **error);
+gboolean gf_serve_pull(GfCall *call, GError **error);
+/* For what may need the user's login at a registry. */
+gboolean gf_serve_with_login(GfCall *call, GError **error);

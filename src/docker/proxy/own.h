@@ -1,0 +1,19 @@
+/*
+ * Finds a user's own objects by name or id. Another's is not found, in the words for one that does
+ * not exist. Each returns what the engine says of it.
+ */
+#pragma once
+
+#include "docker/proxy/call.h"
+
+/* With `filters`, which it takes, added. `path` ends in ? or &. */
+json_t *gf_own_list(const GfCall *call, const char *path, json_t *filters, GError **error);
+
+json_t *gf_own_container(const GfCall *call, const char *name, GError **error);
+json_t *gf_own_exec(const GfCall *call, const char *id, GError **error);
+json_t *gf_own_volume(const GfCall *call, const char *name, GError **error);
+/* Or one of the engine's own networks, which are everyone's to join. */
+json_t *gf_own_network(const GfCall *call, const char *name, GError **error);
+
+/* Takes from a list of networks those that are neither, and from the engine's, their containers. */
+void gf_own_sift_networks(const GfApplicant *who, json_t *networks);

@@ -1,0 +1,127 @@
+/*
+ * `docker cp`. The engine copies as root, and most releases can be led onto the node's own files by
+ * a link that is swapped meanwhile. So it copies only where the user has nothing to swap: in a
+ * container that is not running and has no volume, and inwards only before its first start.
+ */
+#include "docker/channel.h"
+#include "docker/proxy/handlers.h"
+#include "docker/proxy/own.h"
+#include "docker/proxy/schema.h"
+#include "model/path.h"
+
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+
+static gboolean is_running(const json_t *details)
+{
+    return json_is_true(gf_json_at(details, "State/Running"));
+}
+
+/* At a bind's target the engine would find an empty folder, and not say so. */
+static gboolean check_path(const GfCall *call, GError **error)
+{
+    const char *asked = gf_call_parameter(call, "path");
+    g_autofree char *path = gf_path_clean(asked);
+    g_autoptr(GPtrArray) binds = gf_container_binds(call->details);
+    const GfBind *nearest = NULL;
+    GF_FOREACH (const GfBind, bind, binds)
+        if (gf_path_is_within(path, bind->target) &&
+            (!nearest || strlen(bind->target) > strlen(nearest->target)))
+            nearest = bind;
+    return !nearest ||
+           gf_refuse(error,
+                     "docker cp is refused for %s while the container is not running; use cp "
+                     "on %s%s",
+                     path, nearest->source, path + strlen(nearest->target));
+}
+
+static gboolean may_engine_copy(const GfCall *call, GError **error)
+{
+    size_t at;
+    const json_t *mount;
+    json_array_foreach (json_object_get(call->details, "Mounts"), at, mount)
+        if (g_strcmp0(gf_json_text_at(mount, "Type"), "tmpfs") != 0)
+            return gf_refuse(error,
+                             "docker cp is refused for a container with a volume that is not "
+                             "running; start it first");
+    return check_path(call, error);
+}
+
+/* The engine would run the container's own xz, as root. */
+static gboolean is_compressed(const GString *start)
+{
+    static const char *const marks[] = {"BZh", "\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd"};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+        if (g_str_has_prefix(start->str, marks[i]))
+            return TRUE;
+    return start->len > 1 && g_str_has_prefix(start->str + 1, "\x2a\x4d\x18");
+}
+
+static GString *read_start(GfHttp *client, GError **error)
+{
+    enum {
+        LONGEST_MARK = 10
+    };
+    g_autoptr(GString) start = g_string_new(NULL);
+    const GString *part;
+    do {
+        if (!(part = gf_http_read_part(client, error)))
+            return NULL;
+        g_string_append_len(start, part->str, (gssize)part->len);
+    } while (part->len > 0 && start->len < LONGEST_MARK);
+    if (!is_compressed(start))
+        return g_steal_pointer(&start);
+    gf_refuse(error, "a compressed archive is refused; send a plain tar file");
+    return NULL;
+}
+
+static void upload(GfHttp *client, const GString *part, int engine)
+{
+    for (; part; part = gf_http_read_part(client, NULL))
+        if (!gf_http_send_chunk(engine, part->str, part->len) || part->len == 0)
+            return;
+    shutdown(engine, SHUT_WR);
+}
+
+static gboolean have_engine_copy_in(GfCall *call, GError **error)
+{
+    /* While this is held, the runtime does not start the container. */
+    GF_AUTOCLOSE int lock = -1;
+    json_decref(gf_channel_ask(call->engine.clerk, "lock",
+                               json_pack("{s:s}", "container", call->subject), &lock, error));
+    if (lock < 0 ||
+        (flock(lock, LOCK_EX) != 0 && !gf_fail_errno(error, "cannot lock the container")))
+        return FALSE;
+    g_autoptr(json_t) details = gf_own_container(call, call->subject, error);
+    if (!details)
+        return FALSE;
+    if (!gf_matches("0001-.*", gf_json_text_at(details, "State/StartedAt")))
+        return gf_refuse(error,
+                         "docker cp into a container that has stopped is refused; start it first");
+    g_autoptr(GString) start = read_start(call->client, error);
+    if (!start)
+        return FALSE;
+
+    call->engine.watched = -1;
+    json_object_del(call->query, "copyUIDGID");
+    g_autoptr(GfHttp) answer = gf_call_begin(
+        call, "Content-Type: application/x-tar\r\nTransfer-Encoding: chunked\r\n", error);
+    if (answer)
+        upload(call->client, start, gf_http_socket(answer));
+    return gf_call_relay(call, answer, error);
+}
+
+gboolean gf_serve_copy(GfCall *call, GError **error)
+{
+    if (!gf_call_parameter(call, "path"))
+        return gf_http_fail(error, GF_HTTP_BAD_REQUEST, "the request has no path");
+    if (json_is_true(gf_json_at(call->details, "State/Paused")))
+        return gf_refuse(error, "docker cp is refused for a paused container; unpause it first");
+    if (is_running(call->details))
+        return gf_serve_copy_as_user(call, error);
+    if (!may_engine_copy(call, error))
+        return FALSE;
+    return g_str_equal(gf_http_method(call->client), "PUT") ? have_engine_copy_in(call, error)
+                                                            : gf_call_pass(call, error);
+}

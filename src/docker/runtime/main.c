@@ -1,0 +1,208 @@
+/*
+ * gpufence-runtime: puts a container that the guard has made into its job, through the site's
+ * runtime.
+ */
+#include "collect/cgroup-tree.h"
+#include "collect/file.h"
+#include "collect/programs.h"
+#include "docker/runtime/filter.h"
+#include "docker/runtime/mounts.h"
+#include "docker/runtime/runtime.h"
+#include "docker/runtime/spec-file.h"
+#include "fence/containers.h"
+#include "ledger/leases.h"
+#include "ledger/ledger.h"
+#include "model/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CREATE_SECONDS 300
+#define NVIDIA_HOOK "nvidia-container-runtime-hook"
+
+typedef struct {
+    const GfRuntime *runtime;
+    const GfGuardSettings *settings;
+    GfGrant grant;
+} Launch;
+
+/*
+ * The user can stop this process while it is them, and the engine would wait for ever. SIGKILL ends
+ * even a stopped one.
+ */
+static void limit_life(void)
+{
+    timer_t timer;
+    struct sigevent end = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    if (timer_create(CLOCK_MONOTONIC, &end, &timer) == 0)
+        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = CREATE_SECONDS}, NULL);
+}
+
+/* Returns the mounts that are left for later. */
+static GPtrArray *rewrite_spec(const Launch *launch, GError **error)
+{
+    const GfLease *lease = launch->grant.lease;
+    const char *bundle = gf_runtime_option(launch->runtime, "bundle");
+    g_autofree char *path = g_build_filename(bundle ? bundle : ".", "config.json", NULL);
+    g_autofree char *enter = gf_program_find("gpufence-enter");
+    g_autoptr(json_t) spec = gf_spec_file_read(path, error);
+    if (!spec || !gf_spec_check(spec, launch->settings, error))
+        return NULL;
+    const char *root = gf_json_text_at(spec, "root/path");
+    if (!enter || !root) {
+        gf_fail(error,
+                enter ? "the container has no root folder" : "gpufence-enter is not installed");
+        return NULL;
+    }
+    g_autofree char *rootfs = g_canonicalize_filename(root, bundle);
+    g_autoptr(GPtrArray) mounts =
+        gf_mounts_seal_image(rootfs, error)
+            ? gf_mounts_prepare(spec, lease, launch->settings->engine, enter, error)
+            : NULL;
+    if (!mounts)
+        return NULL;
+
+    gf_spec_confine(spec, &launch->grant);
+    gf_filter_write_spec(spec, &launch->grant, lease->infiniband && launch->settings->infiniband);
+    gf_spec_add_bind(spec, enter, GF_ENTER, "ro");
+    /* As the engine does for --gpus. NVIDIA's runtime sees to that itself. */
+    g_autofree char *hook = g_find_program_in_path(NVIDIA_HOOK);
+    if (hook && !gf_runtime_is_nvidias(launch->runtime) && launch->grant.cards->len > 0)
+        gf_spec_add_prestart_hook(spec, hook);
+    return gf_spec_file_write(path, spec, error) ? g_steal_pointer(&mounts) : NULL;
+}
+
+static gboolean finish_inside(const Launch *launch, const GPtrArray *mounts, GError **error)
+{
+    const GfLease *lease = launch->grant.lease;
+    const char *pid_file = gf_runtime_option(launch->runtime, "pid-file");
+    g_autofree char *pid = pid_file ? gf_root_read("", "%s", pid_file) : NULL;
+    GF_AUTOCLOSE int process = gf_container_open_process(lease, gf_text_number(pid));
+    GF_AUTOCLOSE int root = gf_mounts_enter(process, error);
+    if (root < 0 || !gf_filter_finish(lease, root, error) ||
+        !gf_mounts_attach(mounts, root, lease->caller, error))
+        return FALSE;
+    /* The epilog may have come and gone, and the runtime have made the job's cgroup anew. */
+    g_autoptr(GfLease) still = gf_leases_find(lease->container);
+    return still || gf_fail(error, "job %" PRId64 " has ended", lease->caller->job);
+}
+
+/* In a child, as there is no way back out of the container's namespace. */
+static gboolean finish(const Launch *launch, const GPtrArray *mounts)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        g_autoptr(GError) error = NULL;
+        limit_life();
+        if (!finish_inside(launch, mounts, &error))
+            gf_runtime_complain(launch->runtime, error);
+        _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+    }
+    int status;
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+static gboolean create(const Launch *launch, GError **error)
+{
+    const GfLease *lease = launch->grant.lease;
+    limit_life();
+    GF_AUTOCLOSE int lock = gf_leases_open_lock(lease->container, error);
+    if (lock < 0)
+        return FALSE;
+    if (flock(lock, LOCK_SH | LOCK_NB) != 0)
+        return gf_fail(error,
+                       "docker cp is writing to the container; start it when that has ended");
+    g_autoptr(GPtrArray) mounts = rewrite_spec(launch, error);
+    if (!mounts)
+        return FALSE;
+
+    /* An earlier run's may be left, with a filter that Slurm has since replaced. */
+    if (!gf_cgroups_are_legacy())
+        gf_container_remove_cgroup(lease);
+    gboolean is_made = gf_container_make_cgroup(lease, error) &&
+                       gf_filter_keep_slurms(lease, error) &&
+                       gf_runtime_run(launch->runtime, lease->caller) == EXIT_SUCCESS;
+    if (is_made && finish(launch, mounts))
+        return TRUE;
+    if (is_made)
+        gf_runtime_discard(launch->runtime);
+    gf_container_remove_cgroup(lease);
+    return FALSE;
+}
+
+static void join(const Launch *launch, GError **error)
+{
+    const char *path = gf_runtime_option(launch->runtime, "process");
+    g_autoptr(json_t) process = gf_spec_file_read(path ? path : "", error);
+    if (!process)
+        return;
+    gf_spec_confine_process(process, &launch->grant);
+    if (gf_spec_file_write(path, process, error))
+        gf_runtime_hand_over(launch->runtime, launch->grant.lease->caller, error);
+}
+
+/* For the two verbs that start a user's process. Without an `error`, a failure has been told of. */
+static gboolean launch_process(const GfRuntime *runtime, const GfLease *lease,
+                               const GfGuardSettings *settings, GError **error)
+{
+    if (!lease || !settings)
+        return gf_fail(error, "this container belongs to no running job; make a new one in a job, "
+                              "with DOCKER_HOST as the job has it");
+    g_autoptr(GfEntry) entry = gf_leases_read_job(lease->caller, error);
+    if (!entry)
+        return FALSE;
+    g_autoptr(GfRoster) roster = gf_roster_read(entry->node);
+    g_auto(GfGrant) grant;
+    gf_grant_init(&grant, lease, entry, roster);
+    const Launch launch = {runtime, settings, grant};
+    if (g_str_equal(runtime->verb, "create"))
+        return create(&launch, error);
+    join(&launch, error);
+    return FALSE;
+}
+
+static int run(GfRuntime *runtime, GError **error)
+{
+    g_autoptr(GfLease) lease = gf_leases_find(runtime->container);
+    g_autoptr(GfLease) revoked = lease ? NULL : gf_leases_find_revoked(runtime->container);
+    const GfLease *known = lease ? lease : revoked;
+    gboolean launches = gf_text_list_has("create,exec", runtime->verb);
+    g_autoptr(GfGuardSettings) settings = launches || !known ? gf_guard_settings_read() : NULL;
+    if (!gf_runtime_choose(runtime,
+                           known      ? known->runtime
+                           : settings ? settings->runtime
+                                      : NULL,
+                           error))
+        return EXIT_FAILURE;
+
+    if (launches)
+        return launch_process(runtime, lease, settings, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (known && g_str_equal(runtime->verb, "delete")) {
+        int status = gf_runtime_run(runtime, NULL);
+        gf_container_remove_cgroup(known);
+        return status;
+    }
+    if (!*runtime->verb ||
+        gf_text_list_has("start,state,kill,delete,pause,resume,ps,list,events,features",
+                         runtime->verb))
+        gf_runtime_hand_over(runtime, NULL, error);
+    else
+        gf_fail(error, "gpufence-runtime does not %s containers; the Docker engine runs it",
+                runtime->verb);
+    return EXIT_FAILURE;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    g_auto(GfRuntime) runtime;
+    gf_runtime_init(&runtime, argv + 1);
+    g_autoptr(GError) error = NULL;
+    int status = run(&runtime, &error);
+    if (error)
+        gf_runtime_complain(&runtime, error);
+    return status;
+}
