@@ -3,6 +3,7 @@ guard_sources = files(
   'devices.c',
   'engine.c',
   'http.c',
+  'records.c',
   'proxy/applicant.c',
   'proxy/call.c',
   'proxy/create-devices.c',

@@ -8,6 +8,7 @@ typedef struct {
     GfHttp *client;
     GfEngine engine;
     const GfApplicant *who;
+    int records; /* the caller's folder, for docker/records.h */
 
     char *version;    /* "/v1.41", or "" */
     const char *path; /* of its route, with a * for `subject` */

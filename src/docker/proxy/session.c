@@ -25,11 +25,12 @@ static void linger(int client)
 }
 
 /* Without an `applicant`, every request gets the `refusal`. Returns whether another may follow. */
-static gboolean serve_request(GfHttp *client, int clerk, const GfApplicant *applicant,
+static gboolean serve_request(GfHttp *client, int clerk, int records, const GfApplicant *applicant,
                               const GError *refusal)
 {
     int socket = gf_http_socket(client);
-    g_auto(GfCall) call = {.client = client, .engine = {NULL, clerk, socket}, .who = applicant};
+    g_auto(GfCall) call = {
+        .client = client, .engine = {NULL, clerk, socket}, .who = applicant, .records = records};
     g_autoptr(GError) error = NULL;
     if (gf_http_read_head(client, &error) && applicant && gf_routes_serve(&call, &error))
         return !call.is_last && gf_http_can_go_on(client);
@@ -46,9 +47,11 @@ void gf_session_serve(int client, int clerk)
 {
     g_autoptr(GfHttp) http = gf_http_from_client(client);
     g_autoptr(GError) refusal = NULL;
-    g_autoptr(json_t) greeting = gf_channel_ask(clerk, "greet", NULL, &client, &refusal);
+    int exchanged = client;
+    g_autoptr(json_t) greeting = gf_channel_ask(clerk, "greet", NULL, &exchanged, &refusal);
+    GF_AUTOCLOSE int records = greeting ? exchanged : -1;
     g_autoptr(GfApplicant) applicant =
         greeting ? gf_record_from_json(&gf_applicant_type, greeting, &refusal) : NULL;
-    while (gf_http_await(http) && serve_request(http, clerk, applicant, refusal))
+    while (gf_http_await(http) && serve_request(http, clerk, records, applicant, refusal))
         continue;
 }

@@ -2,6 +2,7 @@
 
 #include "docker/channel.h"
 #include "docker/engine.h"
+#include "docker/records.h"
 #include "docker/root/caller.h"
 #include "docker/root/copier.h"
 #include "docker/root/reach.h"
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 typedef struct {
+    gid_t group; /* of the process that asks */
     GfCaller *caller;
     GfGuardSettings *settings;
     GfEntry *entry; /* as it is at each question */
@@ -25,8 +27,9 @@ typedef struct {
     int descriptor; /* to go with the answer */
 } Clerk;
 
-static void greet(Clerk *clerk, G_GNUC_UNUSED GError **error)
+static void greet(Clerk *clerk, GError **error)
 {
+    clerk->descriptor = gf_records_open(clerk->caller->uid, clerk->group, error);
     g_ptr_array_set_size(clerk->entry->denials, 0);
     g_ptr_array_set_size(clerk->entry->visitors, 0);
     json_object_update_new(clerk->answer,
@@ -124,9 +127,15 @@ static void answer(Clerk *clerk, const json_t *question, int received, GError **
     clerk->verb = gf_json_text_at(question, "verb");
     clerk->about = json_object_get(question, "about");
     clerk->received = received;
-    for (size_t i = 0; entry && i < G_N_ELEMENTS(verbs); i++)
-        if (g_strcmp0(verbs[i].name, clerk->verb) == 0)
+    if (!entry)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
+        if (g_strcmp0(verbs[i].name, clerk->verb) == 0) {
             verbs[i].run(clerk, error);
+            return;
+        }
+    }
+    gf_fail(error, "the guard's parts do not understand each other; tell the administrators");
 }
 
 static gboolean serve_one(Clerk *clerk, int channel)
@@ -149,7 +158,7 @@ static gboolean serve_one(Clerk *clerk, int channel)
     return is_sent && clerk->caller;
 }
 
-void gf_clerks_serve(int channel)
+void gf_clerks_serve(int channel, gid_t group)
 {
     (void)signal(SIGCHLD, SIG_IGN);
     for (;;) {
@@ -160,7 +169,7 @@ void gf_clerks_serve(int channel)
         if (own < 0 || fork() != 0)
             continue;
         close(channel);
-        Clerk clerk = {.descriptor = -1};
+        Clerk clerk = {.group = group, .descriptor = -1};
         while (serve_one(&clerk, own))
             continue;
         _exit(EXIT_SUCCESS);

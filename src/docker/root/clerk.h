@@ -2,7 +2,7 @@
  * Root's side of one connection to the guard. It reads no HTTP. The first
  * question brings the client's socket, and all that it does afterwards is for that caller alone.
  *
- *   greet    the caller, their job's entry and the site's settings
+ *   greet    the caller, their job's entry, the site's settings and the folder of their records
  *   engine   a connection to the engine
  *   reach    whether the caller may mount a GfBind
  *   lease    stores a GfLease
@@ -11,5 +11,7 @@
  */
 #pragma once
 
-/* Starts a clerk for each channel that arrives on this one, until it closes. */
-void gf_clerks_serve(int channel);
+#include <sys/types.h>
+
+/* Starts a clerk for each channel that arrives on this one from `group`, until it closes. */
+void gf_clerks_serve(int channel, gid_t group);

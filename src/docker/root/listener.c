@@ -14,6 +14,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,19 +26,15 @@ typedef struct {
     GHashTable *counts; /* of connections, by uid */
 } Listener;
 
-static gboolean drop_privileges(const char *account, GError **error)
+static gboolean drop_privileges(const struct passwd *user, GError **error)
 {
-    const struct passwd *user = getpwnam(account);
-    if (!user || user->pw_uid == 0)
-        return gf_fail(error, "[docker] user must name an account other than root, not %s",
-                       account);
     pid_t parent = getppid();
     /* Other processes of that account must not read or steer these. */
     if (setgroups(0, NULL) != 0 || setresgid(user->pw_gid, user->pw_gid, user->pw_gid) != 0 ||
         setresuid(user->pw_uid, user->pw_uid, user->pw_uid) != 0 ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0 ||
         prctl(PR_SET_PDEATHSIG, SIGTERM) != 0)
-        return gf_fail_errno(error, "the guard cannot become %s", account);
+        return gf_fail_errno(error, "the guard cannot become %s", user->pw_name);
     return getppid() == parent || gf_fail(error, "gpufenced has ended");
 }
 
@@ -122,19 +119,25 @@ static gboolean accept_all(int socket, int clerks, GError **error)
 
 gboolean gf_listener_run(int socket, const char *account, GError **error)
 {
+    const struct passwd *user = getpwnam(account);
+    if (!user || user->pw_uid == 0)
+        return gf_fail(error, "[docker] user must name an account other than root, not %s",
+                       account);
     int ends[2];
     if (!gf_channel_open(ends, error))
         return FALSE;
+    /* Root and the account each read the records that the other wrote. */
+    umask(022);
     pid_t pid = fork();
     if (pid == 0) {
         close(socket);
         close(ends[0]);
-        gf_clerks_serve(ends[1]);
+        gf_clerks_serve(ends[1], user->pw_gid);
         _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
     GF_AUTOCLOSE int clerks = ends[0];
     if (pid < 0)
         return gf_fail_errno(error, "the guard cannot start");
-    return drop_privileges(account, error) && accept_all(socket, clerks, error);
+    return drop_privileges(user, error) && accept_all(socket, clerks, error);
 }
