@@ -142,7 +142,7 @@ END
     prints "docker inspect --format '{{.Name}}' ${id::3}" /hers
 
     agent bob
-    prints 'docker volume ls -q; docker network ls --format "{{.Name}}" | sort' $'host\nnone'
+    prints 'docker volume ls -q; docker network ls --format "{{.Name}}" | sort' $'bridge\nhost\nnone'
     prints 'docker ps -aq --filter label=gpufence.uid=2001; docker ps -aq --filter name=hers' ''
     for command in "logs hers" "stop ${id::5}" "kill $id" "exec hers true" "exec roots true" 'rename hers xx' \
         'cp hers:/standin .' 'container inspect hers' 'volume inspect hers' "volume rm $nameless" \
