@@ -26,14 +26,23 @@ static gint64 find_number(char **words, const char *key)
     return gf_text_number(gf_saved_find(words, key));
 }
 
-static gboolean is_available(const char *state)
+/* Reason is the first free text. Its first line ends in " [user@time]", if Slurm has a time. */
+static char *read_reason(const char *text)
 {
-    static const char *const marks[] = {"DOWN",  "DRAIN", "FAIL",    "INVAL",          "FUTURE",
-                                        "MAINT", "POWER", "UNKNOWN", "NOT_RESPONDING", "*"};
-    for (size_t i = 0; state && i < G_N_ELEMENTS(marks); i++)
-        if (strstr(state, marks[i]))
-            return FALSE;
-    return TRUE;
+    const char *start = strstr(text, "Reason=");
+    if (!start || g_strstr_len(text, start - text, "Comment=") ||
+        g_strstr_len(text, start - text, "Extra="))
+        return NULL;
+    start += strlen("Reason=");
+    char *reason = g_strndup(start, strcspn(start, "\r\n"));
+    for (char *at = reason; (at = strchr(at, ' ')); at++) {
+        gboolean is_stamp = at[1] == '[' && at[1 + strcspn(at + 1, "@] ")] == '@';
+        if (is_stamp || gf_saved_match(at + 1, "Comment") || gf_saved_match(at + 1, "Extra")) {
+            *at = '\0';
+            break;
+        }
+    }
+    return g_strchomp(reason);
 }
 
 static char *read_allocated_gres(char **words)
@@ -43,13 +52,17 @@ static char *read_allocated_gres(char **words)
     return allocated || gf_gres_count_in(configured, "gpu") == 0 ? allocated : g_strdup("");
 }
 
-/* The free text in a node's record (Reason, Comment, Extra) follows every field that is read. */
-GfNodeState *gf_saved_node_parse(char **words)
+/* The free text in a node's record (Reason, Comment, Extra) follows every other field that is read.
+ */
+GfNodeState *gf_saved_node_parse(char **words, const char *text)
 {
     GfNodeState *node = gf_record_new(&gf_node_state_type);
     node->name = g_strdup(gf_saved_match(words[0], "NodeName"));
     node->release = g_strdup(gf_saved_find(words, "Version"));
-    node->available = is_available(gf_saved_find(words, "State"));
+    node->hostname = g_strdup(gf_saved_find(words, "NodeHostName"));
+    gf_node_state_set(node, gf_saved_find(words, "State"));
+    node->reason = read_reason(text);
+    node->features = g_strdup(gf_saved_find(words, "AvailableFeatures"));
     node->sockets = find_number(words, "Sockets");
     node->cores_per_socket = find_number(words, "CoresPerSocket");
     node->threads_per_core = find_number(words, "ThreadsPerCore");

@@ -203,12 +203,13 @@ static void read_nodes(Reader *reader, const GArray *records)
         if (record->is_job)
             continue;
         g_auto(GStrv) words = split_words(record);
+        g_autofree char *text = g_strndup(record->start, (gsize)(record->end - record->start));
         /* A record forged in a job's text ends in the rest of that job's fields. */
         if (after_job && (reader->ambiguous->len > 0 || gf_saved_find(words, "WorkDir") ||
                           gf_saved_find(words, "StdIn") || gf_saved_find(words, "Power")))
             left_out++;
         else
-            add_node(reader, gf_saved_node_parse(words));
+            add_node(reader, gf_saved_node_parse(words, text));
     }
     if (left_out > 0)
         gf_snapshot_add_doubt(reader->snapshot,

@@ -3,8 +3,8 @@
 
 #include "model/cluster.h"
 
-/* `words` end with NULL. The record's first word is NodeName=. */
-GfNodeState *gf_saved_node_parse(char **words);
+/* `words` end with NULL. The record's first word is NodeName=. `text` is the record as saved. */
+GfNodeState *gf_saved_node_parse(char **words, const char *text);
 
 /* Which of the keys that scontrol prints for every job are among `words`, as a bit set. */
 guint gf_saved_job_keys(char **words);

@@ -18,15 +18,6 @@ static const char public_keys[] =
 static const char node_keys[] =
     "NodeName,NodeHostname,NodeAddr,BcastAddr,Nodes,NodeSet,DownNodes,FrontendName";
 
-static char *rename_features(GfPseudonyms *pseudonyms, const char *list)
-{
-    g_auto(GStrv) features = g_strsplit(list, ",", -1);
-    g_autoptr(GPtrArray) renamed = gf_strings_new();
-    for (char **feature = features; *feature; feature++)
-        g_ptr_array_add(renamed, gf_pseudonym(pseudonyms, "feature", *feature));
-    return gf_strings_join(renamed, ",");
-}
-
 static gboolean is_plain_value(const GfPair *pair)
 {
     return !pair->refused &&
@@ -52,7 +43,7 @@ static char *anonymize_value(GfPseudonyms *pseudonyms, const GfPair *pair)
     if (g_str_equal(pair->key, "PartitionName"))
         return gf_pseudonym_for(pseudonyms, GF_PRIVATE_PARTITION, pair->value);
     if (gf_text_list_has("Feature,Features", pair->key))
-        return rename_features(pseudonyms, pair->value);
+        return gf_pseudonym_for(pseudonyms, GF_PRIVATE_FEATURES, pair->value);
     if (gf_text_list_has(public_keys, pair->key) || is_plain_value(pair))
         return g_strdup(pair->value);
     return g_strdup(WITHHELD);

@@ -3,6 +3,9 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
+#include "model/text.h"
+
+#include <string.h>
 
 #define MAX_PLACEMENTS 2097152
 
@@ -13,7 +16,11 @@ static const char *const job_states[] = {"pending", "running", "suspended", "com
 GF_DEFINE_RECORD(GfNodeState, gf_node_state, NULL,
     GF_FIELD(GfNodeState, name, NAME, PRIVATE_NODES),
     GF_FIELD(GfNodeState, release, TEXT, PUBLIC),
+    GF_FIELD(GfNodeState, hostname, TEXT, PRIVATE_NODES),
+    GF_FIELD(GfNodeState, state, TEXT, PUBLIC),
     GF_FIELD(GfNodeState, available, BOOL, PUBLIC),
+    GF_FIELD(GfNodeState, reason, TEXT, PRIVATE_PROSE),
+    GF_FIELD(GfNodeState, features, TEXT, PRIVATE_FEATURES),
     GF_FIELD(GfNodeState, partitions, NAMES, PRIVATE_PARTITION),
     GF_FIELD(GfNodeState, sockets, INT, PUBLIC),
     GF_FIELD(GfNodeState, cores_per_socket, INT, PUBLIC),
@@ -68,6 +75,30 @@ struct GfClusterIndex {
     GPtrArray *no_tenants;
     GPtrArray *owned_tenants, *owned_gres;
 };
+
+void gf_node_state_set(GfNodeState *node, const char *state)
+{
+    static const char *const marks[] = {"DOWN",  "DRAIN", "FAIL",    "INVAL",          "FUTURE",
+                                        "MAINT", "POWER", "UNKNOWN", "NOT_RESPONDING", "*"};
+    gf_replace(&node->state, state ? g_ascii_strup(state, -1) : NULL);
+    g_autoptr(GPtrArray) words = gf_text_words(node->state, "+");
+    node->available = TRUE;
+    /* DYNAMIC_FUTURE stays on a node that a slurmd has taken and that is in service. */
+    GF_FOREACH (const char, word, words)
+        for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+            if (strstr(word, marks[i]) && !g_str_equal(word, "DYNAMIC_FUTURE"))
+                node->available = FALSE;
+}
+
+gboolean gf_node_state_has(const GfNodeState *node, const char *words)
+{
+    /* Before 21.08, a sign after the first word stands for a flag. */
+    g_autoptr(GPtrArray) own = gf_text_words(node->state, "+*~#!%$@^-");
+    GF_FOREACH (const char, word, own)
+        if (gf_text_list_has(words, word))
+            return TRUE;
+    return FALSE;
+}
 
 gboolean gf_job_is_active(const GfJob *job)
 {

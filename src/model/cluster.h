@@ -6,7 +6,11 @@
 typedef struct {
     char *name;
     char *release;      /* of its slurmd */
+    char *hostname;     /* NodeHostName, or NULL */
+    char *state;        /* as scontrol spells it: "IDLE+DRAIN+DYNAMIC_NORM". NULL if unknown */
     gboolean available; /* it is not down, drained, invalid or powered off */
+    char *reason;       /* the first line of Reason, without who set it and when; or NULL */
+    char *features;     /* AvailableFeatures, with commas between them; or NULL */
     GPtrArray *partitions;
     gint64 sockets, cores_per_socket, threads_per_core;
     gint64 cpus, cpus_allocated;     /* without those set aside for the system */
@@ -58,6 +62,11 @@ typedef struct {
     GPtrArray *jobs;
 } GfCluster;
 GF_DECLARE_RECORD(GfCluster, gf_cluster);
+
+/* Sets `state`, in upper case, and `available`. `state` may be NULL. */
+void gf_node_state_set(GfNodeState *node, const char *state);
+/* Whether the node's state has one of these words, which commas separate. */
+gboolean gf_node_state_has(const GfNodeState *node, const char *words);
 
 /* Whether Slurm keeps the job's GPUs for it: it is running or suspended. */
 gboolean gf_job_is_active(const GfJob *job);

@@ -66,6 +66,15 @@ static char *rename_nodes(GfPseudonyms *pseudonyms, const char *list)
     return gf_hostlist_fold(renamed);
 }
 
+static char *rename_features(GfPseudonyms *pseudonyms, const char *list)
+{
+    g_auto(GStrv) features = g_strsplit(list, ",", -1);
+    g_autoptr(GPtrArray) renamed = gf_strings_new();
+    for (char **feature = features; *feature; feature++)
+        g_ptr_array_add(renamed, gf_pseudonym(pseudonyms, "feature", *feature));
+    return gf_strings_join(renamed, ",");
+}
+
 static char *rename_path(GfPseudonyms *pseudonyms, const char *path)
 {
     if (g_str_has_prefix(path, "/dev/") || g_strv_contains(gf_role_names, path))
@@ -102,6 +111,8 @@ char *gf_pseudonym_for(GfPseudonyms *pseudonyms, GfPrivacy privacy, const char *
         return rename_unless(g_str_equal(value, "root"), pseudonyms, "user", value);
     case GF_PRIVATE_PARTITION:
         return rename_unless(gf_text_list_has("DEFAULT", value), pseudonyms, "partition", value);
+    case GF_PRIVATE_FEATURES:
+        return rename_features(pseudonyms, value);
     case GF_PRIVATE_GPU:
         return rename_gpu(pseudonyms, value);
     case GF_PRIVATE_CONTAINER:

@@ -27,6 +27,7 @@ typedef enum {
     GF_PRIVATE_NODES, /* a host list */
     GF_PRIVATE_USER,
     GF_PRIVATE_PARTITION,
+    GF_PRIVATE_FEATURES,  /* a list of nodes' features */
     GF_PRIVATE_GPU,       /* a UUID, unless it is a PCI address or a device file */
     GF_PRIVATE_CONTAINER, /* an id or a name */
     GF_PRIVATE_PROGRAM,   /* a command, an executable or a systemd unit */

@@ -7,6 +7,7 @@
 #include "model/numbers.h"
 #include "model/text.h"
 
+#include <string.h>
 #include <unistd.h>
 
 /* A controller that has answered once is alive, and a large cluster's tables take a while. */
@@ -41,12 +42,49 @@ gboolean gf_node_is_available(uint32_t state)
            !(state & UNAVAILABLE);
 }
 
+/* libslurm's own function for this is not in its headers. */
+static char *describe_state(uint32_t state)
+{
+    static const char *const bases[NODE_STATE_END] = {
+        [NODE_STATE_UNKNOWN] = "UNKNOWN", [NODE_STATE_DOWN] = "DOWN",
+        [NODE_STATE_IDLE] = "IDLE",       [NODE_STATE_ALLOCATED] = "ALLOCATED",
+        [NODE_STATE_ERROR] = "ERROR",     [NODE_STATE_MIXED] = "MIXED",
+        [NODE_STATE_FUTURE] = "FUTURE",
+    };
+    static const struct {
+        uint32_t bit;
+        const char *name;
+    } flags[] = {
+        {NODE_STATE_CLOUD, "CLOUD"},
+        {NODE_STATE_DRAIN, "DRAIN"},
+        {NODE_STATE_DYNAMIC_FUTURE, "DYNAMIC_FUTURE"},
+        {NODE_STATE_DYNAMIC_NORM, "DYNAMIC_NORM"},
+        {NODE_STATE_INVALID_REG, "INVALID_REG"},
+        {NODE_STATE_FAIL, "FAIL"},
+        {NODE_STATE_MAINT, "MAINTENANCE"},
+        {NODE_STATE_POWERED_DOWN, "POWERED_DOWN"},
+        {NODE_STATE_NO_RESPOND, "NOT_RESPONDING"},
+        {NODE_STATE_POWERING_UP, "POWERING_UP"},
+        {NODE_STATE_POWERING_DOWN, "POWERING_DOWN"},
+    };
+    uint32_t base = state & NODE_STATE_BASE;
+    GString *text = g_string_new(bases[base < NODE_STATE_END ? base : NODE_STATE_UNKNOWN]);
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        if (state & flags[i].bit)
+            g_string_append_printf(text, "+%s", flags[i].name);
+    return g_string_free(text, FALSE);
+}
+
 static void add_node(GfCluster *cluster, const node_info_t *info)
 {
     GfNodeState *node = gf_record_append(cluster->nodes, &gf_node_state_type);
     node->name = g_strdup(info->name);
     node->release = g_strdup(info->version);
+    node->hostname = g_strdup(info->node_hostname);
+    node->state = describe_state(info->node_state);
     node->available = gf_node_is_available(info->node_state);
+    node->reason = info->reason ? g_strndup(info->reason, strcspn(info->reason, "\n")) : NULL;
+    node->features = g_strdup(info->features);
     node->sockets = info->sockets;
     node->cores_per_socket = info->cores;
     node->threads_per_core = info->threads;
