@@ -3,6 +3,8 @@
 #include "model/hostlist.h"
 #include "model/numbers.h"
 
+#include <string.h>
+
 #define MAX_DOOMED_NAMED 50
 
 const char *const gf_severity_names[] = {"note", "warning", "error", NULL};
@@ -52,10 +54,28 @@ static gboolean is_new(GfFinding *finding, const char *kind, GfSpan span, const 
                                                            span.start, text));
 }
 
+/* The first pair of the span's line, which says whose it is; then the span, and the remark. */
+static char *describe_line(GfSpan span, const char *remark)
+{
+    GfSpan first = gf_source_line(span.source, gf_source_line_at(span.source, span.start));
+    first.end = first.start + (guint)strcspn(span.source->text + first.start, " \n");
+    while (span.start > first.start && span.source->text[span.start - 1] != ' ')
+        span.start--;
+    g_autofree char *owner = span.start > first.start ? gf_span_text(first) : NULL;
+    g_autofree char *quoted = gf_span_text(span);
+    return g_strconcat(owner ? owner : "", owner ? " " : "", quoted, *remark ? ": " : "", remark,
+                       NULL);
+}
+
 static G_GNUC_PRINTF(4, 0) void add_evidence(GfFinding *finding, GfSpan span, const char *label,
                                              const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
+    if (span.source && span.source->label) {
+        gf_replace(&text, describe_line(span, text));
+        label = span.source->label;
+        span = (GfSpan){0};
+    }
     if (!is_new(finding, label ? label : "place", span, text))
         return;
     GfEvidence *evidence = g_new(GfEvidence, 1);
@@ -91,7 +111,7 @@ void gf_finding_step(GfFinding *finding, const char *format, ...)
 
 void gf_finding_edit(GfFinding *finding, GfSpan span, const char *text)
 {
-    if (is_new(finding, "edit", span, text))
+    if (!span.source->label && is_new(finding, "edit", span, text))
         gf_edits_add(finding->edits, span, text);
 }
 

@@ -53,6 +53,7 @@ typedef struct {
 GfFinding *gf_finding_new(const char *rule, GfSeverity severity, const char *message);
 void gf_finding_free(GfFinding *finding);
 
+/* A span in a source with a `label` becomes a fact under that label, and takes no edit. */
 void gf_finding_quote(GfFinding *finding, GfSpan span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* `label` must be a literal. */
 void gf_finding_fact(GfFinding *finding, const char *label, const char *format, ...)

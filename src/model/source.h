@@ -22,7 +22,9 @@ typedef struct {
     char *failure;     /* why it could not be read; NULL if it does not exist */
     gboolean denied;   /* the failure is for want of permission, which Slurm may have */
 
+    /* Never stored. */
     GArray *line_starts; /* built on first use */
+    const char *label;   /* a literal, if the text is in no file but was written from records */
 } GfSource;
 GF_DECLARE_RECORD(GfSource, gf_source);
 
