@@ -54,7 +54,8 @@ nothing. A rule that lacks its evidence is listed as skipped, with the reason.
 *--diff*
 	Print the fixes of those findings as a patch. Its comments say where to run
 	*patch -p1*, and which jobs the change would kill. For files with CRLF, give
-	patch its option *--binary*.
+	patch its option *--binary*. The patch shows no line that has a password or
+	key: a comment tells you to change such a line by hand.
 
 *--nodes* _hostlist_|all
 	Look at those nodes too, or at all that have GPUs, through *clush*(1). It
@@ -92,7 +93,7 @@ Tells what a rule looks for and how to fix it, or lists the rules. It takes
 ## snapshot [path...]
 
 Prints all that *check* sees, as JSON that *check* reads back. That has Slurm's
-files whole, with any passwords.
+files, with \*\*\* for each password and key.
 
 *--anonymize*
 	Replace names, addresses, paths and comments.

@@ -11,8 +11,8 @@ gpufence.conf - the site's choices for gpufence
 # DESCRIPTION
 
 The file is optional, as is each key. It is a GLib key file of up to 1 MiB: *#*
-starts a comment only at the start of a line, values take no quotes, and *;*
-separates a list. An unknown key is an error that names the nearest known one.
+starts a comment, also after a value; values take no quotes; and *;* separates a
+list. An unknown key is an error that names the nearest known one.
 
 The fence and the guard read it when *gpufenced*(8) starts or gets SIGHUP, and
 whenever *gpufence fence* sets a mode.

@@ -34,6 +34,7 @@ library_sources = files(
   'model/release.c',
   'model/roster.c',
   'model/ruling.c',
+  'model/secrets.c',
   'model/settings.c',
   'model/snapshot.c',
   'model/source-pool.c',

@@ -14,7 +14,7 @@ int gf_command_snapshot(char **arguments, GError **error)
     if (!gf_options_parse(&options, arguments,
                           "Prints everything that check would see, as JSON. `gpufence check FILE` "
                           "reads it back.\n"
-                          "It holds Slurm's files whole, passwords too, unless it is anonymized.",
+                          "It holds Slurm's files, without their passwords and keys.",
                           own, error))
         return GF_EXIT_TROUBLE;
     g_autoptr(GPtrArray) snapshots = gf_options_collect(&options, error);

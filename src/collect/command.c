@@ -1,5 +1,7 @@
 #include "collect/command.h"
 
+#include "model/secrets.h"
+
 #include <string.h>
 
 char *gf_command_output(const char *const *words, char **environment, GError **error)
@@ -11,6 +13,7 @@ char *gf_command_output(const char *const *words, char **environment, GError **e
         return NULL;
     if (status == 0)
         return g_steal_pointer(&output);
+    gf_secrets_withhold_in_message(&complaints);
     gf_fail(error, "%s failed%s%.*s", words[0], *complaints ? ": " : "",
             (int)strcspn(complaints, "\n"), complaints);
     return NULL;

@@ -1,6 +1,7 @@
 #include "collect/conf-folder.h"
 
 #include "collect/file.h"
+#include "model/secrets.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,7 @@ static void load(GfConfFolder *folder, GfSource *source, const char *path)
 
     if (source->text)
         folder->bytes_loaded += strlen(source->text);
+    gf_source_withhold_secrets(source);
     if (!error || g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
         return;
     source->failure = g_strdup(error->message);
@@ -91,7 +93,9 @@ void gf_conf_folder_add(GfConfFolder *folder, GfRole role, const char *path, cha
     anchor(folder, path);
     GfSource *source = add_source(folder, role, path);
     source->text = text;
-    if (!text)
+    if (text)
+        gf_source_withhold_secrets(source);
+    else
         load(folder, source, path);
 }
 

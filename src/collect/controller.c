@@ -2,6 +2,7 @@
 
 #include "collect/programs.h"
 #include "model/numbers.h"
+#include "model/secrets.h"
 #include "model/text.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@
 /* Longer than libslurm waits, so that a helper that works alone outlasts an outage. */
 #define LONE_TIMEOUT 600
 
-static gboolean check_exit(int status, guint timeout, const char *advice, char *complaints,
+static gboolean check_exit(int status, guint timeout, const char *advice, const char *complaints,
                            GError **error)
 {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
@@ -24,9 +25,10 @@ static gboolean check_exit(int status, guint timeout, const char *advice, char *
     if (status == 0)
         return TRUE;
     /* libslurm's first complaint names the cause; the later ones follow from it. */
-    complaints[strcspn(complaints, "\n")] = '\0';
+    g_autofree char *first = g_strndup(complaints, strcspn(complaints, "\n"));
+    gf_secrets_withhold_in_message(&first);
     return gf_fail(error, "the controller could not be asked: %s",
-                   *complaints ? complaints : HELPER " failed");
+                   *first ? first : HELPER " failed");
 }
 
 static GPtrArray *build_command(const char *conf, guint timeout, const char *verb,

@@ -81,7 +81,7 @@ gboolean gf_sacct_read_json(GfSacctReader *reader, FILE *file, GError **error)
                        "`" GF_SACCT_COMMAND "`",
                        MAX_BYTES >> 20);
     if (!output)
-        return gf_fail(error, "line %d is not JSON: %s", failure.line, failure.text);
+        return gf_fail(error, "line %d is not JSON: %s", failure.line, gf_json_explain(&failure));
     size_t i;
     const json_t *job;
     json_array_foreach (json_object_get(output, "jobs"), i, job)

@@ -6,6 +6,7 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/path.h"
+#include "model/secrets.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -338,19 +339,40 @@ static gboolean read_entry(GfSettings *settings, GKeyFile *file, const char *gro
                    key->choices, rules};
     if (key->read(&entry, error))
         return TRUE;
-    g_prefix_error(error, "%s = %s: %s", typed, value,
-                   strchr(value, '#') ? "a comment needs a line of its own; " : "");
+    g_prefix_error(error, "%s = %s: ", typed, value);
     return FALSE;
+}
+
+/* GKeyFile knows only comments that fill a line. A # in a partition's name is no comment. */
+static char *drop_comments(const char *text)
+{
+    GString *kept = g_string_new(NULL);
+    for (const char *line = text; *line;) {
+        size_t length = strcspn(line, "\n");
+        const char *start = line + strspn(line, " \t");
+        const char *after = *start == '[' ? start + strcspn(start, "]\n") : start;
+        g_string_append_len(kept, line, after + strcspn(after, "#\n") - line);
+        g_string_append_c(kept, '\n');
+        line += length + (line[length] == '\n');
+    }
+    return g_string_free(kept, FALSE);
 }
 
 static gboolean read_file(GfSettings *settings, const char *path, const GPtrArray *rules,
                           GError **error)
 {
     g_autofree char *text = gf_file_read(path, MAX_BYTES, error);
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    if (!text || !g_key_file_load_from_data(file, gf_text_skip_mark(text), (gsize)-1,
-                                            G_KEY_FILE_KEEP_TRANSLATIONS, error))
+    if (!text)
         return FALSE;
+    g_autofree char *bare = drop_comments(gf_text_skip_mark(text));
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (!g_key_file_load_from_data(file, bare, (gsize)-1, G_KEY_FILE_KEEP_TRANSLATIONS, NULL)) {
+        /* The message quotes the line, and this may be another file by mistake. */
+        g_autofree char *shown = gf_secrets_withhold(bare, NULL);
+        if (g_key_file_load_from_data(file, shown, (gsize)-1, G_KEY_FILE_KEEP_TRANSLATIONS, error))
+            gf_fail(error, "it has a line that is neither a [group] nor key = value");
+        return FALSE;
+    }
 
     g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
     for (char **group = groups; *group; group++) {

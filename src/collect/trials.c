@@ -3,6 +3,7 @@
 #include "collect/collect.h"
 #include "model/gres.h"
 #include "model/node-view.h"
+#include "model/secrets.h"
 #include "model/text.h"
 
 #include <errno.h>
@@ -121,6 +122,7 @@ static GfTrial *run_trial(const GfNodeState *node, const char *request,
     GfTrial *trial = parse_output(output);
     if (!trial) {
         const char *cause = error ? error->message : "the node is down or drained";
+        gf_secrets_withhold_in_message(&complaints);
         if (complaints)
             cause = *g_strstrip(complaints) ? complaints : "the job printed nothing";
         trial = gf_record_new(&gf_trial_type);

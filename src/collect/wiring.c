@@ -4,15 +4,17 @@
 #include "collect/plugstack.h"
 #include "model/base.h"
 #include "model/effective.h"
+#include "model/secrets.h"
 #include "model/text.h"
 
 static gboolean check_line(const GfStackLine *line, GError **error)
 {
+    g_autofree char *shown = gf_secrets_withhold(line->text, NULL);
     if (line->kind == GF_STACK_UNREADABLE)
         return gf_fail(error,
                        "Slurm cannot read the line \"%s\" of %s; it must be \"optional\" and the "
                        "plugin's path, with a Unix line end",
-                       line->text, line->file);
+                       shown, line->file);
     if (g_path_is_absolute(line->target) && !g_file_test(line->target, G_FILE_TEST_IS_REGULAR))
         return gf_fail(error, "%s names %s, which is not there", line->file, line->target);
     return TRUE;

@@ -45,7 +45,7 @@ GfSnapshot *gf_answer_parse(const char *line, GHashTable *pool, GfAbsenceCause *
     gboolean is_newer = json_integer_value(json_object_get(answer, "schema")) > GF_SNAPSHOT_FORMAT;
     *cause = is_newer ? GF_ABSENT_NEWER : GF_ABSENT_NONSENSE;
     if (!answer) {
-        gf_fail(error, "%s", syntax.text);
+        gf_fail(error, "%s", gf_json_explain(&syntax));
         return NULL;
     }
     g_autoptr(GPtrArray) sources = is_newer ? g_ptr_array_new() : take_digests(answer, pool, error);

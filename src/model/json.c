@@ -41,3 +41,13 @@ json_t *gf_json_part(json_t *object, const char *key)
         json_object_set_new(object, key, json_object());
     return json_object_get(object, key);
 }
+
+const char *gf_json_explain(json_error_t *failure)
+{
+    if (json_error_code(failure) == json_error_premature_end_of_input)
+        return "it is cut short";
+    char *quotation = strstr(failure->text, " near '");
+    if (quotation)
+        *quotation = '\0';
+    return failure->text;
+}

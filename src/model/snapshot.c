@@ -1,6 +1,7 @@
 #include "model/snapshot.h"
 
 #include "model/gres.h"
+#include "model/secrets.h"
 
 #include <string.h>
 
@@ -97,7 +98,7 @@ GfSnapshot *gf_snapshot_parse(const char *text, GError **error)
     json_error_t syntax;
     g_autoptr(json_t) object = json_loads(text, 0, &syntax);
     if (!object) {
-        gf_fail(error, "line %d: %s", syntax.line, syntax.text);
+        gf_fail(error, "line %d: %s", syntax.line, gf_json_explain(&syntax));
         return NULL;
     }
     return gf_snapshot_from_json(object, error);
@@ -110,6 +111,10 @@ GfSnapshot *gf_snapshot_from_json(const json_t *object, GError **error)
     g_autoptr(GfSnapshot) snapshot = gf_record_from_json(&gf_snapshot_type, object, error);
     if (!snapshot || (snapshot->cluster && !gf_cluster_check_size(snapshot->cluster, error)))
         return NULL;
+    /* Earlier releases stored the files whole. */
+    GF_FOREACH (GfSource, source, snapshot->sources)
+        gf_source_withhold_secrets(source);
+    gf_secrets_withhold_in_message(&snapshot->controller_failure);
     if (!snapshot->settings)
         snapshot->settings = gf_record_new(&gf_settings_type);
     if (snapshot->machine && !snapshot->machine->host)

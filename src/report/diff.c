@@ -1,5 +1,7 @@
 #include "report/diff.h"
 
+#include "model/numbers.h"
+#include "model/secrets.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -99,12 +101,42 @@ static guint append_lines(GString *out, char mark, const GfSource *source, guint
     return append_marked(out, mark, text);
 }
 
-/* `shift` is how many lines the earlier hunks have added. */
-static void append_hunk(GString *out, const GfSource *source, const Change *changes, guint count,
-                        int *shift)
+typedef struct {
+    GString *out;
+    const GfSource *source;
+    const GArray *secret_lines;
+    int shift; /* how many lines the earlier hunks have added */
+} Printer;
+
+static gboolean has_secret(const Printer *printer, guint first, guint end)
 {
-    guint first = MAX(changes[0].first, CONTEXT + 1) - CONTEXT;
-    guint end = MIN(changes[count - 1].end + CONTEXT, gf_source_line_count(source) + 1);
+    for (guint number = first; number < end; number++)
+        if (gf_numbers_contain(printer->secret_lines, number))
+            return TRUE;
+    return FALSE;
+}
+
+/* The context stops short of a line with a secret. */
+static void find_context(const Printer *printer, guint *first, guint *end)
+{
+    guint past_last = gf_source_line_count(printer->source) + 1, before = 0, after = 0;
+    while (after < CONTEXT && *end < past_last && !has_secret(printer, *end, *end + 1)) {
+        after++;
+        (*end)++;
+    }
+    /* patch(1) takes less context after than before to mean the end of the file. */
+    guint most = *end < past_last ? after : CONTEXT;
+    while (before<most && * first> 1 && !has_secret(printer, *first - 1, *first)) {
+        before++;
+        (*first)--;
+    }
+}
+
+static void append_hunk(Printer *printer, const Change *changes, guint count)
+{
+    const GfSource *source = printer->source;
+    guint first = changes[0].first, end = changes[count - 1].end;
+    find_context(printer, &first, &end);
     g_autoptr(GString) body = g_string_new(NULL);
     guint at = first, new_count = 0;
     for (guint i = 0; i < count; i++) {
@@ -116,21 +148,83 @@ static void append_hunk(GString *out, const GfSource *source, const Change *chan
     new_count += append_lines(body, ' ', source, at, end);
 
     guint old_count = end - first;
-    g_string_append_printf(out, "@@ -%u,%u +%d,%u @@\n%s", old_count ? first : first - 1, old_count,
-                           (int)first + *shift - (new_count == 0), new_count, body->str);
-    *shift += (int)new_count - (int)old_count;
+    g_string_append_printf(printer->out, "@@ -%u,%u +%d,%u @@\n%s", old_count ? first : first - 1,
+                           old_count, (int)first + printer->shift - (new_count == 0), new_count,
+                           body->str);
+    printer->shift += (int)new_count - (int)old_count;
 }
 
-void gf_diff_append_hunks(GString *out, const GfSource *source, const GPtrArray *edits)
+/* Lines cannot follow one that has no line end unless the patch shows it, but they can precede it.
+ */
+static void move_before_last_line(const Printer *printer, Change *change)
 {
+    guint last = gf_source_line_count(printer->source);
+    if (change->first != last || change->end == last || !lacks_last_newline(printer->source) ||
+        !has_secret(printer, last, last + 1))
+        return;
+    g_autofree char *line = gf_span_text(gf_source_line(printer->source, last));
+    g_autofree char *ended = g_strconcat(line, gf_source_newline(printer->source), NULL);
+    g_autofree char *above =
+        last > 1 ? gf_span_text(gf_source_line(printer->source, last - 1)) : NULL;
+    if (!g_str_has_prefix(change->text->str, ended) || (above && strchr(above, '\\')))
+        return;
+    g_string_erase(change->text, 0, (gssize)strlen(ended));
+    change->end = last;
+}
+
+/* Leaves out the changes that would show a secret, and tells people of them. */
+static void drop_secret_changes(const Printer *printer, GArray *changes, const char *name)
+{
+    guint kept = 0;
+    for (guint i = 0; i < changes->len; i++) {
+        Change change = g_array_index(changes, Change, i);
+        move_before_last_line(printer, &change);
+        g_autoptr(GArray) added = gf_numbers_new();
+        g_autofree char *shown = gf_secrets_withhold(change.text->str, added);
+        if (added->len == 0 && !has_secret(printer, change.first, change.end)) {
+            g_array_index(changes, Change, i) = g_array_index(changes, Change, kept);
+            g_array_index(changes, Change, kept++) = change;
+            continue;
+        }
+        gf_diff_append_comment(
+            printer->out,
+            "Line %u of %s has a password or key, so this patch leaves it alone. "
+            "%s",
+            change.first, name, *shown ? "Change it by hand to:" : "Remove it by hand.");
+        g_autoptr(GPtrArray) lines = gf_text_words(shown, "\r\n");
+        GF_FOREACH (const char, line, lines)
+            gf_diff_append_comment(printer->out, "  %s", line);
+    }
+    g_array_set_size(changes, kept);
+}
+
+static void append_name(GString *out, const char *mark, const char *side, const char *name)
+{
+    g_autofree char *escaped = g_strescape(name, NULL);
+    const char *quote = g_str_equal(escaped, name) && !strchr(name, ' ') ? "" : "\"";
+    g_string_append_printf(out, "%s %s%s%s%s\n", mark, quote, side, escaped, quote);
+}
+
+void gf_diff_append_file(GString *out, const char *name, const GfSource *source,
+                         const GPtrArray *edits, gboolean remains)
+{
+    g_autoptr(GArray) secret_lines = gf_numbers_new();
+    g_free(gf_secrets_withhold(source->text, secret_lines));
+    Printer printer = {out, source, secret_lines, 0};
     g_autoptr(GArray) changes = list_changes(source, edits);
-    int shift = 0;
+    drop_secret_changes(&printer, changes, name);
+    if (changes->len == 0)
+        return;
+
+    append_name(out, "---", source->text ? "a/" : "", source->text ? name : "/dev/null");
+    append_name(out, "+++", remains ? "b/" : "", remains ? name : "/dev/null");
     for (guint first = 0, count = 1; first < changes->len; first += count, count = 1) {
         const Change *near = &g_array_index(changes, Change, first);
         while (first + count < changes->len &&
-               near[count].first <= near[count - 1].end + 2 * CONTEXT)
+               near[count].first <= near[count - 1].end + 2 * CONTEXT &&
+               !has_secret(&printer, near[count - 1].end, near[count].first))
             count++;
-        append_hunk(out, source, near, count, &shift);
+        append_hunk(&printer, near, count);
     }
 }
 
@@ -179,19 +273,6 @@ char *gf_diff_apply(const GfSource *source, const GPtrArray *edits)
     }
     append_between(text, source, copied, gf_source_end(source).start);
     return g_string_free(text, FALSE);
-}
-
-static void append_name(GString *out, const char *mark, const char *side, const char *name)
-{
-    g_autofree char *escaped = g_strescape(name, NULL);
-    const char *quote = g_str_equal(escaped, name) && !strchr(name, ' ') ? "" : "\"";
-    g_string_append_printf(out, "%s %s%s%s%s\n", mark, quote, side, escaped, quote);
-}
-
-void gf_diff_append_names(GString *out, const char *name, gboolean existed, gboolean remains)
-{
-    append_name(out, "---", existed ? "a/" : "", existed ? name : "/dev/null");
-    append_name(out, "+++", remains ? "b/" : "", remains ? name : "/dev/null");
 }
 
 void gf_diff_append_comment(GString *out, const char *format, ...)

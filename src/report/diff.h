@@ -3,9 +3,13 @@
 
 #include "model/finding.h"
 
-/* `edits` holds GfEdit for `source`, sorted by their start, and not overlapping. */
-void gf_diff_append_hunks(GString *out, const GfSource *source, const GPtrArray *edits);
-/* The text that those hunks would give. */
+/*
+ * One file's part of a patch. `edits` holds GfEdit for `source`, sorted by their start, and not
+ * overlapping. No line with a password is shown: a change to one becomes a comment.
+ */
+void gf_diff_append_file(GString *out, const char *name, const GfSource *source,
+                         const GPtrArray *edits, gboolean remains);
+/* The text that those edits give. */
 char *gf_diff_apply(const GfSource *source, const GPtrArray *edits);
 
 /*
@@ -14,7 +18,5 @@ char *gf_diff_apply(const GfSource *source, const GPtrArray *edits);
  */
 guint gf_diff_reconcile(GPtrArray *edits, GPtrArray *kept);
 
-/* The two lines that come before a file's hunks. */
-void gf_diff_append_names(GString *out, const char *name, gboolean existed, gboolean remains);
 /* A line for people, which patch(1) passes over. */
 void gf_diff_append_comment(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -24,8 +24,7 @@ static guint append_file(GString *out, const char *name, GPtrArray *edits)
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     const GfSource *source = ((const GfEdit *)edits->pdata[0])->span.source;
     guint lost = gf_diff_reconcile(edits, kept);
-    gf_diff_append_names(out, name, source->text != NULL, TRUE);
-    gf_diff_append_hunks(out, source, kept);
+    gf_diff_append_file(out, name, source, kept, TRUE);
     return lost;
 }
 

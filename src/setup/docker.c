@@ -22,7 +22,7 @@ static json_t *parse(const GfDraft *draft, GError **error)
     g_autoptr(json_t) object = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
     const json_t *runtimes = json_object_get(object, "runtimes");
     if (!object)
-        gf_fail(error, "%s:%d: %s", draft->path, fault.line, fault.text);
+        gf_fail(error, "%s:%d: %s", draft->path, fault.line, gf_json_explain(&fault));
     else if (!json_is_object(object) || (runtimes && !json_is_object(runtimes)))
         gf_fail(error, "%s: expected an object, whose \"runtimes\" is one too", draft->path);
     else

@@ -5,6 +5,7 @@
 #include "collect/plugins.h"
 #include "model/hostlist.h"
 #include "model/path.h"
+#include "model/secrets.h"
 #include "model/text.h"
 #include "report/diff.h"
 
@@ -66,9 +67,30 @@ static void parse_again(GfPlan *plan)
     GF_FOREACH (GfSource, source, snapshot->sources) {
         const GfDraft *draft = gf_plan_open_source(plan, source, NULL);
         if (draft)
-            gf_source_set_text(source, g_strdup(draft->source->text));
+            gf_source_set_text(source, gf_secrets_withhold(draft->source->text, NULL));
     }
     gf_conf_parse(snapshot, NULL);
+}
+
+/* The snapshot's copy of a file lacks its passwords, so edits are made in the draft's text. */
+static gboolean edit_draft(GfDraft *draft, const GfSource *seen, const GPtrArray *edits,
+                           GError **error)
+{
+    g_autofree char *withheld = gf_secrets_withhold(draft->source->text, NULL);
+    if (g_strcmp0(withheld, seen->text) != 0)
+        return gf_fail(error, "%s has changed since it was read; try again", draft->path);
+    g_autoptr(GPtrArray) moved = gf_edits_new();
+    GF_FOREACH (const GfEdit, edit, edits) {
+        GfSpan span = edit->span;
+        if (g_strcmp0(seen->text, draft->source->text) != 0 &&
+            !gf_secrets_move_span(&span, draft->source))
+            return gf_fail(error,
+                           "line %u of %s has a password or key; move that to a line of its own",
+                           gf_source_line_at(seen, edit->span.start), draft->path);
+        gf_edits_add(moved, (GfSpan){draft->source, span.start, span.end}, edit->text);
+    }
+    gf_draft_set(draft, gf_diff_apply(draft->source, moved));
+    return TRUE;
 }
 
 gboolean gf_plan_edit(GfPlan *plan, const GPtrArray *edits, GError **error)
@@ -85,7 +107,8 @@ gboolean gf_plan_edit(GfPlan *plan, const GPtrArray *edits, GError **error)
             return FALSE;
         if (gf_diff_reconcile(own, kept) > 0)
             return gf_fail(error, "the changes to %s overlap; make them by hand", draft->path);
-        gf_draft_set(draft, gf_diff_apply(source, kept));
+        if (!edit_draft(draft, source, kept, error))
+            return FALSE;
     }
     if (edits->len > 0)
         parse_again(plan);

@@ -15,10 +15,8 @@ static char *make_patch(const GfPlan *plan, const GfDraft *draft)
     g_autoptr(GfSource) original = gf_source_of_text(draft->original);
     g_autoptr(GPtrArray) edits = gf_edits_between(original, draft->source);
     GString *patch = g_string_new(NULL);
-    if (edits->len > 0)
-        gf_diff_append_names(patch, gf_plan_name(plan, draft) + 1, draft->original != NULL,
-                             draft->source->text != NULL);
-    gf_diff_append_hunks(patch, original, edits);
+    gf_diff_append_file(patch, gf_plan_name(plan, draft) + 1, original, edits,
+                        draft->source->text != NULL);
     return g_string_free(patch, FALSE);
 }
 

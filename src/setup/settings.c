@@ -15,12 +15,22 @@ static void find_lines(const GfDraft *draft, const char *heading, const char *ke
     for (guint i = 1; i <= gf_source_line_count(draft->source); i++) {
         g_autofree char *typed = gf_draft_line(draft, i);
         char *line = g_strstrip((char *)gf_text_skip_mark(typed));
-        if (*line == '[' && (is_inside = g_str_equal(line, heading)))
+        if (*line == '[' && (is_inside = g_str_has_prefix(line, heading)))
             *group_at = i;
         line[strcspn(line, "=")] = '\0';
         if (is_inside && g_str_equal(g_strchomp(line), key))
             *key_at = i;
     }
+}
+
+/* With the blanks before it. */
+static char *find_comment(const GfDraft *draft, guint number)
+{
+    g_autofree char *line = g_strchomp(gf_draft_line(draft, number));
+    const char *start = strchrnul(line, '#');
+    while (*start && start > line && g_ascii_isspace(start[-1]))
+        start--;
+    return g_strdup(start);
 }
 
 gboolean gf_plan_set(GfPlan *plan, const char *group, const char *key, const char *value,
@@ -38,8 +48,9 @@ gboolean gf_plan_set(GfPlan *plan, const char *group, const char *key, const cha
         return TRUE;
 
     const char *newline = gf_source_newline(draft->source);
-    g_autofree char *lines = g_strdup_printf("%s%s%s = %s%s", group_at ? "" : heading,
-                                             group_at ? "" : newline, key, value, newline);
+    g_autofree char *comment = key_at ? find_comment(draft, key_at) : g_strdup("");
+    g_autofree char *lines = g_strdup_printf("%s%s%s = %s%s%s", group_at ? "" : heading,
+                                             group_at ? "" : newline, key, value, comment, newline);
     GfSpan span = group_at ? gf_source_line(draft->source, key_at ? key_at : group_at)
                            : gf_source_end(draft->source);
     if (!key_at)

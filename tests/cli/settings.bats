@@ -63,6 +63,19 @@ refuses() {
     fires gpu-stranded warning '1 idle GPU'
 }
 
+@test "a comment may follow a value or a heading" {
+    settings '[share]' 'cpus_per_gpu = 5' '[partition a#1]' 'memory_per_gpu = 4G' '[silence]' \
+        'gpu-missing = gpu[1-2]' '[holders]' 'users = bob; carol' '[docker]' 'engine = /run/d.sock'
+    local plain
+    plain=$(gpufence snapshot --sysroot root site | jq -c .settings)
+    contains "$plain" '"partition":"a#1"'
+    for comment in ' # see [ticket] 4; x = 1' '#tight' $'\t# crlf\r'; do
+        sed "s/\$/$comment/" root/etc/gpufence/gpufence.conf >own.conf
+        report=$(gpufence snapshot site --config own.conf)
+        reports .settings "$plain"
+    done
+}
+
 @test "a stored file of format 1 still opens" {
     audit --sysroot root site --config "$top/tests/data/gpufence-1.conf"
     reports .findings '[]'
@@ -77,11 +90,10 @@ refuses() {
     refuses 'nearest known one is [share] cpus_per_gpu' '[share]' 'cpu_per_gpu = 2'
     refuses '[silence] gpu-unmanaged' '[silence]' 'gpu-unmanged = ALL'
     refuses 'a size such as 4G' '[share]' 'memory_per_gpu = lots'
-    refuses 'a comment needs a line of its own' '[share]' 'cpus_per_gpu = 2 # two'
+    refuses 'a whole number' '[share]' 'cpus_per_gpu = # two'
     refuses 'a host list' '[silence]' 'gpu-missing = ALL.'
     refuses limit '[silence]' 'gpu-missing = n[1-99999999999]'
     refuses 'an absolute path, such as' '[docker]' 'engine = unix:///run/docker.sock'
-    refuses 'a comment needs a line of its own' '[docker]' 'engine = /run/docker.sock # the engine'
     refuses "not the guard's" '[docker]' 'engine = /run/gpufence/docker.sock'
     refuses 'hands over' '[docker]' 'runtime = /usr/libexec/gpufence/gpufence-runtime'
     refuses "an account's name" '[docker]' 'user = "nobody"'

@@ -455,3 +455,22 @@ refuses() {
     done
     ((wired > 10))
 }
+
+@test "it shows no password, and each stays in its file" {
+    machine
+    edit $slurm/slurm.conf 's/^GresTypes=gpu/JobCompPass=s3cr3t\n& # token: s3cr3t/; $a AccountingStoragePass=s3cr3t'
+    write $slurm/plugstack.conf 'optional influx.so url=https://slurm:s3cr3t@db'
+    write $ours/gpufence.conf '[fence] # ours' 'mode = off # for now' '[submit]' 'stranding = reserve'
+    remember
+    exits 0 set_up enforce
+    lacks "$printed" s3cr3t
+    says 'by hand'
+    exits 0 set_up enforce --apply
+    lacks "$printed" s3cr3t
+    has_line $slurm/slurm.conf 'GresTypes=gpu,sparecpu,sparemem # token: s3cr3t'
+    has_line $slurm/slurm.conf AccountingStoragePass=s3cr3t
+    has_line $ours/gpufence.conf 'mode = enforce # for now'
+    exits 0 set_up --remove --apply
+    lacks "$printed" s3cr3t
+    is_as_before
+}

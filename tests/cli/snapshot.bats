@@ -50,12 +50,12 @@ rules_in() {
 
 @test "an anonymized one gives the same rules, and none of the names" {
     cp -a "$top/examples/cluster/." site
-    append site/slurm.conf '# ask carol@example.org' AccountingStoragePass=hunter2 \
+    append site/slurm.conf '# ask carol@example.org' \
         'NodeName=secret1 NodeAddr=10.1.2.3 Features=classified' 'PartitionName=defence Nodes=secret1'
     gpufence snapshot --sysroot "$top/examples/gpu01" site >plain.json
     gpufence snapshot --sysroot "$top/examples/gpu01" site --anonymize >public.json
     equal "$(rules_in public.json)" "$(rules_in plain.json)"
-    for name in alice bob gpu01 carol hunter2 secret 10.1.2.3 classified defence python3 \
+    for name in alice bob gpu01 carol secret 10.1.2.3 classified defence python3 \
         6b5fc948 f28139435d2d "$PWD" =head =example; do
         contains "$(<plain.json)" "$name"
         lacks "$(<public.json)" "$name"
