@@ -118,6 +118,14 @@ static void name_instance(const Library *nvml, GfGpu *instance, Handle parent)
     }
 }
 
+static void name_gpu(const Library *nvml, GfGpu *gpu, Handle handle)
+{
+    if (gpu->parent)
+        name_instance(nvml, gpu, handle);
+    else
+        fill_text(nvml->uuid, handle, &gpu->uuid);
+}
+
 /* MIG instances exist only while the driver keeps their GPU initialised. */
 static gboolean is_worth_asking(const GfMachine *machine, const GfGpu *gpu)
 {
@@ -135,10 +143,7 @@ static void annotate_gpu(const Library *nvml, GfMachine *machine, GfGpu *gpu)
     Handle handle;
     if (nvml->find(gpu->pci, &handle) != NVML_SUCCESS)
         return;
-    if (gpu->parent)
-        name_instance(nvml, gpu, handle);
-    else
-        fill_text(nvml->uuid, handle, &gpu->uuid);
+    name_gpu(nvml, gpu, handle);
     if (!gpu->parent && get_number(nvml->index, handle) != GF_UNKNOWN)
         gpu->nvml_index = get_number(nvml->index, handle);
     if (gf_machine_is_held(machine, gpu))
@@ -162,6 +167,32 @@ gboolean gf_nvml_annotate(GfMachine *machine, guint timeout, GError **error)
     static GfDriver driver = {.name = "NVML", .annotate = ask};
     GF_FOREACH (const GfGpu, gpu, machine->gpus)
         if (is_worth_asking(machine, gpu))
+            return gf_driver_call(&driver, machine, timeout, error);
+    return TRUE;
+}
+
+static gboolean is_unnamed(const GfGpu *gpu)
+{
+    return gpu->vendor == GF_VENDOR_NVIDIA && gpu->pci && !gpu->uuid;
+}
+
+static void ask_for_names(GfMachine *machine)
+{
+    Library nvml = {0};
+    if (!load(&nvml) || nvml.init(NVML_INIT_FLAG_NO_ATTACH) != NVML_SUCCESS)
+        return;
+    Handle handle;
+    GF_FOREACH (GfGpu, gpu, machine->gpus)
+        if (is_unnamed(gpu) && nvml.find(gpu->pci, &handle) == NVML_SUCCESS)
+            name_gpu(&nvml, gpu, handle);
+    nvml.shutdown();
+}
+
+gboolean gf_nvml_name(GfMachine *machine, guint timeout, GError **error)
+{
+    static GfDriver driver = {.name = "NVML", .annotate = ask_for_names};
+    GF_FOREACH (const GfGpu, gpu, machine->gpus)
+        if (is_unnamed(gpu))
             return gf_driver_call(&driver, machine, timeout, error);
     return TRUE;
 }

@@ -11,3 +11,6 @@
  * does not answer in time.
  */
 gboolean gf_nvml_annotate(GfMachine *machine, guint timeout, GError **error);
+/* The same for the UUID of each GPU and MIG instance that has none, even if that starts a GPU up.
+ */
+gboolean gf_nvml_name(GfMachine *machine, guint timeout, GError **error);

@@ -18,7 +18,8 @@ GF_DEFINE_RECORD(GfCaller, gf_caller, NULL,
     GF_FIELD(GfCaller, groups, NAMES, PUBLIC),
     GF_FIELD(GfCaller, cgroup, NAME, PRIVATE_PATH),
     GF_FIELD(GfCaller, controllers, NAMES, PUBLIC),
-    GF_FIELD(GfCaller, limits, NAMES, PUBLIC));
+    GF_FIELD(GfCaller, limits, NAMES, PUBLIC),
+    GF_FIELD(GfCaller, imex_device, TEXT, PUBLIC));
 
 GF_DEFINE_RECORD(GfBind, gf_bind, NULL,
     GF_FIELD(GfBind, source, NAME, PRIVATE_PATH),

@@ -13,6 +13,7 @@ typedef struct {
     char *cgroup;           /* the job's */
     GPtrArray *controllers; /* under cgroup v1: those by which Slurm confines the job */
     GPtrArray *limits;      /* the hard ones, in the kernel's order: numbers, or "unlimited" */
+    char *imex_device;      /* MAJOR:MINOR of its IMEX channel, or NULL */
 } GfCaller;
 GF_DECLARE_RECORD(GfCaller, gf_caller);
 

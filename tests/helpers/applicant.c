@@ -20,8 +20,9 @@ GfApplicant *applicant_new(void)
 
 void assert_is_harmless(const json_t *request)
 {
-    static const char *const powers[] = {"Privileged",   "CapAdd",  "PidMode",        "Binds",
-                                         "CgroupParent", "Devices", "DeviceRequests", "GroupAdd"};
+    static const char *const powers[] = {"Privileged",     "CapAdd",       "PidMode",
+                                         "Binds",          "CgroupParent", "Devices",
+                                         "DeviceRequests", "GroupAdd",     "RestartPolicy"};
     const char *key;
     const json_t *value;
     json_object_foreach (json_object_get(request, "HostConfig"), key, value)

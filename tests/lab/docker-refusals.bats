@@ -12,7 +12,8 @@ source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
         refuses "docker create $options standin true" "$message"
     done <<'END'
 --privileged|--privileged is refused
---cap-add SYS_ADMIN|--cap-add is refused
+--cap-add SYS_ADMIN|--cap-add SYS_ADMIN is refused
+--cap-add ALL|--cap-add ALL is refused
 --pid host|--pid host is refused
 --uts host|--uts host is refused
 --userns host|--userns host is refused
@@ -25,17 +26,13 @@ source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
 --device /dev/nvidia0:/dev/null|--device /dev/nvidia0:/dev/null is refused
 --device /dev/infiniband|--device /dev/infiniband is refused
 --device-cgroup-rule 'c *:* rwm'|--device-cgroup-rule is refused
---security-opt seccomp=unconfined|--security-opt seccomp=unconfined is refused
 --security-opt no-new-privileges=false|--security-opt no-new-privileges=false is refused
 --security-opt systempaths=unconfined|--security-opt systempaths is refused
 --user root|--user root is refused
 --user 2002|--user 2002 is refused
 --user 2001:0|--user 2001:0 is refused
---group-add 0|--group-add 0 is refused
 --runtime runc|--runtime runc is refused
 --cgroup-parent /|--cgroup-parent / is refused
---restart always|--restart always is refused
---restart on-failure:3|--restart on-failure is refused
 --mount type=volume,dst=/x,volume-opt=o=bind,volume-opt=device=/|--mount with volume-opt is refused
 --mount type=bind,src=/home/alice,dst=/x,bind-propagation=shared|--mount with bind-propagation shared is refused
 --volume-driver sshfs|--volume-driver sshfs is refused

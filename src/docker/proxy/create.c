@@ -4,20 +4,6 @@
 
 #include <unistd.h>
 
-static gboolean take_groups(const GfApplicant *who, json_t *host, GError **error)
-{
-    size_t at;
-    const json_t *group;
-    json_array_foreach (json_object_get(host, "GroupAdd"), at, group)
-        if (gf_applicant_group(who, json_string_value(group)) == GF_UNKNOWN)
-            return gf_refuse(error,
-                             "--group-add %s is refused, as you are not in that group; leave it "
-                             "out, and the container has all of yours",
-                             json_string_value(group));
-    json_object_del(host, "GroupAdd");
-    return TRUE;
-}
-
 /* The runtime lowers them. Guides prescribe memlock=-1, so this is no refusal. */
 static void warn_of_limits(const GfCaller *caller, const json_t *host, json_t *warnings)
 {
@@ -28,10 +14,8 @@ static void warn_of_limits(const GfCaller *caller, const json_t *host, json_t *w
         guint64 own;
         if (name && gf_caller_limit(caller, name, &own) &&
             (guint64)json_integer_value(json_object_get(limit, "Hard")) > own)
-            json_array_append_new(
-                warnings,
-                json_sprintf("gpufence: --ulimit %s is held to the job's own limit, %" PRIu64, name,
-                             own));
+            gf_create_warn(warnings, "--ulimit %s is held to the job's own limit, %" PRIu64, name,
+                           own);
     }
 }
 
@@ -61,11 +45,12 @@ GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warn
     g_autoptr(GfLease) lease = gf_record_new(&gf_lease_type);
     lease->caller = gf_record_copy(&gf_caller_type, who->caller);
     json_t *host = gf_json_part(request, "HostConfig");
-    if (!gf_applicant_set_user(who, request, error) || !take_groups(who, host, error) ||
-        !gf_create_take_devices(who, host, lease, error) ||
+    if (!gf_applicant_set_user(who, request, error) ||
+        !gf_create_take_devices(who, request, lease, warnings, error) ||
         !gf_create_take_mounts(request, host, lease, error))
         return NULL;
 
+    gf_create_drop_options(who, lease, host, warnings);
     warn_of_limits(who->caller, host, warnings);
     replace_host_ipc(host);
     gf_applicant_label(who, request);

@@ -16,6 +16,12 @@ GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warn
                            GError **error);
 
 /* The parts of that. Each takes its fields out of `host`, the request's HostConfig. */
-gboolean gf_create_take_devices(const GfApplicant *who, json_t *host, GfLease *lease,
-                                GError **error);
+gboolean gf_create_take_devices(const GfApplicant *who, json_t *request, GfLease *lease,
+                                json_t *warnings, GError **error);
+void gf_create_drop_options(const GfApplicant *who, const GfLease *lease, json_t *host,
+                            json_t *warnings);
 gboolean gf_create_take_mounts(json_t *request, json_t *host, GfLease *lease, GError **error);
+
+/* Whether the request may name a GPU by a UUID that the job's entry has yet to learn. */
+gboolean gf_create_needs_uuids(const GfApplicant *who, const json_t *request);
+void gf_create_warn(json_t *warnings, const char *format, ...) G_GNUC_PRINTF(2, 3);

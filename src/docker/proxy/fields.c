@@ -19,6 +19,9 @@
 #define OWN_NAMESPACE "leave it out, or run the program in the job itself"
 #define USE_BIND "use a plain volume, or mount a folder of yours with -v /PATH:/TARGET"
 #define BY_NAME "leave it out, and reach containers by name on a network of your own"
+/* Those that guides add for speed or debugging, and the engine's usual ones. */
+#define DISPENSABLE_CAPABILITIES "(?i)(CAP_)?(SYS_PTRACE|IPC_LOCK|SYS_NICE|SYS_RESOURCE|AUDIT_WRITE|CHOWN|" \
+    "DAC_OVERRIDE|FOWNER|FSETID|KILL|MKNOD|NET_BIND_SERVICE|NET_RAW|SETFCAP|SETGID|SETPCAP|SETUID|SYS_CHROOT)"
 
 static const GfSchema nothing[] = {END};
 
@@ -28,11 +31,11 @@ static const GfSchema health[] = {
 };
 
 static const GfSchema log_options[] = {
-    TEXT("max-size"), TEXT("max-file"), TEXT("compress"), END,
+    TEXT("max-size"), TEXT("max-file"), TEXT("compress"), DROPPED("tag"), END,
 };
 
 static const GfSchema logging[] = {
-    ONLY("Type", TEXT, ONE, "|json-file|local|none", "--log-driver", "use json-file, local or none"),
+    ONLY("Type", TEXT, ONE, "|json-file|local|none|journald", "--log-driver", "use json-file, local or none"),
     OBJECT("Config", ONE, log_options), END,
 };
 
@@ -44,8 +47,7 @@ static const GfSchema port[] = {
 };
 
 static const GfSchema restart[] = {
-    ONLY("Name", TEXT, ONE, "|no", "--restart", "leave it out, as a container ends with its job"),
-    DROPPED("MaximumRetryCount"), END,
+    TEXT("Name"), DROPPED("MaximumRetryCount"), END,
 };
 
 static const GfSchema device[] = {
@@ -107,13 +109,14 @@ static const GfSchema host[] = {
     TEXT("CpusetCpus"), TEXT("CpusetMems"), NUMBER("PidsLimit"),
     ONLY("OomScoreAdj", NUMBER, ONE, "\\d+", "--oom-score-adj", "use 0 or more"),
 
-    ONLY("Runtime", TEXT, ONE, "|gpufence", "--runtime", "leave it out; the job's GPUs need no option"),
-    ONLY("SecurityOpt", TEXT, LIST, "no-new-privileges([:=]true)?", "--security-opt", AS_YOU),
+    ONLY("Runtime", TEXT, ONE, "|gpufence|nvidia|amd", "--runtime", "leave it out; the job's GPUs need no option"),
+    ONLY("SecurityOpt", TEXT, LIST, "no-new-privileges([:=]true)?|(seccomp|apparmor)[:=]unconfined|label[:=]disable",
+         "--security-opt", AS_YOU),
+    ONLY("CapAdd", TEXT, LIST, DISPENSABLE_CAPABILITIES, "--cap-add", AS_YOU),
     ONLY("CgroupnsMode", TEXT, ONE, "|private", "--cgroupns", OWN_NAMESPACE),
     ONLY("VolumeDriver", TEXT, ONE, "|local", "--volume-driver", USE_BIND),
     ONLY("Isolation", TEXT, ONE, "|default", "--isolation", NULL),
     REFUSED("Privileged", "--privileged", AS_YOU),
-    REFUSED("CapAdd", "--cap-add", "leave it out; to lock memory, use --ulimit memlock=-1"),
     REFUSED("PidMode", "--pid", OWN_NAMESPACE),
     REFUSED("UTSMode", "--uts", "use --hostname"),
     REFUSED("UsernsMode", "--userns", AS_YOU),

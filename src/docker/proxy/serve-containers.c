@@ -28,8 +28,20 @@ static gboolean reword(const GfCall *call, GError **error)
     return FALSE;
 }
 
+/* Only root can ask the driver. */
+static void learn_uuids(const GfCall *call)
+{
+    g_autoptr(json_t) uuids = gf_channel_ask(call->engine.clerk, "uuids", NULL, NULL, NULL);
+    GF_FOREACH (GfCard, card, call->who->entry->cards)
+        if (!card->gpu->uuid)
+            card->gpu->uuid =
+                g_strdup(json_string_value(json_object_get(uuids, card->gpu->device)));
+}
+
 gboolean gf_serve_create(GfCall *call, GError **error)
 {
+    if (gf_create_needs_uuids(call->who, call->body))
+        learn_uuids(call);
     g_autoptr(json_t) warnings = json_array();
     g_autoptr(GfLease) lease = gf_create_confine(call->who, call->body, warnings, error);
     if (!lease)

@@ -3,6 +3,7 @@
 #include "collect/cgroup-tree.h"
 #include "collect/cgroup.h"
 #include "collect/file.h"
+#include "docker/root/imex.h"
 #include "ledger/ledger.h"
 #include "model/path.h"
 #include "model/text.h"
@@ -99,6 +100,8 @@ GfCaller *gf_caller_identify(int client, GError **error)
     GF_AUTOCLOSE int handle = is_known ? open_peer(client, peer.pid) : -1;
     g_autofree char *cgroups = gf_root_read("", "/proc/%d/cgroup", peer.pid);
     g_autofree char *limits = gf_root_read("", "/proc/%d/limits", peer.pid);
+    g_autofree char *root_path = g_strdup_printf("/proc/%d/root", peer.pid);
+    GF_AUTOCLOSE int root = open(root_path, O_PATH | O_CLOEXEC);
     /* While it lives, no other process can have had its pid. */
     if (!cgroups || !is_alive(handle) || !read_limits(limits, caller) ||
         !read_groups(client, caller)) {
@@ -116,5 +119,8 @@ GfCaller *gf_caller_identify(int client, GError **error)
         return NULL;
     }
     note_controllers(cgroups, caller);
-    return find_job(caller, error) ? g_steal_pointer(&caller) : NULL;
+    if (!find_job(caller, error))
+        return NULL;
+    gf_imex_find_channel(caller, root);
+    return g_steal_pointer(&caller);
 }

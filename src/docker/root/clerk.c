@@ -1,6 +1,7 @@
 #include "docker/root/clerk.h"
 
 #include "docker/channel.h"
+#include "docker/devices.h"
 #include "docker/engine.h"
 #include "docker/records.h"
 #include "docker/root/caller.h"
@@ -42,6 +43,13 @@ static void greet(Clerk *clerk, GError **error)
 static void connect_engine(Clerk *clerk, GError **error)
 {
     clerk->descriptor = gf_engine_connect(clerk->settings->engine, error);
+}
+
+static void tell_uuids(Clerk *clerk, G_GNUC_UNUSED GError **error)
+{
+    gf_devices_learn_uuids(clerk->entry->cards);
+    GF_FOREACH (const GfCard, card, clerk->entry->cards)
+        json_object_set_new(clerk->answer, card->gpu->device, gf_json_text(card->gpu->uuid));
 }
 
 /* Only so that the refusal comes early: the runtime opens the source anew, at each start. */
@@ -97,17 +105,18 @@ static void copy(Clerk *clerk, GError **error)
             gf_copier_start(&wish, g_str_equal(clerk->verb, "unpack"), clerk->received, error);
 }
 
-static gboolean meet(Clerk *clerk, int client, GError **error)
+static GfCaller *meet(Clerk *clerk, int client, GError **error)
 {
     clerk->settings = gf_guard_settings_read();
     g_autoptr(GfState) state = clerk->settings ? NULL : gf_state_read(NULL);
     if (!clerk->settings && !state)
-        return gf_fail(error, "gpufence cannot read its settings on this node, as when /run is "
-                              "full; tell the administrators");
-    if (!clerk->settings || !clerk->settings->engine)
-        return gf_fail(error, "the site has turned Docker off on this node");
-    clerk->caller = gf_caller_identify(client, error);
-    return clerk->caller != NULL;
+        gf_fail(error, "gpufence cannot read its settings on this node, as when /run is full; tell "
+                       "the administrators");
+    else if (!clerk->settings || !clerk->settings->engine)
+        gf_fail(error, "the site has turned Docker off on this node");
+    else
+        return gf_caller_identify(client, error);
+    return NULL;
 }
 
 static void answer(Clerk *clerk, const json_t *question, int received, GError **error)
@@ -118,9 +127,11 @@ static void answer(Clerk *clerk, const json_t *question, int received, GError **
     } verbs[] = {
         {"greet", greet},       {"engine", connect_engine}, {"reach", reach},
         {"lease", store_lease}, {"lock", open_lock},        {"stat", copy},
-        {"pack", copy},         {"unpack", copy},
+        {"pack", copy},         {"unpack", copy},           {"uuids", tell_uuids},
     };
-    if (!clerk->caller && !meet(clerk, received, error))
+    if (!clerk->caller)
+        clerk->caller = meet(clerk, received, error);
+    if (!clerk->caller)
         return;
     g_autoptr(GfEntry) entry = gf_leases_read_job(clerk->caller, error);
     clerk->entry = entry;

@@ -4,6 +4,7 @@
  *
  *   greet    the caller, their job's entry, the site's settings and the folder of their records
  *   engine   a connection to the engine
+ *   uuids    those of the job's GPUs, by device
  *   reach    whether the caller may mount a GfBind
  *   lease    stores a GfLease
  *   lock     a container's lock

@@ -4,6 +4,7 @@
 #include "collect/file.h"
 #include "collect/gpus.h"
 #include "docker/devices.h"
+#include "docker/root/reach.h"
 #include "fence/containers.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@
 
 #include <linux/bpf.h>
 
+#define DRM_FOLDER "/dev/dri"
 #define MAX_PROGRAMS 64
 #define TERMINAL_MAJOR 136
 #define TERMINALS_BY_NUMBER 32
@@ -29,6 +31,25 @@ static GPtrArray *list_files(const GfGrant *grant, gboolean infiniband)
     return files;
 }
 
+static json_t *describe_device(const char *key, json_t *value, guint64 major, guint64 minor)
+{
+    return json_pack("{s:o, s:s, s:I, s:I, s:s}", key, value, "type", "c", "major",
+                     (json_int_t)major, "minor", (json_int_t)minor, "access", "rw");
+}
+
+/* Made anew, as only the job's own mount namespace may have the file. */
+static void add_imex_channel(json_t *system, json_t *rules, const char *numbers)
+{
+    char *end;
+    guint64 major = g_ascii_strtoull(numbers, &end, 10);
+    guint64 minor = g_ascii_strtoull(end + (*end == ':'), NULL, 10);
+    json_t *path = json_sprintf(GF_IMEX_FOLDER "/channel%" PRIu64, minor);
+    json_t *file = describe_device("path", path, major, minor);
+    json_object_set_new(file, "fileMode", json_integer(DEFFILEMODE));
+    json_object_set_new(system, "devices", json_pack("[o]", file));
+    json_array_append_new(rules, describe_device("allow", json_true(), major, minor));
+}
+
 void gf_filter_write_spec(json_t *spec, const GfGrant *grant, gboolean infiniband)
 {
     /* The runtime adds the devices that every container has. */
@@ -40,10 +61,12 @@ void gf_filter_write_spec(json_t *spec, const GfGrant *grant, gboolean infiniban
             continue;
         /* Mounted, not made anew, so that the node's own permissions hold. */
         gf_spec_add_bind(spec, file, file, "noexec");
-        json_array_append_new(rules, json_pack("{s:b, s:s, s:i, s:i, s:s}", "allow", TRUE, "type",
-                                               "c", "major", (int)major(number), "minor",
-                                               (int)minor(number), "access", "rw"));
+        json_array_append_new(rules,
+                              describe_device("allow", json_true(), major(number), minor(number)));
     }
+    json_t *system = gf_json_part(spec, "linux");
+    if (grant->lease->caller->imex_device && grant->cards->len > 0)
+        add_imex_channel(system, rules, grant->lease->caller->imex_device);
     /*
      * Under v1 the kernel refuses the runtime's "c *:* m" below a cgroup that denies any device. So
      * it is told to allow all that the job may open, and gf_filter_finish() sets the list.
@@ -52,7 +75,7 @@ void gf_filter_write_spec(json_t *spec, const GfGrant *grant, gboolean infiniban
         json_decref(rules);
         rules = json_pack("[{s:b, s:s}]", "allow", TRUE, "access", "rwm");
     }
-    json_object_set_new(gf_json_part(gf_json_part(spec, "linux"), "resources"), "devices", rules);
+    json_object_set_new(gf_json_part(system, "resources"), "devices", rules);
 }
 
 static int open_cgroup(const char *cgroup)
@@ -121,8 +144,30 @@ static void allow_files(const char *list, const char *folder, dev_t file_system)
     }
 }
 
+/* NVIDIA's toolkit makes a GPU's DRM files the container's user's, whatever the node allows. */
+static gboolean copy_drm_modes(int root, GError **error)
+{
+    GF_AUTOCLOSE int folder = gf_reach_open(root, DRM_FOLDER);
+    g_autoptr(GPtrArray) names = gf_root_list("", "/proc/self/fd/%d", folder);
+    GF_FOREACH (const char, name, names) {
+        g_autofree char *path = g_build_filename(DRM_FOLDER, name, NULL);
+        struct stat own, node;
+        if (fstatat(folder, name, &own, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISCHR(own.st_mode))
+            continue;
+        if (stat(path, &node) != 0)
+            node = (struct stat){0};
+        if (own.st_dev != node.st_dev &&
+            (fchownat(folder, name, node.st_uid, node.st_gid, 0) != 0 ||
+             fchmodat(folder, name, node.st_mode & ACCESSPERMS, 0) != 0))
+            return gf_fail_errno(error, "cannot give %s the mode that it has on the node", path);
+    }
+    return TRUE;
+}
+
 gboolean gf_filter_finish(const GfLease *lease, int root, GError **error)
 {
+    if (!copy_drm_modes(root, error))
+        return FALSE;
     if (!gf_cgroups_are_legacy())
         return TRUE;
     g_autofree char *mount = gf_cgroups_legacy_mount("devices"), *cgroup = gf_lease_cgroup(lease);

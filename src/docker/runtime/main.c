@@ -50,7 +50,9 @@ static GPtrArray *rewrite_spec(const Launch *launch, GError **error)
     g_autofree char *path = g_build_filename(bundle ? bundle : ".", "config.json", NULL);
     g_autofree char *enter = gf_program_find("gpufence-enter");
     g_autoptr(json_t) spec = gf_spec_file_read(path, error);
-    if (!spec || !gf_spec_check(spec, launch->settings, error))
+    g_autofree char *hook = g_find_program_in_path(NVIDIA_HOOK);
+    if (!spec || !gf_spec_check(spec, launch->settings, error) ||
+        !gf_grant_prepare(&launch->grant, hook || gf_runtime_is_nvidias(launch->runtime), error))
         return NULL;
     const char *root = gf_json_text_at(spec, "root/path");
     if (!enter || !root) {
@@ -70,7 +72,6 @@ static GPtrArray *rewrite_spec(const Launch *launch, GError **error)
     gf_filter_write_spec(spec, &launch->grant, lease->infiniband && launch->settings->infiniband);
     gf_spec_add_bind(spec, enter, GF_ENTER, "ro");
     /* As the engine does for --gpus. NVIDIA's runtime sees to that itself. */
-    g_autofree char *hook = g_find_program_in_path(NVIDIA_HOOK);
     if (hook && !gf_runtime_is_nvidias(launch->runtime) && launch->grant.cards->len > 0)
         gf_spec_add_prestart_hook(spec, hook);
     return gf_spec_file_write(path, spec, error) ? g_steal_pointer(&mounts) : NULL;
@@ -155,9 +156,8 @@ static gboolean launch_process(const GfRuntime *runtime, const GfLease *lease,
     g_autoptr(GfEntry) entry = gf_leases_read_job(lease->caller, error);
     if (!entry)
         return FALSE;
-    g_autoptr(GfRoster) roster = gf_roster_read(entry->node);
     g_auto(GfGrant) grant;
-    gf_grant_init(&grant, lease, entry, roster);
+    gf_grant_init(&grant, lease, entry);
     const Launch launch = {runtime, settings, grant};
     if (g_str_equal(runtime->verb, "create"))
         return create(&launch, error);

@@ -1,49 +1,8 @@
 #include "docker/runtime/spec.h"
 
 #include "fence/containers.h"
-#include "model/text.h"
 
-#include <string.h>
 #include <sys/resource.h>
-
-/* Without NVML a MIG instance has no UUID of its own, and the toolkit takes this older form. */
-static char *name_for_toolkit(const GfGpu *gpu, const GfRoster *roster)
-{
-    const GfCard *whole = gpu->parent && roster ? gf_cards_find(roster->cards, gpu->parent) : NULL;
-    if (gpu->uuid)
-        return g_strdup(gpu->uuid);
-    if (whole && whole->gpu->uuid)
-        return g_strdup_printf("MIG-%s/%" PRId64 "/%" PRId64, whole->gpu->uuid, gpu->gpu_instance,
-                               gpu->compute_instance);
-    return NULL;
-}
-
-void gf_grant_init(GfGrant *grant, const GfLease *lease, const GfEntry *entry,
-                   const GfRoster *roster)
-{
-    *grant = (GfGrant){lease, g_ptr_array_new(), NULL};
-    g_autoptr(GPtrArray) names = gf_strings_new();
-    gboolean has_nvidia = FALSE;
-    GF_FOREACH (GfCard, card, entry->cards) {
-        if (!gf_strings_contain(lease->gpus, card->gpu->device))
-            continue;
-        g_ptr_array_add(grant->cards, card);
-        has_nvidia |= card->gpu->vendor == GF_VENDOR_NVIDIA;
-        char *name =
-            card->gpu->vendor == GF_VENDOR_NVIDIA ? name_for_toolkit(card->gpu, roster) : NULL;
-        if (name)
-            g_ptr_array_add(names, name);
-    }
-    /* "none" still brings the driver's libraries, for a GPU whose UUID the driver has not told. */
-    grant->toolkit_gpus =
-        names->len > 0 ? gf_strings_join(names, ",") : g_strdup(has_nvidia ? "none" : "void");
-}
-
-void gf_grant_clear(GfGrant *grant)
-{
-    g_clear_pointer(&grant->cards, g_ptr_array_unref);
-    g_free(grant->toolkit_gpus);
-}
 
 static const json_t *find_by(const json_t *list, const char *key, const char *value)
 {
@@ -100,36 +59,6 @@ static json_t *confine_limits(const json_t *asked, const GfCaller *caller)
     return limits;
 }
 
-/* Each of these has NVIDIA's toolkit add devices. */
-static gboolean asks_toolkit(const char *variable)
-{
-    g_autofree char *name = g_strndup(variable, strcspn(variable, "="));
-    return g_str_has_prefix(name, "DOCKER_RESOURCE_") ||
-           gf_text_list_has("NVIDIA_VISIBLE_DEVICES,NVIDIA_IMEX_CHANNELS,NVIDIA_MIG_CONFIG_DEVICES,"
-                            "NVIDIA_MIG_MONITOR_DEVICES,NVIDIA_NVSWITCH,NVIDIA_MOFED,NVIDIA_GDS,"
-                            "NVIDIA_GDRCOPY",
-                            name);
-}
-
-static json_t *confine_environment(const json_t *asked, const GfGrant *grant)
-{
-    const char *capabilities = grant->lease->driver_capabilities;
-    json_t *environment = json_array(), *variable;
-    size_t at;
-    json_array_foreach (asked, at, variable) {
-        const char *text = json_string_value(variable);
-        if (text && !asks_toolkit(text) &&
-            !(capabilities && g_str_has_prefix(text, "NVIDIA_DRIVER_CAPABILITIES=")))
-            json_array_append(environment, variable);
-    }
-    json_array_append_new(environment,
-                          json_sprintf("NVIDIA_VISIBLE_DEVICES=%s", grant->toolkit_gpus));
-    if (capabilities)
-        json_array_append_new(environment,
-                              json_sprintf("NVIDIA_DRIVER_CAPABILITIES=%s", capabilities));
-    return environment;
-}
-
 void gf_spec_confine_process(json_t *process, const GfGrant *grant)
 {
     const GfCaller *caller = grant->lease->caller;
@@ -147,7 +76,7 @@ void gf_spec_confine_process(json_t *process, const GfGrant *grant)
                   gf_caller_has_group(caller, gid) ? gid : (json_int_t)caller->gid, "capabilities",
                   "bounding", "effective", "inheritable", "permitted", "ambient", "noNewPrivileges",
                   TRUE, "cwd", "/", "args", words, "env",
-                  confine_environment(json_object_get(process, "env"), grant), "rlimits",
+                  gf_grant_environment(grant, json_object_get(process, "env")), "rlimits",
                   confine_limits(json_object_get(process, "rlimits"), caller)));
 }
 

@@ -3,25 +3,11 @@
  */
 #pragma once
 
-#include "model/entry.h"
-#include "model/lease.h"
+#include "docker/runtime/grant.h"
 #include "model/settings.h"
 
 /* gpufence-enter, in each container. */
 #define GF_ENTER "/dev/gpufence-enter"
-
-/* What a container is to have. */
-typedef struct {
-    const GfLease *lease;
-    GPtrArray *cards;   /* those of the lease's GPUs that the job has */
-    char *toolkit_gpus; /* NVIDIA_VISIBLE_DEVICES */
-} GfGrant;
-
-/* `roster` may be NULL. */
-void gf_grant_init(GfGrant *grant, const GfLease *lease, const GfEntry *entry,
-                   const GfRoster *roster);
-void gf_grant_clear(GfGrant *grant);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfGrant, gf_grant_clear)
 
 /* Fails if the container would share a namespace with the node, unless the site allows that one. */
 gboolean gf_spec_check(const json_t *spec, const GfGuardSettings *settings, GError **error);
