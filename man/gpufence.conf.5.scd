@@ -149,6 +149,10 @@ a file which only root can change; the fence does not.
 	The runtime that gpufence's hands over to. By default it is the first that is
 	installed of nvidia-container-runtime, runc and crun.
 
+*keep_days* = 7
+	For how many days a container without *--rm* is kept after its job, for
+	*docker cp* and *docker logs*. With 0 it is removed with the job.
+
 *host_network* = no
 	Whether containers may have *--network host*.
 

@@ -18,12 +18,18 @@ char *gf_docker_containers_folder(const char *root)
     return gf_root_path(root, "%s/containers", data ? data : "/var/lib/docker");
 }
 
+char *gf_docker_drop_suffixes(const char *text)
+{
+    g_autoptr(GRegex) suffix = g_regex_new("\\.gf\\d+-[0-9a-f]{8}(-\\d+)?", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(suffix, text, -1, 0, "", 0, NULL);
+}
+
 char *gf_docker_container_name(const char *root, const char *id)
 {
     g_autofree char *folder = gf_docker_containers_folder(root);
     g_autofree char *record = g_build_filename(folder, id, "config.v2.json", NULL);
     g_autofree char *name = read_json_text(record, "Name");
-    return name ? g_strdup(name + (*name == '/')) : NULL;
+    return name ? gf_docker_drop_suffixes(name + (*name == '/')) : NULL;
 }
 
 char *gf_docker_find_flag(const char *root, const char *flag)

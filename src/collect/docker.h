@@ -9,7 +9,9 @@
 
 /* The folder that has a folder for each container, named by its id. */
 char *gf_docker_containers_folder(const char *root);
-/* NULL if Docker has no such container. */
+/* A copy without the suffixes by which the guard keeps users' names apart; see docker/owner.h. */
+char *gf_docker_drop_suffixes(const char *text);
+/* As its user knows it. NULL if Docker has no such container. */
 char *gf_docker_container_name(const char *root, const char *id);
 
 /* The site's file that puts a flag on dockerd's command line, or NULL. */

@@ -189,6 +189,12 @@ static gboolean read_guard_word(const Entry *entry, GError **error)
            gf_fail(error, "expected the runtime to which gpufence-runtime hands over");
 }
 
+static gboolean read_keep_days(const Entry *entry, GError **error)
+{
+    guard_of(entry)->keep_days = gf_text_number(entry->value);
+    return guard_of(entry)->keep_days != GF_UNKNOWN || gf_fail(error, "expected a whole number");
+}
+
 static gboolean read_leftovers(const Entry *entry, GError **error)
 {
     entry->settings->kill_leftovers = gf_text_list_has("kill", entry->value);
@@ -303,6 +309,7 @@ static const Key keys[] = {
     {"docker", "engine", read_engine, NULL},
     {"docker", "user", read_guard_word, NULL},
     {"docker", "runtime", read_guard_word, NULL},
+    {"docker", "keep_days", read_keep_days, NULL},
     {"docker", "host_network", read_guard_switch, NULL},
     {"docker", "infiniband", read_guard_switch, NULL},
 };

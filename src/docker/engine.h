@@ -5,7 +5,9 @@
 #include "docker/http.h"
 #include "model/record.h"
 
-/* On each container, volume and network that the guard makes. */
+/* Users do not see labels that start so. */
+#define GF_LABEL_PREFIX "gpufence."
+/* On each container, volume and network that the guard makes. They do not say whose it is. */
 #define GF_LABEL_UID "gpufence.uid"
 #define GF_LABEL_NODE "gpufence.node"
 #define GF_LABEL_JOB "gpufence.job"

@@ -1,5 +1,8 @@
 #include "docker/records.h"
 
+#include "collect/file.h"
+#include "model/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -15,12 +18,22 @@ int gf_records_open(gint64 uid, gid_t group, GError **error)
         g_mkdir_with_parents(path, 0700) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     struct stat status;
     if (folder < 0 || fstat(folder, &status) != 0 ||
-        ((status.st_gid != group || (status.st_mode & ALLPERMS) != 0770) &&
+        (((status.st_gid != group && group != GF_RECORDS_SAME_GROUP) ||
+          (status.st_mode & ALLPERMS) != 0770) &&
          (fchown(folder, 0, group) != 0 || fchmod(folder, 0770) != 0))) {
         gf_fail_errno(error, "the guard cannot use %s", path);
         return -1;
     }
     return gf_steal_descriptor(&folder);
+}
+
+GPtrArray *gf_records_list(void)
+{
+    GPtrArray *names = gf_file_list(GF_RECORDS_FOLDER);
+    for (guint i = names->len; i-- > 0;)
+        if (gf_text_number(names->pdata[i]) == GF_UNKNOWN)
+            g_ptr_array_remove_index(names, i);
+    return names;
 }
 
 static char *path_of(int folder, const char *kind, const char *ending)

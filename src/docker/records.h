@@ -11,8 +11,12 @@
 
 #define GF_RECORDS_FOLDER "/var/lib/gpufence/docker"
 
+#define GF_RECORDS_SAME_GROUP ((gid_t)-1)
+
 /* Makes the user's folder if it is missing, and lets `group` change it. Needs root. */
 int gf_records_open(gint64 uid, gid_t group, GError **error);
+/* The uids, as texts, of the users who have a folder. Needs root. */
+GPtrArray *gf_records_list(void);
 
 /* An object with the user's records of a kind, such as "volumes". It is empty if there are none. */
 json_t *gf_records_read(int folder, const char *kind, GError **error);

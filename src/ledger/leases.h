@@ -13,7 +13,8 @@ GfLease *gf_leases_find(const char *container);
 /* The same for one that has been revoked. */
 GfLease *gf_leases_find_revoked(const char *container);
 /*
- * A descriptor to flock(): shared to start the container, exclusive for the engine to copy into it.
+ * A descriptor to flock(): shared to start the container, exclusive for the engine to copy its
+ * files.
  */
 int gf_leases_open_lock(const char *container, GError **error);
 

@@ -1,7 +1,7 @@
 /*
  * The guard and the runtime. A client's bytes go through a whole session, against a clerk and an
  * engine that a thread plays. That has one of each kind of object that is the caller's, and calls
- * every other someone else's.
+ * every other someone else's, though its labels name the caller.
  */
 #include "../helpers/applicant.h"
 #include "docker/channel.h"
@@ -14,13 +14,15 @@
 #include "fuzz.h"
 #include "model/text.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Its id and its name. */
+#define SUFFIX ".gf2001-0badc0de"
+/* The id of each. */
 #define OWN "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
 /* In what the engine says of the others. */
 #define SECRET "Zq7XvK2m"
@@ -30,14 +32,33 @@ typedef struct {
     GString *heard;    /* by the client */
 } Peers;
 
-static json_t *describe(const char *id)
+static gboolean is_own(const char *subject)
 {
-    gboolean is_own = g_str_equal(id, OWN);
-    json_t *labels = json_pack("{s:s, s:s}", GF_LABEL_UID, is_own ? "2001" : "2002", "note",
-                               is_own ? "" : SECRET);
-    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:{s:O}, s:{s:s}, s:{s:s}}", "Id", id, "ID", id,
-                     "Name", id, "ContainerID", id, "Labels", labels, "Config", "Labels", labels,
-                     "HostConfig", "Runtime", GF_RUNTIME_NAME, "State", "StartedAt", "0001-01-01");
+    return g_str_equal(subject, OWN) || g_str_has_suffix(subject, SUFFIX);
+}
+
+static json_t *describe(const char *kind, const char *subject)
+{
+    gboolean is_hers = is_own(subject), is_network = g_str_equal(kind, "networks");
+    const char *id = is_hers ? OWN : subject;
+    json_t *labels = json_pack("{s:s, s:s}", GF_LABEL_UID, is_network && !is_hers ? "2002" : "2001",
+                               "note", is_hers ? "" : SECRET);
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:{s:O}, s:{s:s}, s:{s:s, s:b}}", "Id", id, "ID",
+                     id, "Name", is_hers ? "aa" SUFFIX : "aa.gf2002-0badc0de", "ContainerID", id,
+                     "Labels", labels, "Config", "Labels", labels, "HostConfig", "Runtime", "runc",
+                     "State", "StartedAt", "0001-01-01", "Running", FALSE);
+}
+
+static void assert_names_are_own(const char *target, const json_t *body)
+{
+    g_assert_nonnull(strstr(target, SUFFIX));
+    size_t at;
+    const json_t *mount;
+    json_array_foreach (gf_json_at(body, "HostConfig/Mounts"), at, mount) {
+        const char *source = gf_json_text_at(mount, "Source");
+        if (g_strcmp0(gf_json_text_at(mount, "Type"), "volume") == 0 && source && *source)
+            g_assert_true(is_own(source));
+    }
 }
 
 /* The answer to a request that has passed the guard. It fails if that should not have. */
@@ -55,17 +76,23 @@ static json_t *judge(const char *method, const char *target, const json_t *body)
         return json_object();
     }
 
-    gboolean is_narrowed = strstr(target, GF_LABEL_UID "%3D2001") != NULL;
-    if (reads && names->len <= (g_str_equal(kind, "containers") ? 2 : 1))
-        return is_narrowed ? json_pack("[o]", describe(OWN))
-                           : json_pack("[o, o]", describe(OWN), describe("theirs"));
+    if (reads && g_str_equal(subject, "json") && names->len <= 2) {
+        json_t *list = json_pack("[o, o]", describe(kind, OWN), describe(kind, "theirs"));
+        return g_str_equal(kind, "volumes") ? json_pack("{s:o}", "Volumes", list) : list;
+    }
     if (reads && (names->len == 2 || g_str_equal(names->pdata[2], "json")))
-        return describe(subject);
-    if (!g_str_equal(subject, "create"))
-        g_assert_true(g_str_equal(subject, "prune") ? is_narrowed : g_str_equal(subject, OWN));
-    else if (g_str_equal(kind, "containers"))
+        return describe(kind, subject);
+    if (g_str_equal(kind, "networks") && g_str_equal(subject, "prune")) {
+        g_assert_nonnull(strstr(target, GF_LABEL_UID "%3D2001"));
+    } else if (!g_str_equal(subject, "create")) {
+        g_assert_true(is_own(subject));
+    } else if (g_str_equal(kind, "containers")) {
         assert_is_harmless(body);
-    return describe(OWN);
+        assert_names_are_own(target, body);
+    } else if (g_str_equal(kind, "volumes")) {
+        g_assert_true(is_own(gf_json_text_at(body, "Name")));
+    }
+    return describe(kind, OWN);
 }
 
 static void play_engine(int socket)
@@ -88,6 +115,14 @@ static void play_engine(int socket)
         g_error("a second request came with %s", gf_http_target(http));
 }
 
+static int open_records(void)
+{
+    g_autofree char *path =
+        fuzz_put_file("owner.json", "{\"format\": 1, \"items\": {\"suffix\": \"" SUFFIX "\"}}");
+    g_autofree char *folder = g_path_get_dirname(path);
+    return open(folder, O_DIRECTORY | O_CLOEXEC);
+}
+
 static gboolean play_clerk(int channel)
 {
     GF_AUTOCLOSE int received = -1;
@@ -100,6 +135,8 @@ static gboolean play_clerk(int channel)
     int ends[2] = {-1, -1};
     if (gf_text_list_has("engine,lock", verb))
         g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    else if (who)
+        ends[0] = open_records();
     gf_channel_send(channel, answer, ends[0], NULL);
     gf_close(&ends[0]);
     if (g_str_equal(verb, "engine"))

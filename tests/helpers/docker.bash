@@ -60,9 +60,26 @@ has_no_cgroup() {
     prints_nothing lab run find /sys/fs/cgroup -name 'gpufence-*' -type d -o -name "job_$1"
 }
 
+# The id of the newest container of that name, whoever's it is. The engine has a suffix on a user's names.
+id_of() {
+    lab run docker ps --all --no-trunc --quiet --last 1 --filter "name=^$1(\.gf[0-9]+-[-0-9a-f]+)?\$" | grep .
+}
+
+# The engine's name for a volume.
+volume_of() {
+    lab run docker volume ls --quiet --filter "name=^$1(\.gf[0-9]+-[0-9a-f]+)?\$" | grep .
+}
+
+# has_kept COUNT: the engine has that many containers, and each is stopped and kept after its job.
+has_kept() {
+    local kept
+    kept=$(lab run docker ps --all --quiet --filter status=exited --filter status=created --filter 'name=\.gf[0-9]+-[0-9a-f]+-') &&
+        equal "$(wc -w <<<"$kept")" "$1" && has_containers "$1"
+}
+
 # The pid of a container's first process, as the lab's root sees it.
 pid_of() {
-    lab run docker inspect --format '{{.State.Pid}}' "$1"
+    lab run docker inspect --format '{{.State.Pid}}' "$(id_of "$1")"
 }
 
 # A node of the machine's true size, so that each job has a core of its own.

@@ -30,7 +30,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     reports '.gpus[] | select(.device == "/dev/nvidia1").holders[] | [.user, .job, .entitled, .container_name]' \
         "[\"alice\",$job,true,\"kept\"]"
     cancel "$job"
-    eventually has_containers 0
+    eventually has_kept 1
     eventually has_no_cgroup "$job"
     prints_no outlived gpufence fence log
 }
@@ -137,10 +137,10 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     contains "$(lab run cat "/proc/$(pid_of aa)/cgroup")" "/job_$job/gpufence-"
 }
 
-@test "an exit, a requeue and a time limit remove containers and networks, with the daemon down" {
+@test "an exit, a requeue and a time limit stop containers and remove networks, with the daemon down" {
     guarded_lab
     local script='docker network create net; docker create standin true
-        docker run -d -v kept:/data -v /nameless standin /standin hold
+        docker run -d --rm -v kept:/data -v /nameless standin /standin hold
         docker pause $(docker run -d standin /standin hold); touch made; until [ -e go ]; do sleep 0.1; done; rm go'
     local way
     for way in exit requeue limit; do
@@ -154,16 +154,17 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
         requeue) lab run scontrol requeuehold "$job" ;;
         limit) lab run scontrol update JobId="$job" EndTime=now+1 ;;
         esac
-        GPUFENCE_PATIENCE=200 eventually has_containers 0
+        GPUFENCE_PATIENCE=200 eventually has_kept 2
         eventually has_no_cgroup "$job"
         eventually prints_nothing lab run docker network ls --quiet --filter 'name=^net$'
-        equal "$(lab run docker volume ls --quiet)" kept
+        equal "$(lab run docker volume ls --quiet)" "$(volume_of kept)"
+        lab run docker container prune --force
         lab run services start-daemon
     done
     is_not_drained
 }
 
-@test "with the engine down at a job's end, its containers die then and are removed later" {
+@test "with the engine down at a job's end, its containers die then and are put away later" {
     guarded_lab
     agent alice
     in_job 0 'docker run -d --name aa standin /standin hold'
@@ -174,13 +175,13 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     eventually lab run test ! -e "/proc/$pid"
     eventually has_no_cgroup "$job"
     root_shell 'pkill --signal CONT --exact dockerd'
-    eventually has_containers 0
+    eventually has_kept 1
     eventually prints_nothing lab run find /run/gpufence/{leases,revoked} -type f
     is_not_drained
 }
 
-@test "what a boot has left in the engine is removed, and no container of root's" {
-    guarded_lab
+@test "with keep_days = 0, what a boot has left in the engine is removed, and no container of root's" {
+    guarded_lab 'keep_days = 0'
     agent alice
     in_job 0 'docker create standin true'
     lab run docker create --name roots --label gpufence.uid=2001 --label gpufence.job="$job" \
@@ -200,7 +201,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     in_job 0 'docker create --name aa standin true'
     local labels
     mapfile -t labels < <(lab run docker inspect --format \
-        '{{range $k, $v := .Config.Labels}}--label={{$k}}={{$v}}{{println}}{{end}}' aa | grep .)
+        '{{range $k, $v := .Config.Labels}}--label={{$k}}={{$v}}{{println}}{{end}}' "$(id_of aa)" | grep .)
     run lab run docker run --runtime gpufence "${labels[@]}" -e SLURM_JOB_ID="$job" standin /standin probe
     ((status != 0))
     contains "$output" 'gpufence: this container belongs to no running job'

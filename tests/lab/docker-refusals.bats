@@ -121,7 +121,7 @@ END
 
     api POST '/containers/create?name=mine' '{"image": "standin", "cmd": "true", "Labels": {"gpufence.uid": "2002"}}'
     says 201
-    equal "$(lab run docker inspect --format '{{index .Config.Labels "gpufence.uid"}} {{.Config.User}}' mine)" \
+    equal "$(lab run docker inspect --format '{{index .Config.Labels "gpufence.uid"}} {{.Config.User}}' "$(id_of mine)")" \
         '2001 2001:2001'
 }
 
@@ -150,17 +150,13 @@ END
     done
     api POST "/exec/$exec/start" '{}'
     says '404 {"message":"gpufence: No such exec instance'
-    refuses 'docker create -v hers:/a standin true' 'the volume name hers is refused'
-    refuses "docker create -v $nameless:/a standin true" "the volume name $nameless is refused"
-    refuses 'docker create --name hers standin true' 'the container name "hers" is already in use'
-    lacks "$printed" "$id"
 
     in_job 0 'docker create --name his standin true'
     in_job fails 'docker network connect hers his'
     in_job 0 'docker events --since 1 --until $(($(date +%s) + 1))'
     says name=his
     lacks "$printed" hers
-    lab run docker stop -t 0 hers
+    lab run docker stop -t 0 "$id"
     in_job 0 'docker container prune -f; docker volume prune -f; docker network prune -f'
     has_containers 2
     lab run docker network inspect hers >/dev/null

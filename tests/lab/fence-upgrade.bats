@@ -46,7 +46,7 @@ keep_looking() {
 
 seen_only() {
     equal "$(root_shell "cat /home/*/seen.$1.*" | sort --unique)" "${gpus_of[$1]}"
-    equal "$(lab run docker logs "c$1" | sort --unique)" "${gpus_of[$1]}"
+    equal "$(lab run docker logs "$(id_of "c$1")" | sort --unique)" "${gpus_of[$1]}"
 }
 
 # Each running job's script, and a new step of it, have exactly the job's GPUs. Nobody else has any.
@@ -77,7 +77,7 @@ end() {
 
 has_no_cgroup_of() {
     prints_nothing lab run find /sys/fs/cgroup -ignore_readdir_race -path "*/job_$1/gpufence-*" &&
-        prints_nothing lab run docker ps --all --quiet --filter "name=^c$1\$"
+        prints_nothing lab run docker ps --all --quiet --filter "name=^c$1(\$|\.gf)"
 }
 
 # What the ledger says of these jobs, in the keys that the former release has.
@@ -147,7 +147,7 @@ entries_of() {
     for job in "$old" "$between" "$after"; do seen_only "$job"; done
     for job in "${!gpus_of[@]}"; do end "$job"; done
     eventually has_no_entry
-    has_containers 0
+    eventually has_kept 4
     prints_nothing lab run find /run/gpufence/leases -type f -name '*.json'
     prints_no 'left to Slurm' gpufence fence log
     prints_no damaged gpufence fence log
@@ -155,4 +155,5 @@ entries_of() {
 
     begin alice 0 --gres=gpu:1
     prints "docker run --rm -v v$old:/data standin cat /data/file" kept
+    prints "docker logs c$old | sort --unique" '1 2'
 }

@@ -1,11 +1,16 @@
 #include "docker/proxy/call.h"
 
+#include "docker/proxy/filters.h"
 #include "docker/proxy/reply.h"
+#include "docker/proxy/show.h"
 
 #include <string.h>
 
+#define REFUSAL_LIMIT (4 << 20)
+
 void gf_call_clear(GfCall *call)
 {
+    gf_owner_free(call->owner);
     g_free(call->version);
     g_free(call->subject);
     json_decref(call->details);
@@ -18,34 +23,17 @@ const char *gf_call_parameter(const GfCall *call, const char *name)
     return json_string_value(json_array_get(json_object_get(call->query, name), 0));
 }
 
-/* Each filter is a list of texts, or has them as its keys. */
-static gboolean rebuild_filter(json_t *filter, json_t *rebuilt)
+void gf_call_set_parameter(GfCall *call, const char *name, const char *value)
 {
-    const char *key;
-    const json_t *value;
-    size_t at;
-    json_object_foreach (filter, key, value)
-        json_object_set_new(rebuilt, key, json_true());
-    json_array_foreach (filter, at, value)
-        if (json_object_set_new(rebuilt, json_string_value(value), json_true()) != 0)
-            return FALSE;
-    return json_is_object(filter) || json_is_array(filter);
+    json_object_set_new(call->query, name, json_pack("[s]", value));
 }
 
 gboolean gf_call_filter(GfCall *call, gboolean to_own, GError **error)
 {
-    const char *text = gf_call_parameter(call, "filters"), *name;
-    g_autoptr(json_t) asked = json_loads(text && *text ? text : "{}", 0, NULL);
-    g_autoptr(json_t) filters = json_object();
-    gboolean is_valid = json_is_object(asked);
-    json_t *filter;
-    json_object_foreach (asked, name, filter)
-        is_valid &= rebuild_filter(filter, gf_json_part(filters, name));
-    if (!is_valid)
-        return gf_http_fail(error, GF_HTTP_BAD_REQUEST, "the filters are not lists of texts");
-    g_autofree char *rebuilt =
-        json_dumps(to_own ? gf_applicant_narrow(call->who, filters) : filters, JSON_COMPACT);
-    return json_object_set_new(call->query, "filters", json_pack("[s]", rebuilt)) == 0;
+    g_autoptr(json_t) filters = gf_filters_read(call, error);
+    if (filters)
+        gf_filters_write(call, to_own ? gf_applicant_narrow(call->who, filters) : filters);
+    return filters != NULL;
 }
 
 static char *build_target(const GfCall *call)
@@ -86,15 +74,27 @@ json_t *gf_call_ask(GfCall *call, GError **error)
 
 gboolean gf_call_answer(GfCall *call, int status, json_t *body)
 {
-    call->is_last = body && !gf_reply_json(gf_http_socket(call->client), status, body);
-    json_decref(body);
-    return body != NULL;
+    g_autoptr(json_t) taken = body, shown = body ? gf_show(call->owner, taken) : NULL;
+    call->is_last = shown && !gf_reply_json(gf_http_socket(call->client), status, shown);
+    return shown != NULL;
+}
+
+/* In the engine's own words, which programs look for. */
+static gboolean relay_refusal(GfCall *call, GfHttp *answer, GError **error)
+{
+    g_autoptr(GString) text = gf_http_read_body(answer, REFUSAL_LIMIT, error);
+    g_autofree char *shown = text ? gf_owner_hide(call->owner, text->str) : NULL;
+    call->is_last = shown && !gf_reply_changed(call->client, answer, shown);
+    return shown != NULL;
 }
 
 gboolean gf_call_relay(GfCall *call, GfHttp *answer, GError **error)
 {
     if (!answer || !gf_http_read_head(answer, error))
         return FALSE;
+    if (gf_http_status(answer) >= GF_HTTP_BAD_REQUEST && call->owner &&
+        !g_str_equal(gf_http_method(call->client), "HEAD"))
+        return relay_refusal(call, answer, error);
     /* Until the engine has switched, it would take the client's bytes for another request. */
     if (gf_http_status(answer) == GF_HTTP_SWITCHING) {
         gf_reply_tunnel(call->client, answer);
@@ -109,6 +109,50 @@ gboolean gf_call_pass(GfCall *call, GError **error)
 {
     g_autoptr(GfHttp) answer = gf_call_begin(call, "", error);
     return gf_call_relay(call, answer, error);
+}
+
+gboolean gf_call_pass_json(GfCall *call, GError **error)
+{
+    g_autoptr(GfHttp) answer = gf_call_begin(call, "", error);
+    return answer && gf_http_read_head(answer, error) &&
+           gf_call_answer(call, gf_http_status(answer), gf_engine_read(answer, error));
+}
+
+/* Each line is a chunk of its own, as Docker's Python SDK expects. */
+static gboolean send_lines(const GfCall *call, GString *pending,
+                           gboolean (*keeps)(const GfCall *call, json_t *line))
+{
+    for (const char *end; (end = memchr(pending->str, '\n', pending->len));) {
+        g_autoptr(json_t) line =
+            json_loadb(pending->str, (size_t)(end - pending->str), JSON_ALLOW_NUL, NULL);
+        g_string_erase(pending, 0, end - pending->str + 1);
+        if (!line || (keeps && !keeps(call, line)))
+            continue;
+        g_autoptr(json_t) shown = gf_show(call->owner, line);
+        g_autofree char *text = json_dumps(shown, JSON_COMPACT);
+        g_autofree char *ended = g_strconcat(text, "\n", NULL);
+        if (!gf_reply_part(call->client, ended, strlen(ended)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean gf_call_pass_lines(GfCall *call, gboolean (*keeps)(const GfCall *call, json_t *line),
+                            GError **error)
+{
+    g_autoptr(GfHttp) answer = gf_call_begin(call, "", error);
+    if (!answer || !gf_http_read_head(answer, error))
+        return FALSE;
+    if (gf_http_status(answer) != GF_HTTP_OK)
+        return relay_refusal(call, answer, error);
+    g_autoptr(GString) pending = g_string_new(NULL);
+    const GString *part = NULL;
+    gboolean goes_on = gf_reply_begin(call->client, "Content-Type: application/json\r\n");
+    while (goes_on && (part = gf_http_read_part(answer, NULL)) && part->len > 0)
+        goes_on =
+            send_lines(call, g_string_append_len(pending, part->str, (gssize)part->len), keeps);
+    call->is_last = !goes_on || !part || !gf_reply_part(call->client, "", 0);
+    return TRUE;
 }
 
 gboolean gf_call_pass_own(GfCall *call, GError **error)

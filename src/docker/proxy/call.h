@@ -1,14 +1,15 @@
 /* One request, on its way from a client to the engine. */
 #pragma once
 
-#include "docker/engine.h"
+#include "docker/owner.h"
 #include "docker/proxy/applicant.h"
 
 typedef struct {
     GfHttp *client;
     GfEngine engine;
     const GfApplicant *who;
-    int records; /* the caller's folder, for docker/records.h */
+    int records;    /* the caller's folder, for docker/records.h */
+    GfOwner *owner; /* NULL for a request that concerns no object */
 
     char *version;    /* "/v1.41", or "" */
     const char *path; /* of its route, with a * for `subject` */
@@ -25,6 +26,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfCall, gf_call_clear)
 
 /* A parameter's value, or NULL. */
 const char *gf_call_parameter(const GfCall *call, const char *name);
+void gf_call_set_parameter(GfCall *call, const char *name, const char *value);
 /* Replaces the client's filters with rebuilt ones, narrowed to the user's own objects if asked. */
 gboolean gf_call_filter(GfCall *call, gboolean to_own, GError **error);
 
@@ -34,13 +36,19 @@ GfHttp *gf_call_begin(GfCall *call, const char *headers, GError **error);
 json_t *gf_call_ask(GfCall *call, GError **error);
 
 /*
- * These answer the client, unless they fail; so does every route's handler. The first takes `body`.
- * The second sends on the engine's answer to a call that has been begun; NULL stands for a failure.
+ * These answer the client, unless they fail; so does every route's handler. The first takes `body`,
+ * and sends what gf_show() makes of it. The second sends on the engine's answer to a call that has
+ * been begun; NULL stands for a failure.
  */
 gboolean gf_call_answer(GfCall *call, int status, json_t *body);
 gboolean gf_call_relay(GfCall *call, GfHttp *answer, GError **error);
 /* Sends the call to the engine, and its answer on. */
 gboolean gf_call_pass(GfCall *call, GError **error);
+/* The same, for an answer that may have the user's names in it. */
+gboolean gf_call_pass_json(GfCall *call, GError **error);
+/* The same, for a stream of lines of JSON. `keeps`, unless NULL, may change a line or drop it. */
+gboolean gf_call_pass_lines(GfCall *call, gboolean (*keeps)(const GfCall *call, json_t *line),
+                            GError **error);
 /* The same, for a list that is to have the user's own objects only. */
 gboolean gf_call_pass_own(GfCall *call, GError **error);
 /* The same, for a raw stream. */

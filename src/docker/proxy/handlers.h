@@ -3,10 +3,16 @@
 
 #include "docker/proxy/call.h"
 
+gboolean gf_serve_list(GfCall *call, GError **error);
+gboolean gf_serve_prune(GfCall *call, GError **error);
+gboolean gf_serve_events(GfCall *call, GError **error);
+
 gboolean gf_serve_create(GfCall *call, GError **error);
 gboolean gf_serve_start(GfCall *call, GError **error);
 gboolean gf_serve_inspect(GfCall *call, GError **error);
 gboolean gf_serve_rename(GfCall *call, GError **error);
+gboolean gf_serve_remove(GfCall *call, GError **error);
+gboolean gf_serve_stats(GfCall *call, GError **error);
 gboolean gf_serve_exec(GfCall *call, GError **error);
 /* The GfBind of each mount of the node's that a container has. */
 GPtrArray *gf_container_binds(const json_t *details);
@@ -16,8 +22,14 @@ gboolean gf_serve_copy(GfCall *call, GError **error);
 gboolean gf_serve_copy_as_user(GfCall *call, GError **error);
 
 gboolean gf_serve_volume_create(GfCall *call, GError **error);
-/* Makes those of a new container's named volumes that are missing. Fails if one is another's. */
+gboolean gf_serve_volume_list(GfCall *call, GError **error);
+gboolean gf_serve_volume_inspect(GfCall *call, GError **error);
+gboolean gf_serve_volume_remove(GfCall *call, GError **error);
+gboolean gf_serve_volume_prune(GfCall *call, GError **error);
+/* Gives a new container's named volumes the engine's names. */
 gboolean gf_volumes_claim(const GfCall *call, GError **error);
+/* Records a container's nameless volumes as the user's, before it is removed without them. */
+gboolean gf_volumes_keep_nameless(const GfCall *call, const json_t *container, GError **error);
 
 gboolean gf_serve_network_list(GfCall *call, GError **error);
 gboolean gf_serve_network_inspect(GfCall *call, GError **error);

@@ -1,8 +1,26 @@
 #include "docker/proxy/own.h"
 
-#include "docker/proxy/fields.h"
+#include "docker/proxy/schema.h"
+#include "ledger/places.h"
+#include "model/text.h"
 
 #include <string.h>
+#include <sys/stat.h>
+
+/* The socket is made anew at each start of the guard, before which another release may have run. */
+gboolean gf_own_load(GfCall *call, GError **error)
+{
+    gint64 uid = call->who->caller->uid;
+    struct stat socket = {0};
+    (void)stat(GF_GUARD_SOCKET, &socket);
+    gint64 stamp = socket.st_mtim.tv_sec * G_USEC_PER_SEC + socket.st_mtim.tv_nsec / 1000;
+    g_autoptr(GfOwner) known = gf_owner_read(call->records, uid, error);
+    if (known && known->adopted == stamp)
+        call->owner = g_steal_pointer(&known);
+    else if (!*error)
+        call->owner = gf_owner_adopt(&call->engine, call->records, uid, stamp, TRUE, error);
+    return call->owner != NULL;
+}
 
 static json_t *fail_to_find(const char *kind, const char *name, GError **error)
 {
@@ -15,7 +33,7 @@ static json_t *inspect(const GfCall *call, const char *before, const char *name,
                        GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (!gf_matches(GF_NAME_PATTERN, name))
+    if (!gf_matches("[a-zA-Z0-9][\\w.-]*", name))
         return NULL;
     json_t *details = gf_engine_ask(&call->engine, "GET", NULL, &failure, "%s%s%s%s", call->version,
                                     before, name, after);
@@ -30,18 +48,9 @@ json_t *gf_own_list(const GfCall *call, const char *path, json_t *filters, GErro
     return gf_engine_ask(&call->engine, "GET", NULL, error, "%s%s%s", call->version, path, query);
 }
 
-static gboolean is_named(const json_t *item, const char *name)
-{
-    size_t at;
-    const json_t *each;
-    json_array_foreach (json_object_get(item, "Names"), at, each)
-        if (json_string_length(each) > 0 && g_str_equal(json_string_value(each) + 1, name))
-            return TRUE;
-    return g_strcmp0(gf_json_text_at(item, "Name"), name) == 0;
-}
-
 /* In the engine's order: a whole id, a name, the start of an id. NULL with no error for none. */
-static const json_t *choose(const json_t *list, const char *name, GError **error)
+static const json_t *choose(const GfOwner *owner, const json_t *list, const char *name,
+                            GError **error)
 {
     const json_t *item, *named = NULL, *begun = NULL;
     guint beginnings = 0;
@@ -50,7 +59,8 @@ static const json_t *choose(const json_t *list, const char *name, GError **error
         const char *id = gf_json_text_at(item, "Id");
         if (g_strcmp0(id, name) == 0)
             return item;
-        named = is_named(item, name) ? item : named;
+        g_autofree char *shown = gf_owner_hide(owner, gf_container_name(item));
+        named = !named && g_str_equal(shown, name) ? item : named;
         if (id && *name && g_str_has_prefix(id, name)) {
             begun = item;
             beginnings++;
@@ -62,58 +72,106 @@ static const json_t *choose(const json_t *list, const char *name, GError **error
     return NULL;
 }
 
-/* An image's labels pass to whatever container root makes from it, so they alone prove nothing. */
-static gboolean is_own_container(const GfCall *call, const json_t *details)
+/* The label only spares the engine work. */
+json_t *gf_own_containers(const GfCall *call, GError **error)
 {
-    return gf_applicant_owns(call->who, details, "Config/Labels") &&
-           g_strcmp0(gf_json_text_at(details, "HostConfig/Runtime"), GF_RUNTIME_NAME) == 0;
+    g_autoptr(json_t) list = gf_own_list(call, "/containers/json?all=1&", json_object(), error);
+    json_t *own = list ? json_array() : NULL, *item;
+    size_t at;
+    json_array_foreach (list, at, item)
+        if (gf_owner_has_container(call->owner, item))
+            json_array_append(own, item);
+    return own;
+}
+
+static json_t *inspect_own(const GfCall *call, const char *name, GError **error)
+{
+    g_autoptr(json_t) details = inspect(call, "/containers/", name, "/json", error);
+    return gf_owner_has_container(call->owner, details) ? g_steal_pointer(&details) : NULL;
+}
+
+static const json_t *find_kept(const GfOwner *owner, const json_t *list, const char *name)
+{
+    g_autofree char *start = g_strconcat(name, ".job", NULL);
+    const json_t *item;
+    size_t at;
+    json_array_foreach (list, at, item) {
+        g_autofree char *shown = gf_owner_hide(owner, gf_container_name(item));
+        if (gf_owner_kept_since(owner, item) && gf_text_number_between(shown, start, "") >= 0)
+            return item;
+    }
+    return NULL;
+}
+
+/* A kept container's former name comes before the start of an id, as "db" may be both. */
+static json_t *search(const GfCall *call, const char *name, GError **error)
+{
+    g_autoptr(json_t) list = gf_own_containers(call, error);
+    g_autoptr(GError) ambiguity = NULL;
+    const json_t *item = choose(call->owner, list, name, &ambiguity);
+    const char *id = gf_json_text_at(item, "Id");
+    const json_t *kept = find_kept(call->owner, list, name);
+    if (kept && (!id || g_str_has_prefix(id, name)))
+        id = gf_json_text_at(kept, "Id");
+    else if (ambiguity)
+        g_propagate_error(error, g_steal_pointer(&ambiguity));
+    return id ? inspect_own(call, id, error) : NULL;
 }
 
 json_t *gf_own_container(const GfCall *call, const char *name, GError **error)
 {
     name += *name == '/';
-    g_autoptr(json_t) list = NULL;
-    const char *id = name;
-    if (!gf_is_container_id(name)) {
-        list = gf_own_list(call, "/containers/json?all=1&", json_object(), error);
-        id = gf_json_text_at(choose(list, name, error), "Id");
-    }
-    g_autoptr(json_t) details = id ? inspect(call, "/containers/", id, "/json", error) : NULL;
-    if (is_own_container(call, details))
-        return g_steal_pointer(&details);
-    return *error ? NULL : fail_to_find("container", name, error);
+    g_autofree char *known = gf_owner_name(call->owner, name);
+    json_t *details = inspect_own(call, gf_is_container_id(name) ? name : known, error);
+    if (!details && !*error)
+        details = search(call, name, error);
+    return details || *error ? details : fail_to_find("container", name, error);
 }
 
 json_t *gf_own_exec(const GfCall *call, const char *id, GError **error)
 {
     g_autoptr(json_t) details = inspect(call, "/exec/", id, "/json", error);
     const char *container = gf_json_text_at(details, "ContainerID");
-    g_autoptr(json_t) host =
-        container ? inspect(call, "/containers/", container, "/json", error) : NULL;
-    if (is_own_container(call, host))
+    g_autoptr(json_t) host = container ? inspect_own(call, container, error) : NULL;
+    if (host)
         return g_steal_pointer(&details);
     return *error ? NULL : fail_to_find("exec instance", id, error);
 }
 
-/* A volume that the engine has made for an image has no label, and a name of chance. */
-static gboolean is_own_nameless(const GfCall *call, const json_t *details, GError **error)
+GPtrArray *gf_own_mounted_nameless(const GfCall *call, GError **error)
 {
-    const char *name = gf_json_text_at(details, "Name");
-    if (!gf_is_container_id(name) || gf_json_at(details, "Labels/" GF_LABEL_UID))
-        return FALSE;
-    g_autoptr(json_t) users = gf_own_list(call, "/containers/json?all=1&",
-                                          json_pack("{s:{s:b}}", "volume", name, TRUE), error);
-    const char *user = gf_json_text_at(json_array_get(users, 0), "Id");
-    g_autoptr(json_t) container = user ? inspect(call, "/containers/", user, "/json", error) : NULL;
-    return is_own_container(call, container);
+    g_autoptr(json_t) containers = gf_own_containers(call, error);
+    GPtrArray *names = containers ? gf_strings_new() : NULL;
+    size_t at;
+    const json_t *container;
+    json_array_foreach (containers, at, container)
+        gf_container_list_nameless(container, names);
+    return names;
+}
+
+char *gf_own_volume_name(const GfCall *call, const char *name, GError **error)
+{
+    const char *known, *candidate = gf_is_container_id(name) ? name : NULL;
+    const json_t *listed;
+    json_object_foreach (call->owner->volumes, known, listed)
+        if (g_strcmp0(json_string_value(listed), name) == 0)
+            candidate = known;
+    if (!candidate)
+        return gf_owner_name(call->owner, name);
+
+    g_autoptr(GPtrArray) mounted = gf_own_mounted_nameless(call, error);
+    g_autoptr(json_t) volume = mounted ? inspect(call, "/volumes/", candidate, "", error) : NULL;
+    if (*error)
+        return NULL;
+    g_autofree char *shown = gf_owner_volume_name(call->owner, volume, mounted);
+    return g_strcmp0(shown, name) == 0 ? g_strdup(candidate) : gf_owner_name(call->owner, name);
 }
 
 json_t *gf_own_volume(const GfCall *call, const char *name, GError **error)
 {
-    g_autoptr(json_t) details = inspect(call, "/volumes/", name, "", error);
-    if (gf_applicant_owns(call->who, details, "Labels") || is_own_nameless(call, details, error))
-        return g_steal_pointer(&details);
-    return *error ? NULL : fail_to_find("volume", name, error);
+    g_autofree char *known = gf_own_volume_name(call, name, error);
+    json_t *details = known ? inspect(call, "/volumes/", known, "", error) : NULL;
+    return details || *error ? details : fail_to_find("volume", name, error);
 }
 
 void gf_own_sift_networks(const GfApplicant *who, json_t *networks)
@@ -133,7 +191,7 @@ json_t *gf_own_network(const GfCall *call, const char *name, GError **error)
     g_autoptr(json_t) networks =
         gf_engine_ask(&call->engine, "GET", NULL, error, "%s/networks", call->version);
     gf_own_sift_networks(call->who, networks);
-    const json_t *network = choose(networks, name, error);
+    const json_t *network = choose(call->owner, networks, name, error);
     if (network)
         return json_deep_copy(network);
     return *error ? NULL : fail_to_find("network", name, error);

@@ -106,6 +106,15 @@ gboolean gf_reply_relay(GfHttp *client, GfHttp *answer)
     return TRUE;
 }
 
+gboolean gf_reply_changed(GfHttp *client, const GfHttp *answer, const char *body)
+{
+    const char *type = gf_http_header(answer, "Content-Type");
+    g_autoptr(GString) reply = begin_head(gf_http_status(answer));
+    g_string_append_printf(reply, "Content-Type: %s\r\nContent-Length: %zu\r\n\r\n%s",
+                           type ? type : "text/plain", strlen(body), body);
+    return gf_http_send(gf_http_socket(client), reply->str, reply->len);
+}
+
 void gf_reply_tunnel(GfHttp *client, GfHttp *answer)
 {
     gboolean has_asked = gf_http_header(client, "Upgrade") != NULL;

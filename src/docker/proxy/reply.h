@@ -13,5 +13,7 @@ gboolean gf_reply_begin(GfHttp *client, const char *headers);
 gboolean gf_reply_part(GfHttp *client, const char *data, gsize length);
 /* Passes on an answer of the engine's, whose head has been read. */
 gboolean gf_reply_relay(GfHttp *client, GfHttp *answer);
+/* The same, with another body. */
+gboolean gf_reply_changed(GfHttp *client, const GfHttp *answer, const char *body);
 /* The same, where the engine has turned the connection into a raw stream. */
 void gf_reply_tunnel(GfHttp *client, GfHttp *answer);

@@ -24,15 +24,15 @@ static const Route routes[] = {
     {"HEAD", "/_ping", "", gf_call_pass, NULL},
     {"GET", "/version", "", gf_call_pass, NULL},
     {"GET", "/info", "", gf_serve_info, NULL},
-    {"GET", "/events", " since until filters ", gf_call_pass_own, NULL},
+    {"GET", "/events", " since until filters ", gf_serve_events, NULL},
     {"POST", "/auth", "", gf_call_pass, gf_fields_login},
 
-    {"GET", "/containers/json", " all limit size filters since before trunc_cmd ", gf_call_pass_own, NULL},
+    {"GET", "/containers/json", " all limit size filters since before trunc_cmd ", gf_serve_list, NULL},
     {"POST", "/containers/create", " name platform ", gf_serve_create, gf_fields_container},
-    {"POST", "/containers/prune", " filters ", gf_call_pass_own, NULL},
+    {"POST", "/containers/prune", " filters ", gf_serve_prune, NULL},
     {"GET", "/containers/*/json", " size ", gf_serve_inspect, NULL},
     {"GET", "/containers/*/logs", " follow stdout stderr since until timestamps tail details ", gf_call_pass, NULL},
-    {"GET", "/containers/*/stats", " stream one-shot ", gf_call_pass, NULL},
+    {"GET", "/containers/*/stats", " stream one-shot ", gf_serve_stats, NULL},
     {"GET", "/containers/*/top", "", gf_call_pass, NULL},
     {"GET", "/containers/*/export", "", gf_call_pass, NULL},
     {"GET", "/containers/*/archive", " path ", gf_serve_copy, NULL},
@@ -49,7 +49,7 @@ static const Route routes[] = {
     {"POST", "/containers/*/rename", " name ", gf_serve_rename, NULL},
     {"POST", "/containers/*/attach", " stream logs stdin stdout stderr detachKeys ", gf_call_pass_stream, NULL},
     {"POST", "/containers/*/exec", "", gf_serve_exec, gf_fields_exec},
-    {"DELETE", "/containers/*", " v force link ", gf_call_pass, NULL},
+    {"DELETE", "/containers/*", " v force link ", gf_serve_remove, NULL},
 
     {"GET", "/exec/*/json", "", gf_call_pass, NULL},
     {"POST", "/exec/*/start", "", gf_call_pass_stream, gf_fields_exec_start},
@@ -64,11 +64,11 @@ static const Route routes[] = {
     {"GET", "/images/*/get", " platform ", gf_call_pass, NULL},
     {"GET", "/distribution/*/json", "", gf_serve_with_login, NULL},
 
-    {"GET", "/volumes", " filters ", gf_call_pass_own, NULL},
+    {"GET", "/volumes", " filters ", gf_serve_volume_list, NULL},
     {"POST", "/volumes/create", "", gf_serve_volume_create, gf_fields_volume},
-    {"POST", "/volumes/prune", " filters ", gf_call_pass_own, NULL},
-    {"GET", "/volumes/*", "", gf_call_pass, NULL},
-    {"DELETE", "/volumes/*", " force ", gf_call_pass, NULL},
+    {"POST", "/volumes/prune", " filters ", gf_serve_volume_prune, NULL},
+    {"GET", "/volumes/*", "", gf_serve_volume_inspect, NULL},
+    {"DELETE", "/volumes/*", " force ", gf_serve_volume_remove, NULL},
 
     {"GET", "/networks", " filters ", gf_serve_network_list, NULL},
     {"POST", "/networks/create", "", gf_serve_network_create, gf_fields_network},
@@ -225,5 +225,6 @@ gboolean gf_routes_serve(GfCall *call, GError **error)
     call->path = route->path;
     return read_query(call, route, path, error) &&
            (g_str_equal(method, "PUT") || read_body(call, route->fields, error)) &&
+           (gf_text_list_has("/_ping,/version", path) || gf_own_load(call, error)) &&
            (!subject || find_subject(call, subject, error)) && route->serve(call, error);
 }

@@ -1,6 +1,8 @@
 #include "docker/channel.h"
 #include "docker/proxy/create.h"
+#include "docker/proxy/fields.h"
 #include "docker/proxy/handlers.h"
+#include "docker/proxy/show.h"
 
 #include <string.h>
 
@@ -12,16 +14,9 @@ static gboolean tell_clerk(const GfCall *call, const char *verb, const GfRecordT
     return answer != NULL;
 }
 
-/* The engine's words would give the id of whoever has the name. */
-static gboolean reword(const GfCall *call, GError **error)
+static gboolean reword(GError **error)
 {
-    const char *name = gf_call_parameter(call, "name");
-    if ((*error)->code == GF_HTTP_CONFLICT && name)
-        gf_replace(&(*error)->message,
-                   g_strdup_printf("the container name \"%s\" is already in use on this node; "
-                                   "remove that container if it is yours, or choose another --name",
-                                   name));
-    else if (strstr((*error)->message, "untime") && strstr((*error)->message, GF_RUNTIME_NAME))
+    if (strstr((*error)->message, "untime") && strstr((*error)->message, GF_RUNTIME_NAME))
         gf_replace(&(*error)->message,
                    g_strdup("the Docker engine has no runtime named " GF_RUNTIME_NAME
                             "; ask the administrators to add it to daemon.json"));
@@ -38,13 +33,60 @@ static void learn_uuids(const GfCall *call)
                 g_strdup(json_string_value(json_object_get(uuids, card->gpu->device)));
 }
 
+/* Leaves the name that the user has chosen in the call, without a slash before it. */
+static gboolean check_name(GfCall *call, GError **error)
+{
+    const char *asked = gf_call_parameter(call, "name");
+    g_autofree char *name = g_strdup(asked ? asked + (*asked == '/') : "");
+    if (!gf_matches(GF_NAME_PATTERN, name))
+        return gf_http_fail(
+            error, GF_HTTP_BAD_REQUEST,
+            "the container name \"%.64s\" is refused; use letters, digits, _, . and -", name);
+    gf_call_set_parameter(call, "name", name);
+    if (json_object_size(call->owner->containers) == 0)
+        return TRUE;
+    /* The engine finds a conflict only between names that have the suffix. */
+    g_autoptr(json_t) former =
+        gf_engine_ask(&call->engine, "GET", NULL, NULL, "/containers/%s/json", name);
+    return !gf_owner_has_container(call->owner, former) ||
+           !g_str_equal(gf_container_name(former), name) ||
+           gf_http_fail(error, GF_HTTP_CONFLICT,
+                        "the container name \"/%s\" is already in use by container \"%s\"; remove "
+                        "or rename that",
+                        name, gf_json_text_at(former, "Id"));
+}
+
+static void add_suffix(GfCall *call)
+{
+    g_autofree char *known = gf_owner_name(call->owner, gf_call_parameter(call, "name"));
+    gf_call_set_parameter(call, "name", known);
+}
+
+static gboolean choose_name(GfCall *call, GError **error)
+{
+    if (gf_call_parameter(call, "name"))
+        return check_name(call, error);
+    g_autofree char *name = g_strdup_printf("unnamed_%08x", g_random_int());
+    gf_call_set_parameter(call, "name", name);
+    return TRUE;
+}
+
+static gboolean check_not_kept(const GfCall *call, GError **error)
+{
+    return !gf_owner_kept_since(call->owner, call->details) ||
+           gf_http_fail(error, GF_HTTP_CONFLICT,
+                        "the job of %s has ended, and it is kept only for docker cp and docker "
+                        "logs; make a new container with docker run",
+                        gf_container_name(call->details));
+}
+
 gboolean gf_serve_create(GfCall *call, GError **error)
 {
     if (gf_create_needs_uuids(call->who, call->body))
         learn_uuids(call);
     g_autoptr(json_t) warnings = json_array();
     g_autoptr(GfLease) lease = gf_create_confine(call->who, call->body, warnings, error);
-    if (!lease)
+    if (!lease || !choose_name(call, error))
         return FALSE;
     GF_FOREACH (const GfBind, bind, lease->binds)
         if (!tell_clerk(call, "reach", &gf_bind_type, bind, error))
@@ -58,13 +100,12 @@ gboolean gf_serve_create(GfCall *call, GError **error)
 
     /* From here on, a client that hangs up must not leave a container without its lease. */
     call->engine.watched = -1;
+    add_suffix(call);
     g_autoptr(json_t) created = gf_call_ask(call, error);
     if (!created)
-        return reword(call, error);
+        return reword(error);
     lease->container = g_strdup(gf_json_text_at(created, "Id"));
-    /* Now that its volumes are in use, no other can take their names. */
-    if (!gf_volumes_claim(call, error) ||
-        !tell_clerk(call, "lease", &gf_lease_type, lease, error)) {
+    if (!tell_clerk(call, "lease", &gf_lease_type, lease, error)) {
         json_decref(gf_engine_ask(&call->engine, "DELETE", NULL, NULL, "/containers/%s?v=1",
                                   lease->container ? lease->container : ""));
         return FALSE;
@@ -77,24 +118,34 @@ gboolean gf_serve_create(GfCall *call, GError **error)
 /* Read, not passed on, so that a refusal of the runtime's starts with our name. */
 gboolean gf_serve_start(GfCall *call, GError **error)
 {
-    g_autoptr(GfHttp) answer = gf_call_begin(call, "", error);
-    return answer && gf_http_read_head(answer, error) &&
-           gf_call_answer(call, gf_http_status(answer), gf_engine_read(answer, error));
+    return check_not_kept(call, error) && gf_call_pass_json(call, error);
 }
 
 gboolean gf_serve_rename(GfCall *call, GError **error)
 {
-    if (gf_call_answer(call, GF_HTTP_NO_CONTENT, gf_call_ask(call, error)))
-        return TRUE;
-    if (strstr((*error)->message, "already in use"))
-        (*error)->code = GF_HTTP_CONFLICT;
-    return reword(call, error);
+    if (!check_not_kept(call, error) || !check_name(call, error))
+        return FALSE;
+    add_suffix(call);
+    return gf_call_pass(call, error);
+}
+
+gboolean gf_serve_remove(GfCall *call, GError **error)
+{
+    return (gf_matches("1|[tT]rue", gf_call_parameter(call, "v")) ||
+            gf_volumes_keep_nameless(call, call->details, error)) &&
+           gf_call_pass(call, error);
+}
+
+gboolean gf_serve_stats(GfCall *call, GError **error)
+{
+    return gf_call_pass_lines(call, NULL, error);
 }
 
 GPtrArray *gf_container_binds(const json_t *details)
 {
     GPtrArray *binds = g_ptr_array_new_with_free_func(gf_bind_free);
-    const char *label = gf_json_text_at(details, "Config/Labels/" GF_LABEL_BINDS);
+    const json_t *config = json_object_get(details, "Config");
+    const char *label = gf_json_text_at(config ? config : details, "Labels/" GF_LABEL_BINDS);
     g_autoptr(json_t) list = json_loads(label ? label : "", 0, NULL);
     size_t at;
     const json_t *item;
@@ -106,30 +157,11 @@ GPtrArray *gf_container_binds(const json_t *details)
     return binds;
 }
 
-/* The engine knows only the tmpfs that holds each one's place. */
-static void show_binds(json_t *mounts, const char *target_key, const GPtrArray *binds)
-{
-    size_t at;
-    json_t *mount;
-    json_array_foreach (mounts, at, mount) {
-        GF_FOREACH (const GfBind, bind, binds) {
-            if (g_strcmp0(gf_json_text_at(mount, target_key), bind->target) != 0)
-                continue;
-            gboolean has_rw = json_object_get(mount, "RW") != NULL;
-            json_object_update_new(mount, json_pack("{s:s, s:s, s:b}", "Type", "bind", "Source",
-                                                    bind->source, has_rw ? "RW" : "ReadOnly",
-                                                    has_rw != bind->read_only));
-        }
-    }
-}
-
 gboolean gf_serve_inspect(GfCall *call, GError **error)
 {
     json_t *details =
         json_object_size(call->query) > 0 ? gf_call_ask(call, error) : json_incref(call->details);
-    g_autoptr(GPtrArray) binds = gf_container_binds(details);
-    show_binds(json_object_get(details, "Mounts"), "Destination", binds);
-    show_binds(gf_json_at(details, "HostConfig/Mounts"), "Target", binds);
+    gf_show_container(details);
     return gf_call_answer(call, GF_HTTP_OK, details);
 }
 

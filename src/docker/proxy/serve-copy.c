@@ -84,18 +84,24 @@ static void upload(GfHttp *client, const GString *part, int engine)
     shutdown(engine, SHUT_WR);
 }
 
-static gboolean have_engine_copy_in(GfCall *call, GError **error)
+/*
+ * While `*lock` is open, the runtime does not start the container. Nor does it start a kept one.
+ * Returns what the engine says of the container by then.
+ */
+static json_t *hold_still(const GfCall *call, int *lock, GError **error)
 {
-    /* While this is held, the runtime does not start the container. */
-    GF_AUTOCLOSE int lock = -1;
+    if (gf_owner_kept_since(call->owner, call->details))
+        return json_incref(call->details);
     json_decref(gf_channel_ask(call->engine.clerk, "lock",
-                               json_pack("{s:s}", "container", call->subject), &lock, error));
-    if (lock < 0 ||
-        (flock(lock, LOCK_EX) != 0 && !gf_fail_errno(error, "cannot lock the container")))
-        return FALSE;
-    g_autoptr(json_t) details = gf_own_container(call, call->subject, error);
-    if (!details)
-        return FALSE;
+                               json_pack("{s:s}", "container", call->subject), lock, error));
+    if (*lock < 0 ||
+        (flock(*lock, LOCK_EX) != 0 && !gf_fail_errno(error, "cannot lock the container")))
+        return NULL;
+    return gf_own_container(call, call->subject, error);
+}
+
+static gboolean have_engine_copy_in(GfCall *call, const json_t *details, GError **error)
+{
     if (!gf_matches("0001-.*", gf_json_text_at(details, "State/StartedAt")))
         return gf_refuse(error,
                          "docker cp into a container that has stopped is refused; start it first");
@@ -120,8 +126,14 @@ gboolean gf_serve_copy(GfCall *call, GError **error)
         return gf_refuse(error, "docker cp is refused for a paused container; unpause it first");
     if (is_running(call->details))
         return gf_serve_copy_as_user(call, error);
-    if (!may_engine_copy(call, error))
+    GF_AUTOCLOSE int lock = -1;
+    g_autoptr(json_t) details =
+        may_engine_copy(call, error) ? hold_still(call, &lock, error) : NULL;
+    if (!details)
         return FALSE;
-    return g_str_equal(gf_http_method(call->client), "PUT") ? have_engine_copy_in(call, error)
-                                                            : gf_call_pass(call, error);
+    if (is_running(details))
+        return gf_http_fail(error, GF_HTTP_CONFLICT, "the container has just started; try again");
+    return g_str_equal(gf_http_method(call->client), "PUT")
+               ? have_engine_copy_in(call, details, error)
+               : gf_call_pass(call, error);
 }

@@ -17,7 +17,7 @@ static json_t *count_in_state(const json_t *containers, const char *states)
 
 gboolean gf_serve_info(GfCall *call, GError **error)
 {
-    g_autoptr(json_t) own = gf_own_list(call, "/containers/json?all=1&", json_object(), error);
+    g_autoptr(json_t) own = gf_own_containers(call, error);
     json_t *info = own ? gf_call_ask(call, error) : NULL;
     json_object_update_new(info, json_pack("{s:o, s:o, s:o, s:o}", "Containers",
                                            count_in_state(own, ".*"), "ContainersRunning",

@@ -19,7 +19,7 @@ gboolean gf_serve_network_list(GfCall *call, GError **error)
 gboolean gf_serve_network_inspect(GfCall *call, GError **error)
 {
     if (gf_applicant_owns(call->who, call->details, "Labels"))
-        return gf_call_pass(call, error);
+        return gf_call_pass_json(call, error);
     return gf_call_answer(call, GF_HTTP_OK, json_incref(call->details));
 }
 
@@ -78,6 +78,10 @@ static char *claim(const GfCall *call, const char *name, const json_t *endpoint,
             return NULL;
         name = gf_json_text_at(network, "Name");
         json_object_set(own, "NetworkID", json_object_get(network, "Id"));
+        if (!json_object_get(own, "Aliases"))
+            json_object_set_new(own, "Aliases", json_array());
+        json_array_append_new(json_object_get(own, "Aliases"),
+                              json_string(gf_call_parameter(call, "name")));
     }
     if (!check_host(call, name, error))
         return NULL;

@@ -35,6 +35,8 @@ static gboolean serve_request(GfHttp *client, int clerk, int records, const GfAp
     if (gf_http_read_head(client, &error) && applicant && gf_routes_serve(&call, &error))
         return !call.is_last && gf_http_can_go_on(client);
 
+    if (error && call.owner)
+        gf_replace(&error->message, gf_owner_hide(call.owner, error->message));
     gboolean is_last = !applicant || !gf_http_can_go_on(client);
     gboolean is_sent = gf_reply_error(socket, error ? error : refusal,
                                       g_str_equal(gf_http_method(client), "HEAD"), is_last);

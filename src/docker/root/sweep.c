@@ -1,6 +1,7 @@
 #include "docker/root/sweep.h"
 
-#include "docker/engine.h"
+#include "docker/owner.h"
+#include "docker/records.h"
 #include "fence/containers.h"
 #include "fence/occupants.h"
 #include "ledger/leases.h"
@@ -9,28 +10,61 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
-static gboolean remove_container(const GfEngine *engine, const char *id, GError **error)
+#define DEFAULT_KEEP_DAYS 7
+
+typedef struct {
+    GfEngine engine;
+    gint64 now, keep;   /* in seconds */
+    GHashTable *owners; /* by the uid's text */
+} Sweep;
+
+/* Returns whether it is done. A container that has gone needs nothing more. */
+G_GNUC_PRINTF(4, 5)
+static gboolean order(const Sweep *sweep, const char *method, GError **error, const char *format,
+                      ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *target = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     g_autoptr(GError) failure = NULL;
-    json_decref(gf_engine_ask(engine, "DELETE", NULL, &failure, "/containers/%s?force=1&v=1", id));
+    json_decref(gf_engine_ask(&sweep->engine, method, NULL, &failure, "/containers/%s", target));
     if (!failure || failure->code == GF_HTTP_NOT_FOUND)
         return TRUE;
-    /* Under --rm, the engine may be at it already. */
+    /* Under --rm, the engine may be removing it already. */
     if (failure->code != GF_HTTP_CONFLICT && !*error)
         g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;
 }
 
-static void remove_revoked(const GfEngine *engine, GError **error)
+static json_t *inspect(const Sweep *sweep, const json_t *item)
 {
-    g_autoptr(GPtrArray) leases = gf_leases_list(TRUE);
-    GF_FOREACH (const GfLease, lease, leases) {
-        if (engine->socket && !remove_container(engine, lease->container, error))
-            continue;
-        gf_container_remove_cgroup(lease);
-        gf_leases_drop(lease);
+    return gf_engine_ask(&sweep->engine, "GET", NULL, NULL, "/containers/%s/json",
+                         gf_json_text_at(item, "Id"));
+}
+
+/* The label says only whose record to ask. */
+static const GfOwner *find_owner(const Sweep *sweep, const json_t *item, GError **error)
+{
+    const char *label = gf_json_text_at(item, "Labels/" GF_LABEL_UID);
+    gint64 uid = gf_text_number(label);
+    GfOwner *owner = uid == GF_UNKNOWN ? NULL : g_hash_table_lookup(sweep->owners, label);
+    if (uid == GF_UNKNOWN || (owner && gf_owner_has_container(owner, item)))
+        return owner;
+    g_autoptr(json_t) details = inspect(sweep, item);
+    if (g_strcmp0(gf_json_text_at(details, "HostConfig/Runtime"), GF_RUNTIME_NAME) != 0)
+        return NULL;
+
+    GF_AUTOCLOSE int records = gf_records_open(uid, GF_RECORDS_SAME_GROUP, *error ? NULL : error);
+    owner = gf_owner_read(records, uid, NULL);
+    if (records >= 0 && !(owner && gf_owner_has_container(owner, item))) {
+        gf_owner_free(owner);
+        owner = gf_owner_adopt(&sweep->engine, records, uid, 0, FALSE, *error ? NULL : error);
     }
+    g_hash_table_insert(sweep->owners, g_strdup(label), owner);
+    return owner && gf_owner_has_container(owner, item) ? owner : NULL;
 }
 
 /* A job that has lost its entry is known by its steps. */
@@ -46,31 +80,81 @@ static gboolean is_of_ended_job(const json_t *item)
                  : !gf_entry_has_step(&(GfEntry){.cgroup = (char *)cgroup});
 }
 
-/* A label alone may have come from an image. */
-static gboolean is_ours(const GfEngine *engine, const char *id)
+/* A container gets its lease just after it is made, and loses it at a boot. */
+static gboolean has_outlived_job(const json_t *item)
 {
-    g_autoptr(json_t) details = gf_engine_ask(engine, "GET", NULL, NULL, "/containers/%s/json", id);
-    return g_strcmp0(gf_json_text_at(details, "HostConfig/Runtime"), GF_RUNTIME_NAME) == 0;
+    const char *id = gf_json_text_at(item, "Id");
+    const char *node = gf_json_text_at(item, "Labels/" GF_LABEL_NODE);
+    g_autoptr(GfLease) revoked = gf_leases_find_revoked(id), live = gf_leases_find(id);
+    if (revoked || is_of_ended_job(item))
+        return TRUE;
+    /* Its job may have been requeued, and be running here again. */
+    gint64 job = gf_text_number(gf_json_text_at(item, "Labels/" GF_LABEL_JOB));
+    g_autoptr(GfEntry) entry = node && !live ? gf_entry_read(node, job) : NULL;
+    return entry && json_integer_value(json_object_get(item, "Created")) < entry->since;
 }
 
-/* Those from before a boot have no lease; and the leases of removed ones have no use. */
-static void sweep_containers(const GfEngine *engine, const char *filters, GError **error)
+/* Stops a container, and moves it out of the way of its name. Returns whether that is done. */
+static gboolean keep(const Sweep *sweep, const GfOwner *owner, const json_t *item, GError **error)
 {
-    g_autoptr(GPtrArray) leases = gf_leases_list(FALSE);
-    g_autoptr(json_t) containers =
-        gf_engine_ask(engine, "GET", NULL, error, "/containers/json?all=1&%s", filters);
-    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
-    size_t at;
-    const json_t *container;
-    json_array_foreach (containers, at, container) {
-        const char *id = gf_json_text_at(container, "Id");
-        if (id && !(is_of_ended_job(container) && is_ours(engine, id) &&
-                    remove_container(engine, id, error)))
-            g_hash_table_add(kept, (gpointer)id);
+    const char *id = gf_json_text_at(item, "Id");
+    g_autoptr(json_t) details = inspect(sweep, item);
+    if (!details)
+        return FALSE;
+    if (sweep->keep == 0 || json_is_true(gf_json_at(details, "HostConfig/AutoRemove")))
+        return order(sweep, "DELETE", error, "%s?force=1&v=1", id);
+    gint64 job = gf_text_number(gf_json_text_at(item, "Labels/" GF_LABEL_JOB));
+    g_autofree char *name = gf_owner_kept_name(owner, details, job, sweep->now);
+    return (!json_is_true(gf_json_at(details, "State/Running")) ||
+            order(sweep, "POST", error, "%s/stop?t=0", id)) &&
+           order(sweep, "POST", error, "%s/rename?name=%s", id, name);
+}
+
+/* Returns whether the container still needs its lease. */
+static gboolean tend(const Sweep *sweep, const json_t *item, GError **error)
+{
+    const GfOwner *owner = find_owner(sweep, item, error);
+    if (!owner)
+        return TRUE;
+    gint64 since = gf_owner_kept_since(owner, item);
+    if (since == 0)
+        return !has_outlived_job(item) || !keep(sweep, owner, item, error);
+    if (sweep->now - since >= sweep->keep)
+        order(sweep, "DELETE", error, "%s?force=1&v=1", gf_json_text_at(item, "Id"));
+    return FALSE;
+}
+
+static void drop_leases(const GPtrArray *leases, gboolean are_revoked, GHashTable *needed)
+{
+    GF_FOREACH (const GfLease, lease, leases) {
+        if (g_hash_table_contains(needed, lease->container))
+            continue;
+        if (are_revoked)
+            gf_container_remove_cgroup(lease);
+        gf_leases_drop(lease);
     }
-    GF_FOREACH (const GfLease, lease, leases)
-        if (containers && !g_hash_table_contains(kept, lease->container))
-            gf_leases_drop(lease);
+}
+
+/* The leases are read first, so that each is older than the list. */
+static void sweep_containers(const Sweep *sweep, const char *filters, GError **error)
+{
+    g_autoptr(GPtrArray) live = gf_leases_list(FALSE), revoked = gf_leases_list(TRUE);
+    g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!sweep->engine.socket) {
+        drop_leases(revoked, TRUE, needed);
+        return;
+    }
+    g_autoptr(json_t) containers =
+        gf_engine_ask(&sweep->engine, "GET", NULL, error, "/containers/json?all=1&%s", filters);
+    if (!containers)
+        return;
+    size_t at;
+    const json_t *item;
+    json_array_foreach (containers, at, item)
+        if (gf_json_text_at(item, "Id") && tend(sweep, item, error))
+            g_hash_table_add(needed, (gpointer)gf_json_text_at(item, "Id"));
+    drop_leases(revoked, TRUE, needed);
+    drop_leases(live, FALSE, needed);
 }
 
 /* The engine keeps one that another of the user's jobs still uses. */
@@ -92,18 +176,24 @@ gboolean gf_sweep(GError **error)
         open(GF_LEDGER_FOLDER "/sweep.lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
     flock(lock, LOCK_EX);
     g_autoptr(GfGuardSettings) settings = gf_guard_settings_read();
-    GfEngine engine = {settings ? settings->engine : NULL, -1, -1};
+    g_autoptr(GHashTable) owners =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)gf_owner_free);
+    gint64 days = settings && settings->keep_days >= 0 ? settings->keep_days : DEFAULT_KEEP_DAYS;
+    const Sweep sweep = {{settings ? settings->engine : NULL, -1, -1},
+                         g_get_real_time() / G_USEC_PER_SEC,
+                         days * (G_TIME_SPAN_DAY / G_USEC_PER_SEC),
+                         owners};
+    /* The guard's account reads the records that root writes. */
+    umask(022);
     g_autofree char *filters =
         gf_engine_filters(json_pack("{s:{s:b}}", "label", GF_LABEL_UID, TRUE));
 
     GError *failure = NULL;
-    remove_revoked(&engine, &failure);
-    if (engine.socket && !failure)
-        sweep_containers(&engine, filters, &failure);
-    if (engine.socket && !failure)
-        sweep_networks(&engine, filters, &failure);
+    sweep_containers(&sweep, filters, &failure);
+    if (sweep.engine.socket)
+        sweep_networks(&sweep.engine, filters, failure ? NULL : &failure);
     if (failure)
         g_propagate_prefixed_error(error, failure,
-                                   "ended jobs' containers will be removed later: ");
+                                   "ended jobs' containers will be put away later: ");
     return !failure;
 }

@@ -1,4 +1,4 @@
-/* Removes from the engine what ended jobs have left there. */
+/* Puts away, in the engine, what ended jobs have left there. */
 #pragma once
 
 #include "model/base.h"
@@ -6,5 +6,8 @@
 /* `gpufence-guard sweep` runs this; the epilog and gpufenced link no HTTP. */
 #define GF_GUARD_PROGRAM "gpufence-guard"
 
-/* Their containers and networks. Named volumes are the users' data, and stay. Needs root. */
+/*
+ * Keeps their containers under other names, for some days; removes those with --rm, and their
+ * networks. Named volumes are the users' data, and stay. Needs root.
+ */
 gboolean gf_sweep(GError **error);

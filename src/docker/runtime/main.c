@@ -115,8 +115,7 @@ static gboolean create(const Launch *launch, GError **error)
     if (lock < 0)
         return FALSE;
     if (flock(lock, LOCK_SH | LOCK_NB) != 0)
-        return gf_fail(error,
-                       "docker cp is writing to the container; start it when that has ended");
+        return gf_fail(error, "docker cp is using the container; start it when that has ended");
     g_autoptr(GPtrArray) mounts = rewrite_spec(launch, error);
     if (!mounts)
         return FALSE;
