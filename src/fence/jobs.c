@@ -18,12 +18,11 @@ GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid)
     g_autoptr(GError) error = NULL;
     GfLocalJob *job = g_new(GfLocalJob, 1);
     *job = (GfLocalJob){node, id, uid, .lock = -1, .node_lock = -1, .notices = gf_strings_new()};
-    if (!(job->state = gf_state_read(&error)))
+    if (!(job->state = gf_state_read_settings(&error)))
         job->state = gf_record_new(&gf_state_type);
     job->is_locked_out = error && error->domain == GF_STORE_TOO_NEW;
     if (job->is_locked_out)
         g_ptr_array_add(job->notices, g_strdup(error->message));
-    job->roster = gf_roster_read(node);
     job->kernel = gf_kernel_open();
     job->entry = gf_entry_read(node, id);
     return job;
@@ -272,6 +271,6 @@ void gf_local_job_end(GfLocalJob *job)
         gf_entry_remove(job->node, job->id);
     if (job->kernel && entry->cgroup && !gf_grant_put(job->kernel, entry, NULL))
         gf_grant_delete(job->kernel, entry);
-    if (job->kernel && job->roster && !job->roster->has_shares)
+    if (job->kernel && gf_roster_gives_whole_gpus(job->node))
         gf_owners_delete(job->kernel, entry);
 }

@@ -11,7 +11,7 @@
 typedef struct {
     const char *node;
     gint64 id, uid;
-    GfState *state;   /* an empty one if none is stored */
+    GfState *state;   /* the mode and the settings; an empty one if none is stored */
     GfRoster *roster; /* these three may be NULL */
     GfKernel *kernel;
     GfEntry *entry;
@@ -23,7 +23,8 @@ typedef struct {
 
 #define GF_STEP_IS_LEFT "a step of job %" PRId64 " is left to Slurm: %s"
 
-/* Reads what is stored, without a lock. */
+/* Reads what is stored, without a lock. The roster is left to the caller: a job's end needs none.
+ */
 GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid);
 void gf_local_job_free(GfLocalJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLocalJob, gf_local_job_free)

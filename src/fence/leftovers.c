@@ -70,10 +70,11 @@ static const char *find_busy_gpu(const GfProcess *process)
     return NULL;
 }
 
-void gf_leftovers_clear(const GfEntry *ended, const GfState *state)
+void gf_leftovers_clear(const GfEntry *ended)
 {
     g_autoptr(GPtrArray) leftovers = list_leftovers(ended), dying = g_ptr_array_new();
-    if (leftovers->len == 0)
+    g_autoptr(GfState) state = leftovers->len > 0 ? gf_state_read(NULL) : NULL;
+    if (!state)
         return;
     g_autoptr(GfMachine) machine = gf_cards_to_machine(state->cards);
     g_ptr_array_extend_and_steal(machine->holders, g_steal_pointer(&leftovers));

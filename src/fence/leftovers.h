@@ -16,7 +16,7 @@ gboolean gf_leftovers_are_a_new_run(const GfEntry *ended);
  * In the epilog, before the next job can start: ends those that must go, and waits a few seconds
  * for them. Those that go on computing are recorded, so that the next job is told.
  */
-void gf_leftovers_clear(const GfEntry *ended, const GfState *state);
+void gf_leftovers_clear(const GfEntry *ended);
 
 /* Reports those of each ended job. A job that has none left leaves the ledger and the kernel. */
 void gf_leftovers_settle(const GfKernel *kernel, GfLedger *ledger);

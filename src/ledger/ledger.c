@@ -42,9 +42,14 @@ GfState *gf_state_read(GError **error)
     return gf_store_read(&gf_state_type, STATE, error);
 }
 
+GfState *gf_state_read_settings(GError **error)
+{
+    return gf_store_read_until(&gf_state_type, STATE, "cards", error);
+}
+
 GfGuardSettings *gf_guard_settings_read(void)
 {
-    g_autoptr(GfState) state = gf_state_read(NULL);
+    g_autoptr(GfState) state = gf_state_read_settings(NULL);
     return state && state->settings ? g_steal_pointer(&state->settings->guard) : NULL;
 }
 
@@ -52,6 +57,13 @@ GfRoster *gf_roster_read(const char *node)
 {
     g_autofree char *name = roster_name(node);
     return gf_store_read(&gf_roster_type, name, NULL);
+}
+
+gboolean gf_roster_gives_whole_gpus(const char *node)
+{
+    g_autofree char *name = roster_name(node);
+    g_autoptr(GfRoster) roster = gf_store_read_until(&gf_roster_type, name, "cards", NULL);
+    return roster && !roster->has_shares;
 }
 
 void gf_roster_write(const GfRoster *roster)

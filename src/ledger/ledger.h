@@ -98,8 +98,11 @@ void gf_ledger_log(GfLedger *ledger, const GfEvent *event);
 void gf_ledger_count(GfLedger *ledger, GfOutcome outcome, gint64 opens);
 void gf_ledger_notice(GfLedger *ledger, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* These need no lock. The first three give NULL if there is none. */
+/* These need no lock. The first four give NULL if there is none. */
 GfState *gf_state_read(GError **error);
+GfState *gf_state_read_settings(GError **error); /* without the machine's devices */
 GfGuardSettings *gf_guard_settings_read(void);
 GfRoster *gf_roster_read(const char *node);
+/* Whether the node is known to have no shards and no MPS. */
+gboolean gf_roster_gives_whole_gpus(const char *node);
 void gf_roster_write(const GfRoster *roster);

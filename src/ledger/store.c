@@ -36,11 +36,28 @@ static gboolean fail_on(const char *verb, const char *path, GError **error)
     return FALSE;
 }
 
+/* A quote inside a text is escaped, so only a key can match. */
+static void cut_before(char *text, const char *field)
+{
+    g_autofree char *key = g_strconcat(",\"", field, "\":", NULL);
+    char *at = strstr(text, key);
+    if (at)
+        memcpy(at, "}", sizeof "}");
+}
+
 gpointer gf_store_read(const GfRecordType *type, const char *name, GError **error)
+{
+    return gf_store_read_until(type, name, NULL, error);
+}
+
+gpointer gf_store_read_until(const GfRecordType *type, const char *name, const char *field,
+                             GError **error)
 {
     g_autofree char *path = path_of(name), *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, error))
         return NULL;
+    if (field)
+        cut_before(text, field);
     g_autoptr(json_t) object = json_loads(text, 0, NULL);
     json_int_t format = json_integer_value(json_object_get(object, "format"));
     if (format > GF_LEDGER_FORMAT) {

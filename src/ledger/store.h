@@ -18,6 +18,12 @@ enum {
  * read, in GF_STORE_TOO_NEW if a later release wrote it, and else in GF_ERROR.
  */
 gpointer gf_store_read(const GfRecordType *type, const char *name, GError **error);
+/*
+ * The same, but leaves out that field and those after it, as parsing is a third of a hook's work.
+ * No record before it may have a field of that name.
+ */
+gpointer gf_store_read_until(const GfRecordType *type, const char *name, const char *field,
+                             GError **error);
 gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
                         gint64 readers, GError **error);
 void gf_store_remove(const char *name);

@@ -90,7 +90,8 @@ static gboolean is_enforced(void)
     return state && state->mode == GF_MODE_ENFORCE;
 }
 
-gboolean gf_booking_is_in_doubt(const GfLocalJob *job)
+/* Whether a step of the job may have to wait. It asks nothing. */
+static gboolean is_in_doubt(const GfLocalJob *job)
 {
     if (job->state->mode == GF_MODE_OFF || !job->roster || !job->roster->has_shares ||
         !job->entry || job->entry->cards->len == 0)
@@ -178,7 +179,7 @@ static gboolean is_due(Chore *chore)
 
 typedef struct {
     GfLocalJob *job;
-    GfBookingKind kind;
+    const char *kind;
     Booking *booking;
     Chore round, look;
     gint64 silent_since; /* of the controller, or 0 */
@@ -212,7 +213,7 @@ static void move_batch_job(Watch *watch)
 
 static void move_interactive_job(Watch *watch)
 {
-    gboolean can_restart = watch->kind == GF_BOOKING_SRUN;
+    gboolean can_restart = g_str_equal(watch->kind, GF_BOOK_SRUN);
     gint64 job = watch->booking->job;
     g_autofree char *answer = command(can_restart ? "restart" : "advise", job, NULL);
     gboolean is_cancelled = g_strcmp0(answer, "cancelled\n") == 0;
@@ -252,7 +253,7 @@ static gboolean make_round(Watch *watch)
     /* Slurm is about to end the tasks. */
     watch->may_have_left = g_str_equal(answer, "ended\n");
     if (g_str_equal(answer, "waiting\n") && is_due(&watch->look)) {
-        if (watch->kind == GF_BOOKING_SCRIPT)
+        if (g_str_equal(watch->kind, GF_BOOK_SCRIPT))
             move_batch_job(watch);
         else
             move_interactive_job(watch);
@@ -284,7 +285,7 @@ static gboolean await_signal(int number, struct timespec patience)
     return sigtimedwait(&wanted, NULL, &patience) == number;
 }
 
-static void watch_over(GfLocalJob *job, GfBookingKind kind, Booking *booking, pid_t stepd)
+static void watch_over(GfLocalJob *job, const char *kind, Booking *booking, pid_t stepd)
 {
     Watch watch = {.job = job,
                    .kind = kind,
@@ -307,9 +308,9 @@ static void watch_over(GfLocalJob *job, GfBookingKind kind, Booking *booking, pi
     write_booking(booking);
 }
 
-void gf_booking_check(GfLocalJob *job, GfBookingKind kind)
+void gf_booking_check(GfLocalJob *job, const char *kind)
 {
-    if (!job->entry)
+    if (!is_in_doubt(job))
         return;
     g_autoptr(Booking) booking = read_booking(job->entry);
     if (!booking)
@@ -335,7 +336,8 @@ void gf_booking_check(GfLocalJob *job, GfBookingKind kind)
     }
     g_autofree char *line = g_strdup_printf(
         "%d %s. It waits until the GPU is free%s. The wait does not count against its time limit.",
-        watcher, booking->conflict, kind == GF_BOOKING_OTHER ? "" : " or another node can take it");
+        watcher, booking->conflict,
+        g_str_equal(kind, GF_BOOK_OTHER) ? "" : " or another node can take it");
     if (watcher > 0)
         gf_answer(GF_SAY_WAIT, line);
     else

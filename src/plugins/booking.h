@@ -7,22 +7,12 @@
 
 #include "fence/jobs.h"
 
-/* Whether a step of the job may have to wait. It reads two small files at most, and asks nothing.
- */
-gboolean gf_booking_is_in_doubt(const GfLocalJob *job);
-
-/* What kind of step is about to run. */
-typedef enum {
-    GF_BOOKING_SCRIPT, /* the batch script, so that the job can be requeued */
-    GF_BOOKING_SRUN,   /* the only step of an srun that can start again */
-    GF_BOOKING_OTHER,
-} GfBookingKind;
-
 /*
- * Asks the controller, so no lock may be held. If the step must wait, this starts the watcher, a
- * process that lives until the step may run, and answers with GF_SAY_WAIT.
+ * `kind` is one of the GF_BOOK words of plugins/protocol.h. It may ask the controller, so no lock
+ * may be held. If the step must wait, this starts the watcher, a process that lives until the step
+ * may run, and answers with GF_SAY_WAIT.
  */
-void gf_booking_check(GfLocalJob *job, GfBookingKind kind);
+void gf_booking_check(GfLocalJob *job, const char *kind);
 
 /* In the epilog. If the job was requeued to move, this starts the process that steers it. */
 void gf_booking_end(const GfLocalJob *job);

@@ -1,4 +1,4 @@
-/* gpufence-hook VERB JOB UID TASK: the work of spank_gpufence.so, in a process of its own. */
+/* The work of spank_gpufence.so, in a process of its own. plugins/protocol.h has its arguments. */
 #include "collect/cgroup-tree.h"
 #include "collect/cgroup.h"
 #include "collect/file.h"
@@ -30,7 +30,8 @@
 
 typedef struct {
     GfLocalJob *job;
-    gint64 task; /* the pid of one of the step's, or 0 */
+    gint64 task;         /* the pid of one of the step's, or 0 */
+    const char *booking; /* how to check the step for a double booking, or NULL */
 } Call;
 
 static char *find_job_cgroup(const char *cgroups)
@@ -164,24 +165,9 @@ static void on_step(const Call *call)
     g_autofree char *file = job->entry ? gf_entry_path(job->entry) : NULL;
     if (file)
         gf_answer(GF_SAY_ENTRY, file);
-    if (!is_extern && gf_booking_is_in_doubt(job))
-        gf_answer(GF_SAY_BOOK, "");
-}
-
-/* These run apart from on_step(), so that a slow controller cannot cost the step its mark. */
-static void on_book_script(const Call *call)
-{
-    gf_booking_check(call->job, GF_BOOKING_SCRIPT);
-}
-
-static void on_book_srun(const Call *call)
-{
-    gf_booking_check(call->job, GF_BOOKING_SRUN);
-}
-
-static void on_book_step(const Call *call)
-{
-    gf_booking_check(call->job, GF_BOOKING_OTHER);
+    /* The answer goes first, so that a slow controller cannot cost the step its mark. */
+    if (!is_extern && call->booking && fflush(stdout) == 0)
+        gf_booking_check(job, call->booking);
 }
 
 static void on_step_end(const Call *call)
@@ -223,7 +209,7 @@ static void on_epilog(const Call *call)
     gf_containers_end(leases);
     gf_local_job_end(job);
     if (job->entry && gf_entry_has_ended(job->entry))
-        gf_leftovers_clear(job->entry, job->state);
+        gf_leftovers_clear(job->entry);
     gf_local_job_unlock(job);
     gf_booking_end(job);
     if (leases->len > 0)
@@ -255,8 +241,13 @@ static void run(void (*verb)(const Call *call), char **arguments)
     }
     g_autoptr(GfLocalJob) job =
         gf_local_job_open(node, gf_text_number(arguments[0]), gf_text_number(arguments[1]));
-    verb(&(Call){job, gf_text_number(arguments[2])});
+    if (verb != on_epilog)
+        job->roster = gf_roster_read(node);
+    verb(&(Call){job, gf_text_number(arguments[2]), arguments[3]});
     say_notices(job);
+    /* Freeing, and the libraries' destructors, would cost a tenth as much again. */
+    (void)fflush(stdout);
+    _exit(EXIT_SUCCESS);
 }
 
 int main(int argc, char **argv)
@@ -265,15 +256,14 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(const Call *call);
     } verbs[] = {
-        {"prolog", on_prolog},           {"step", on_step},
-        {"book-script", on_book_script}, {"book-srun", on_book_srun},
-        {"book-step", on_book_step},     {"step-end", on_step_end},
-        {"epilog", on_epilog},           {"extern-end", on_extern_end},
+        {"prolog", on_prolog},         {"step", on_step},
+        {"step-end", on_step_end},     {"epilog", on_epilog},
+        {"extern-end", on_extern_end},
     };
     /* Slurm's daemons leave descriptors open, and a job's output ends only when all are closed. */
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
 
-    const char *verb = argc == 5 && geteuid() == 0 ? argv[1] : "";
+    const char *verb = (argc == 5 || argc == 6) && geteuid() == 0 ? argv[1] : "";
     if (g_str_equal(verb, "slurmd-start")) {
         gf_node_work_at_slurmd_start();
         return EXIT_SUCCESS;
@@ -285,6 +275,6 @@ int main(int argc, char **argv)
         }
     }
     g_printerr("usage: " GF_HOOK_PROGRAM
-               " VERB JOB UID TASK; spank_gpufence.so runs this, as root\n");
+               " VERB JOB UID TASK [BOOKING]; spank_gpufence.so runs this, as root\n");
     return EXIT_FAILURE;
 }

@@ -1,10 +1,16 @@
 /*
- * Between spank_gpufence.so and gpufence-hook. The plugin runs `gpufence-hook VERB JOB UID TASK`,
- * and reads lines that start with one of these. If there are none, it does nothing.
+ * Between spank_gpufence.so and gpufence-hook. The plugin runs
+ * `gpufence-hook VERB JOB UID TASK [BOOKING]`, and reads lines that start with a GF_SAY word. If
+ * there are none, it does nothing.
  */
 #pragma once
 
 #define GF_HOOK_PROGRAM "gpufence-hook"
+
+/* BOOKING, for a step that is to be checked for a GPU that was given out twice. */
+#define GF_BOOK_SCRIPT "script" /* the batch script, so that the job can be requeued */
+#define GF_BOOK_SRUN "srun"     /* the only step of an srun that can start again */
+#define GF_BOOK_OTHER "other"
 
 #define GF_SAY_LOG "log "          /* for slurmd's log */
 #define GF_SAY_TELL "tell "        /* for the job's standard error */
@@ -17,7 +23,6 @@
 #define GF_SAY_ENDS_JOB "ends "     /* no epilog will come, so this step's end is the job's */
 #define GF_SAY_DONE "done "         /* the last: it goes on alone, and is not to be waited for */
 #define GF_SAY_ENTRY "entry " /* the file that has the job's denials, once they are collected */
-#define GF_SAY_BOOK "book "   /* the step may have a GPU that was given out twice: check that */
 #define GF_SAY_WAIT "wait "   /* PID REASON: no task may run while that process lives */
 
 /* To the process of GF_SAY_WAIT: the tasks will wait for it; and none of them is left. */

@@ -67,7 +67,7 @@ static bool copy_line(const char *answer, const char *word, char path[PATH_MAX])
     return text && snprintf(path, PATH_MAX, "%.*s", length, text) > 0;
 }
 
-static void ask(spank_t spank, const char *verb, pid_t task, char *answer)
+static void ask(spank_t spank, const char *verb, pid_t task, const char *booking, char *answer)
 {
     uint32_t job = 0;
     uid_t uid = 0;
@@ -80,8 +80,9 @@ static void ask(spank_t spank, const char *verb, pid_t task, char *answer)
     (void)snprintf(job_text, sizeof job_text, "%u", job);
     (void)snprintf(task_text, sizeof task_text, "%d", task);
 
-    const char *failure = gf_spawn_hook((const char *[]){verb, job_text, uid_text, task_text, NULL},
-                                        answer, GF_ANSWER_SIZE);
+    const char *failure =
+        gf_spawn_hook((const char *[]){verb, job_text, uid_text, task_text, booking, NULL}, answer,
+                      GF_ANSWER_SIZE);
     if (failure)
         slurm_info("gpufence: " GF_HOOK_PROGRAM " %s (%s, job %u)", failure, verb, job);
     int length;
@@ -96,7 +97,7 @@ static int notify(spank_t spank, const char *verb)
 {
     char *answer = malloc(GF_ANSWER_SIZE);
     if (answer)
-        ask(spank, verb, 0, answer);
+        ask(spank, verb, 0, NULL, answer);
     free(answer);
     return ESPANK_SUCCESS;
 }
@@ -151,22 +152,12 @@ static void tell_first(spank_t spank)
         dprintf(STDERR_FILENO, "gpufence: %.*s\n", length, text);
 }
 
-/* Adds to the step's answer, where its tasks find it. */
-static void check_booking(spank_t spank)
+static void begin_waiting(void)
 {
-    const char *verb = has_line(step_answer, GF_SAY_BOOK) ? gf_waiting_verb(spank) : NULL;
-    size_t used = strlen(step_answer);
-    char *answer = verb ? malloc(GF_ANSWER_SIZE) : NULL;
-    if (!answer)
-        return;
-    ask(spank, verb, 0, answer);
     int length;
-    const char *at = answer, *wait = next_line(&at, GF_SAY_WAIT, &length);
-    if (wait && used + strlen(answer) < GF_ANSWER_SIZE) {
-        memcpy(step_answer + used, answer, strlen(answer) + 1);
+    const char *at = step_answer, *wait = next_line(&at, GF_SAY_WAIT, &length);
+    if (wait)
         gf_waiting_begin((pid_t)strtol(wait, NULL, 10));
-    }
-    free(answer);
 }
 
 static void wait_for_gpu(spank_t spank)
@@ -208,10 +199,10 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
         return ESPANK_SUCCESS;
     if (spank_get_item(spank, S_TASK_PID, &task) != ESPANK_SUCCESS)
         task = 0;
-    ask(spank, "step", task, step_answer);
+    ask(spank, "step", task, gf_waiting_booking(spank), step_answer);
     step_asked = !has_line(step_answer, GF_SAY_AGAIN);
     undo_half_answer();
-    check_booking(spank);
+    begin_waiting();
     char entry_file[PATH_MAX];
     if (copy_line(step_answer, GF_SAY_ENTRY, entry_file))
         stat(entry_file, &entry_before);

@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-#define MAX_ARGUMENTS 4
+#define MAX_ARGUMENTS 5
 #define DEADLINE_SECONDS 20
 #define HIGHEST_PRIORITY (-20)
 

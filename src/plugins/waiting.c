@@ -31,15 +31,15 @@ bool gf_waiting_is_needed(spank_t spank)
            strverscmp(release, FIRST_FIXED_RELEASE) < 0;
 }
 
-const char *gf_waiting_verb(spank_t spank)
+const char *gf_waiting_booking(spank_t spank)
 {
     uint32_t step = SLURM_EXTERN_CONT;
     spank_get_item(spank, S_JOB_STEPID, &step);
     if (!gf_waiting_is_needed(spank) || step == SLURM_EXTERN_CONT)
         return NULL;
     if (step == SLURM_BATCH_SCRIPT)
-        return "book-script";
-    return step == 0 && gf_restart_is_offered() ? "book-srun" : "book-step";
+        return GF_BOOK_SCRIPT;
+    return step == 0 && gf_restart_is_offered() ? GF_BOOK_SRUN : GF_BOOK_OTHER;
 }
 
 static int open_process(pid_t pid)

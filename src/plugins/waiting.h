@@ -11,8 +11,8 @@
 /* Whether the Slurm that runs has the defect. */
 bool gf_waiting_is_needed(spank_t spank);
 
-/* The hook's verb that checks this step, or NULL if it needs no check. */
-const char *gf_waiting_verb(spank_t spank);
+/* The hook's BOOKING for this step, or NULL if it needs no check. */
+const char *gf_waiting_booking(spank_t spank);
 
 /* In slurmstepd: takes charge of the process that the tasks will wait for. */
 void gf_waiting_begin(pid_t watcher);

@@ -46,7 +46,7 @@ has_run() {
 }
 
 watchers() {
-    root_shell 'pgrep --full "^[^ ]*gpufence-hook book" || echo none'
+    root_shell 'pgrep --full "^[^ ]*gpufence-hook step " || echo none'
 }
 
 has_no_watcher() {
