@@ -335,6 +335,21 @@ if slurm.found()
     install: true,
     install_dir: plugindir,
   )
+  # It runs four times for a job with one step, and loading libraries would be a third of its time.
+  hook_libraries = []
+  foreach name : ['glib-2.0', 'jansson', 'libbpf']
+    hook_libraries += dependency(name, static: true, required: get_option('static_hook'))
+  endforeach
+  links_static = cc.links(
+    'char g_spawn_sync(void), g_regex_new(void), json_loads(void), bpf_object__open(void);' +
+    'int main(void) { return g_spawn_sync() + g_regex_new() + json_loads() + bpf_object__open(); }',
+    args: ['-fPIE', '-pie'],
+    dependencies: hook_libraries,
+    name: 'static libraries for the hook',
+  )
+  if not get_option('static_hook').require(links_static).allowed()
+    hook_libraries = []
+  endif
   executable(
     'gpufence-hook',
     'plugins/allocation.c',
@@ -343,7 +358,7 @@ if slurm.found()
     'plugins/hook.c',
     'plugins/node-work.c',
     'plugins/whole-gpus.c',
-    dependencies: gpufence_library,
+    dependencies: [hook_libraries, gpufence_library],
     install: true,
     install_dir: libexecdir,
   )

@@ -24,8 +24,13 @@ GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid)
     if (job->is_locked_out)
         g_ptr_array_add(job->notices, g_strdup(error->message));
     job->kernel = gf_kernel_open();
-    job->entry = gf_entry_read(node, id);
     return job;
+}
+
+void gf_local_job_read(GfLocalJob *job)
+{
+    job->roster = gf_roster_read(job->node);
+    job->entry = gf_entry_read(job->node, job->id);
 }
 
 void gf_local_job_free(GfLocalJob *job)

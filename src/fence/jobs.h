@@ -23,9 +23,10 @@ typedef struct {
 
 #define GF_STEP_IS_LEFT "a step of job %" PRId64 " is left to Slurm: %s"
 
-/* Reads what is stored, without a lock. The roster is left to the caller: a job's end needs none.
- */
+/* Reads the node's mode and settings, which is all that gf_local_job_end() needs. */
 GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid);
+/* Reads the roster and the job's entry, without a lock. */
+void gf_local_job_read(GfLocalJob *job);
 void gf_local_job_free(GfLocalJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLocalJob, gf_local_job_free)
 

@@ -94,18 +94,10 @@ static void add_users(GfEntry *entry)
     }
 }
 
-static gboolean is_untold(const GfEvent *visitor)
-{
-    return visitor->outcome == GF_OUTCOME_HELD && visitor->reported == 0 && visitor->gpu;
-}
-
 gboolean gf_visitors_have_news(GfEntry *entry)
 {
     add_users(entry);
-    GF_FOREACH (const GfEvent, visitor, entry->visitors)
-        if (is_untold(visitor))
-            return TRUE;
-    return FALSE;
+    return gf_entry_has_untold_visitor(entry);
 }
 
 GPtrArray *gf_visitors_tell(GfEntry *entry)
@@ -113,7 +105,7 @@ GPtrArray *gf_visitors_tell(GfEntry *entry)
     GPtrArray *lines = gf_strings_new();
     add_users(entry);
     GF_FOREACH (GfEvent, visitor, entry->visitors) {
-        if (!is_untold(visitor))
+        if (!gf_visitor_is_untold(visitor))
             continue;
         visitor->reported = visitor->count;
         entry->changed = TRUE;

@@ -17,3 +17,5 @@
 
 /* In the mode of a step's cgroup, the sticky bit says that the step's numbers fit the fence. */
 #define GF_STEP_MARK 01000
+/* In the mode of a job's entry, it says that there may be something to tell the job. */
+#define GF_NEWS_MARK 01000

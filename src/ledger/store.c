@@ -91,6 +91,12 @@ static void let_read(int file, guint32 uid)
 gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
                         gint64 readers, GError **error)
 {
+    return gf_store_write_marked(type, record, name, readers, 0, error);
+}
+
+gboolean gf_store_write_marked(const GfRecordType *type, gconstpointer record, const char *name,
+                               gint64 readers, mode_t mark, GError **error)
+{
     g_autoptr(json_t) object = json_pack("{s:i}", "format", GF_LEDGER_FORMAT);
     json_object_update_new(object, gf_record_to_json(type, record));
     g_autofree char *path = path_of(name);
@@ -100,9 +106,8 @@ gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const ch
     GF_AUTOCLOSE int draft = mkostemp(draft_path, O_CLOEXEC);
     if (draft < 0)
         return fail_on("write", path, error);
-    if (readers == GF_READERS_ALL)
-        (void)fchmod(draft, 0644);
-    else if (readers != GF_READERS_NONE)
+    (void)fchmod(draft, mark | (readers == GF_READERS_ALL ? 0644 : 0600));
+    if (readers >= 0)
         let_read(draft, (guint32)readers);
     g_autofree char *text = json_dumps(object, JSON_COMPACT);
     /* A short write does not set it. */

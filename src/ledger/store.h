@@ -4,6 +4,8 @@
 #include "ledger/places.h"
 #include "model/record.h"
 
+#include <sys/types.h>
+
 /* Rises only with a change that an older release would misread. */
 #define GF_LEDGER_FORMAT 1
 
@@ -26,6 +28,9 @@ gpointer gf_store_read_until(const GfRecordType *type, const char *name, const c
                              GError **error);
 gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
                         gint64 readers, GError **error);
+/* The same, with these further bits in the file's mode. */
+gboolean gf_store_write_marked(const GfRecordType *type, gconstpointer record, const char *name,
+                               gint64 readers, mode_t mark, GError **error);
 void gf_store_remove(const char *name);
 void gf_store_move(const char *name, const char *new_name);
 /* "FOLDER/FILE" for each record in a folder, in natural order. */

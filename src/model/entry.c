@@ -97,3 +97,16 @@ void gf_entry_note_once(GfEntry *entry, const GfEvent *event)
     if (!gf_entry_has_noted(entry, event))
         gf_entry_note(entry, entry->visitors, event);
 }
+
+gboolean gf_visitor_is_untold(const GfEvent *visitor)
+{
+    return visitor->outcome == GF_OUTCOME_HELD && visitor->reported == 0 && visitor->gpu;
+}
+
+gboolean gf_entry_has_untold_visitor(const GfEntry *entry)
+{
+    GF_FOREACH (const GfEvent, visitor, entry->visitors)
+        if (gf_visitor_is_untold(visitor))
+            return TRUE;
+    return FALSE;
+}

@@ -53,3 +53,7 @@ void gf_entry_note(GfEntry *entry, GPtrArray *events, const GfEvent *event);
 /* Adds to `visitors`, unless there is one like it. */
 void gf_entry_note_once(GfEntry *entry, const GfEvent *event);
 gboolean gf_entry_has_noted(const GfEntry *entry, const GfEvent *event);
+
+/* Whether a visitor uses the job's GPU, and the job has yet to be told so. */
+gboolean gf_visitor_is_untold(const GfEvent *visitor);
+gboolean gf_entry_has_untold_visitor(const GfEntry *entry);

@@ -242,7 +242,7 @@ static void run(void (*verb)(const Call *call), char **arguments)
     g_autoptr(GfLocalJob) job =
         gf_local_job_open(node, gf_text_number(arguments[0]), gf_text_number(arguments[1]));
     if (verb != on_epilog)
-        job->roster = gf_roster_read(node);
+        gf_local_job_read(job);
     verb(&(Call){job, gf_text_number(arguments[2]), arguments[3]});
     say_notices(job);
     /* Freeing, and the libraries' destructors, would cost a tenth as much again. */

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -46,9 +47,9 @@ static bool is_locked(uint32_t job)
 }
 
 /* In the order in which a denial passes through them. */
-bool gf_may_have_news(uint32_t job, const char *entry, const struct stat *before)
+bool gf_may_have_news(uint32_t job, const char *entry)
 {
-    struct stat now;
-    return kernel_has_denial(job) || is_locked(job) || stat(entry, &now) != 0 ||
-           now.st_ino != before->st_ino || now.st_mtim.tv_nsec != before->st_mtim.tv_nsec;
+    struct stat status;
+    return kernel_has_denial(job) || is_locked(job) || stat(entry, &status) != 0 ||
+           (status.st_mode & GF_NEWS_MARK);
 }

@@ -37,7 +37,6 @@ static const char *const gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBL
 static char *step_answer;
 static bool step_asked;
 static uint32_t tasks_ended;
-static struct stat entry_before;
 
 /* The rest of the first line from `*at` on that starts with `word`. Moves `*at` past that line. */
 static const char *next_line(const char **at, const char *word, int *length)
@@ -203,9 +202,6 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
     step_asked = !has_line(step_answer, GF_SAY_AGAIN);
     undo_half_answer();
     begin_waiting();
-    char entry_file[PATH_MAX];
-    if (copy_line(step_answer, GF_SAY_ENTRY, entry_file))
-        stat(entry_file, &entry_before);
     return ESPANK_SUCCESS;
 }
 
@@ -230,8 +226,7 @@ int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
         return ESPANK_SUCCESS;
     gf_waiting_end();
     char entry_file[PATH_MAX];
-    if (copy_line(step_answer, GF_SAY_ENTRY, entry_file) &&
-        gf_may_have_news(job, entry_file, &entry_before))
+    if (copy_line(step_answer, GF_SAY_ENTRY, entry_file) && gf_may_have_news(job, entry_file))
         notify(spank, "step-end");
     return ESPANK_SUCCESS;
 }
