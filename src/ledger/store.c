@@ -88,6 +88,23 @@ static void let_read(int file, guint32 uid)
     (void)fsetxattr(file, "system.posix_acl_access", &list, sizeof list, 0);
 }
 
+/* A reader takes an absent key for null, and has a quarter less to parse. */
+static void drop_nulls(json_t *value)
+{
+    size_t at;
+    const char *key;
+    json_t *part;
+    void *next;
+    json_array_foreach (value, at, part)
+        drop_nulls(part);
+    json_object_foreach_safe (value, next, key, part) {
+        if (json_is_null(part))
+            json_object_del(value, key);
+        else
+            drop_nulls(part);
+    }
+}
+
 gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
                         gint64 readers, GError **error)
 {
@@ -99,6 +116,7 @@ gboolean gf_store_write_marked(const GfRecordType *type, gconstpointer record, c
 {
     g_autoptr(json_t) object = json_pack("{s:i}", "format", GF_LEDGER_FORMAT);
     json_object_update_new(object, gf_record_to_json(type, record));
+    drop_nulls(object);
     g_autofree char *path = path_of(name);
 
     /* Nothing is synced: /run does not outlive the kernel. */
