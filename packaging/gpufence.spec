@@ -75,7 +75,7 @@ cores and memory. Nothing changes until "gpufence setup --docker" wires it in.
 %autosetup
 
 %build
-%meson %{!?with_docker:-Ddocker=disabled}
+%meson -Dstatic_hook=disabled %{!?with_docker:-Ddocker=disabled}
 %meson_build
 
 %install

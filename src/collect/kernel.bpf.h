@@ -15,6 +15,11 @@ enum cgroup_subsys_id {
     freezer_cgrp_id
 };
 
+/* libbpf passes over what follows three underscores. This helper came in Linux 5.15. */
+enum bpf_func_id___new {
+    BPF_FUNC_task_pt_regs___new
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct inode {
     unsigned short i_mode;

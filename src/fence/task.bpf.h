@@ -57,6 +57,12 @@ static __always_inline __u64 identify_own_cgroup(struct task_struct *task,
 {
     if (!uses_freezer(settings))
         return bpf_get_current_cgroup_id();
+    /* From Linux 5.15 a cgroup's program may read the task directly, which saves three calls. */
+    if (bpf_core_enum_value_exists(enum bpf_func_id___new, BPF_FUNC_task_pt_regs___new)) {
+        struct cgroup_subsys_state **states = bpf_get_current_task_btf()->cgroups->subsys;
+        return states[bpf_core_enum_value(enum cgroup_subsys_id, freezer_cgrp_id)]->serial_nr |
+               1ULL << 63;
+    }
     struct cgroup_subsys_state *state = freezer_of(task);
     return BPF_CORE_READ(state, serial_nr) | 1ULL << 63;
 }
