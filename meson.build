@@ -83,9 +83,10 @@ if not llhttp.found() and fs.exists('/usr/share/llhttp/llhttp.c')
     ),
   )
 endif
+libarchive = dependency('libarchive', version: '>=3.5', include_type: 'system', required: false)
 have_guard = get_option('docker').require(
-  llhttp.found() and cc.links('int main(void) { return 0; }', args: '-static', name: 'static libc'),
-  error_message: 'the guard needs llhttp and a static C library',
+  llhttp.found() and libarchive.found() and cc.links('int main(void) { return 0; }', args: '-static', name: 'static libc'),
+  error_message: 'the guard needs libarchive, llhttp and a static C library',
 ).allowed()
 
 subdir('src')

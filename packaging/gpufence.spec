@@ -30,6 +30,7 @@ BuildRequires:  slurm-devel >= 22.05
 BuildRequires:  systemd-rpm-macros
 %if %{with docker}
 BuildRequires:  glibc-static
+BuildRequires:  pkgconfig(libarchive) >= 3.5
 BuildRequires:  pkgconfig(libllhttp) >= 8.1
 %endif
 
@@ -63,6 +64,7 @@ slurmctld. Nothing changes until "gpufence setup" wires it in.
 %package docker
 Summary:        Keeps Docker's containers inside their Slurm jobs
 Requires:       %{name}-slurm%{?_isa} = %{version}-%{release}
+Requires:       skopeo
 Requires:       tar
 Requires(preun): %{name}-slurm
 
@@ -132,6 +134,7 @@ if [ "$1" -eq 0 ]; then %{_libexecdir}/gpufence/gpufence-unwire docker; fi
 %config(noreplace) %{_sysconfdir}/profile.d/gpufence.sh
 %{_libexecdir}/gpufence/gpufence-enter
 %{_libexecdir}/gpufence/gpufence-guard
+%{_libexecdir}/gpufence/gpufence-registry
 %{_libexecdir}/gpufence/gpufence-runtime
 %endif
 

@@ -400,5 +400,12 @@ if have_guard
     install: true,
     install_dir: libexecdir,
   )
+  configure_file(
+    input: 'guard/gpufence-registry',
+    output: 'gpufence-registry',
+    copy: true,
+    install_dir: libexecdir,
+    install_mode: 'rwxr-xr-x',
+  )
   install_data('guard/gpufence.sh', install_dir: get_option('sysconfdir') / 'profile.d')
 endif

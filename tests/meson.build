@@ -25,6 +25,7 @@ shared_library('cuda', 'cuda-standin.c', soversion: '1', build_by_default: false
 if have_guard
   executable(
     'fuzzer',
+    'fuzz/archive.c',
     'fuzz/audit.c',
     'fuzz/docker.c',
     'fuzz/main.c',
@@ -40,7 +41,7 @@ if have_guard
       '-fsanitize=fuzzer',
       '-Wl,--wrap=gf_program_find,--wrap=gf_program_find_plugin,--wrap=gf_plugins_misfit',
     ],
-    dependencies: guard_library,
+    dependencies: [guard_library, libarchive],
     build_by_default: false,
   )
 endif

@@ -6,6 +6,7 @@
 #include "../helpers/applicant.h"
 #include "docker/channel.h"
 #include "docker/engine.h"
+#include "docker/proxy/image-name.h"
 #include "docker/proxy/reply.h"
 #include "docker/proxy/session.h"
 #include "docker/runtime/runtime.h"
@@ -24,6 +25,7 @@
 #define SUFFIX ".gf2001-0badc0de"
 /* The id of each. */
 #define OWN "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+#define ROOTS_IMAGE "sha256:bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
 /* In what the engine says of the others. */
 #define SECRET "Zq7XvK2m"
 
@@ -61,6 +63,33 @@ static void assert_names_are_own(const char *target, const json_t *body)
     }
 }
 
+/* Root has named one image, x. Every other is someone else's. */
+static json_t *describe_image(const char *subject)
+{
+    gboolean is_roots = gf_text_list_has("x:latest," ROOTS_IMAGE, subject);
+    return json_pack("{s:s, s:[s, s], s:s}", "Id", is_roots ? ROOTS_IMAGE : "sha256:" OWN,
+                     "RepoTags", is_roots ? "x:latest" : "<none>:<none>",
+                     GF_HOLDER_PREFIX "2002:" SECRET, "Comment", is_roots ? "" : SECRET);
+}
+
+static json_t *judge_image(const char *method, const char *target, const GPtrArray *names)
+{
+    const char *subject = names->pdata[1], *last = names->pdata[names->len - 1];
+    if (g_str_equal(method, "DELETE"))
+        g_assert_nonnull(strstr(target, "/images/" GF_HOLDER_PREFIX "2001:"));
+    else if (g_str_equal(last, "json"))
+        return names->len > 2
+                   ? describe_image(names->len == 3 ? subject : "")
+                   : json_pack("[o, o]", describe_image(ROOTS_IMAGE), describe_image(""));
+    else if (names->len > 2)
+        g_assert_cmpstr(subject, ==, ROOTS_IMAGE);
+    else
+        g_assert_true(gf_text_list_has("load,get", subject));
+    if (g_str_equal(last, "tag"))
+        g_assert_nonnull(strstr(target, "?repo=" GF_HOLDER_PREFIX "2001:"));
+    return json_object();
+}
+
 /* The answer to a request that has passed the guard. It fails if that should not have. */
 static json_t *judge(const char *method, const char *target, const json_t *body)
 {
@@ -71,8 +100,10 @@ static json_t *judge(const char *method, const char *target, const json_t *body)
     const char *kind = names->pdata[0], *subject = names->len > 1 ? names->pdata[1] : "json";
     gboolean reads = g_str_equal(method, "GET");
     g_assert_false(gf_strings_contain(names, ".."));
+    if (g_str_equal(kind, "images"))
+        return judge_image(method, target, names);
     if (!gf_text_list_has("containers,exec,volumes,networks", kind)) {
-        g_assert_true(reads || gf_text_list_has("/_ping,/auth,/create", strrchr(path, '/')));
+        g_assert_true(reads || g_str_equal(kind, "_ping"));
         return json_object();
     }
 
@@ -88,6 +119,7 @@ static json_t *judge(const char *method, const char *target, const json_t *body)
         g_assert_true(is_own(subject));
     } else if (g_str_equal(kind, "containers")) {
         assert_is_harmless(body);
+        g_assert_cmpstr(gf_json_text_at(body, "Image"), ==, ROOTS_IMAGE);
         assert_names_are_own(target, body);
     } else if (g_str_equal(kind, "volumes")) {
         g_assert_true(is_own(gf_json_text_at(body, "Name")));
@@ -120,6 +152,7 @@ static int open_records(void)
     g_autofree char *path =
         fuzz_put_file("owner.json", "{\"format\": 1, \"items\": {\"suffix\": \"" SUFFIX "\"}}");
     g_autofree char *folder = g_path_get_dirname(path);
+    g_free(fuzz_put_file("images.json", NULL));
     return open(folder, O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -223,7 +256,7 @@ void fuzz_oci_spec(const GString *input)
     lease->container = g_strdup(OWN);
     lease->caller = gf_record_copy(&gf_caller_type, who->caller);
     g_auto(GfGrant) grant;
-    gf_grant_init(&grant, lease, who->entry, NULL);
+    gf_grant_init(&grant, lease, who->entry);
     gf_spec_confine(spec, &grant);
     g_assert_cmpint(json_integer_value(gf_json_at(spec, "process/user/uid")), ==, who->caller->uid);
     g_assert_true(json_is_true(gf_json_at(spec, "process/noNewPrivileges")));

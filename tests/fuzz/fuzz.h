@@ -31,6 +31,8 @@ void fuzz_docker_request(const GString *input);
 void fuzz_docker_answer(const GString *input);
 void fuzz_oci_spec(const GString *input);
 
+void fuzz_image_archive(const GString *input);
+
 /* An input may hold several files, each after a line "==> NAME <==". NULL if it lacks that one. */
 char *fuzz_section(const GString *input, const char *name);
 

@@ -34,6 +34,7 @@ static const Target targets[] = {
     {"docker-request", fuzz_docker_request},
     {"docker-answer", fuzz_docker_answer},
     {"oci-spec", fuzz_oci_spec},
+    {"image-archive", fuzz_image_archive},
 };
 
 static const Target *target;

@@ -42,29 +42,6 @@ source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
     has_containers 0
 }
 
-@test "pull, with a login at a registry" {
-    guarded_lab
-    # The hash is of the word "secret".
-    root_shell 'cat >/tmp/users' <<<'alice:$2b$05$abcdefghijklmnopqrstuuOQiyCxlgf/oeuTqixKmWdcYUh4Hjl0a'
-    root_shell 'cat >/tmp/registry.yml; setsid --fork docker-registry serve /tmp/registry.yml &>/dev/null </dev/null' <<'END'
-version: 0.1
-storage: {filesystem: {rootdirectory: /tmp/registry}}
-http: {addr: "127.0.0.1:5000"}
-auth: {htpasswd: {realm: lab, path: /tmp/users}}
-END
-    local name=127.0.0.1:5000/team/tool:1 login='echo secret | docker login --username alice --password-stdin 127.0.0.1:5000'
-    eventually root_shell "$login"
-    image "$name" 'echo private >mark'
-    root_shell "docker push $name; docker rmi $name"
-
-    agent alice
-    in_job fails "docker pull $name"
-    says 'no basic auth credentials'
-    in_job 0 "$login; docker run --rm $name cat /mark"
-    says 'Downloaded newer image'
-    says private
-}
-
 @test "Compose brings a project up and down" {
     guarded_lab
     agent alice --gres=gpu:2

@@ -58,7 +58,7 @@ END
     has_containers 0
 }
 
-@test "each dangerous command is refused, and no image can be retagged or removed" {
+@test "each dangerous command is refused, and root's image cannot be removed" {
     guarded_lab
     agent alice
     in_job 0 'docker run -d --name aa standin /standin hold; echo FROM standin >Dockerfile; docker save standin >saved'
@@ -69,14 +69,9 @@ END
     done <<'END'
 build .|docker build is refused
 commit aa standin|docker commit is refused
-load -i saved|docker load is refused
 import saved standin|docker import is refused
-tag standin other|docker tag is refused
-rmi -f standin|docker rmi is refused
-pull standin|docker pull standin:latest is refused
+rmi -f standin|docker rmi standin is refused
 pull --all-tags standin|docker pull --all-tags is refused
-push standin|docker push is refused
-image prune -af|pruning images is refused
 update --restart always aa|docker update is refused
 diff aa|docker diff is refused
 top aa aux|docker top with options is refused

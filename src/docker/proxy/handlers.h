@@ -40,7 +40,18 @@ gboolean gf_serve_network_connect(GfCall *call, GError **error);
 gboolean gf_networks_claim(const GfCall *call, GError **error);
 
 gboolean gf_serve_info(GfCall *call, GError **error);
+
 gboolean gf_serve_image_list(GfCall *call, GError **error);
+gboolean gf_serve_image_inspect(GfCall *call, GError **error);
+gboolean gf_serve_image_history(GfCall *call, GError **error);
+gboolean gf_serve_image_tag(GfCall *call, GError **error);
+gboolean gf_serve_image_save(GfCall *call, GError **error);
+/* It reads the body itself. */
+gboolean gf_serve_image_load(GfCall *call, GError **error);
+gboolean gf_serve_image_remove(GfCall *call, GError **error);
+gboolean gf_serve_image_prune(GfCall *call, GError **error);
+
 gboolean gf_serve_pull(GfCall *call, GError **error);
-/* For what may need the user's login at a registry. */
-gboolean gf_serve_with_login(GfCall *call, GError **error);
+gboolean gf_serve_push(GfCall *call, GError **error);
+gboolean gf_serve_login(GfCall *call, GError **error);
+gboolean gf_serve_distribution(GfCall *call, GError **error);

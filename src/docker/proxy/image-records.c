@@ -92,15 +92,15 @@ void gf_image_records_name(json_t *items, const char *id, const char *name)
     json_array_append_new(json_object_get(json_object_get(items, id), "names"), json_string(name));
 }
 
-gboolean gf_image_records_save(const GfRecordsEdit *edit, GError **error)
+gboolean gf_image_records_are_few(json_t *items, GError **error)
 {
     size_t names = 0;
     const char *id;
     const json_t *record;
-    json_object_foreach (edit->items, id, record)
+    json_object_foreach (items, id, record)
         names += json_array_size(json_object_get(record, "names"));
-    if (json_object_size(edit->items) <= MOST_IMAGES && names <= MOST_NAMES)
-        return gf_records_save(edit, error);
+    if (json_object_size(items) <= MOST_IMAGES && names <= MOST_NAMES)
+        return TRUE;
     return gf_refuse(error,
                      "you may have %d images with %d names on this node; remove some with "
                      "`docker rmi` or `docker image prune`",

@@ -11,6 +11,8 @@
 #include "docker/records.h"
 
 #define GF_IMAGE_RECORDS "images"
+/* There are no records of this kind. Its lock is held during a load, and is taken first. */
+#define GF_IMAGE_LOADS "loads"
 
 /* The id that has this name, or NULL. */
 const char *gf_image_records_find(json_t *items, const char *name);
@@ -29,12 +31,12 @@ void gf_image_records_add(json_t *items, const char *id, const char *holder, jso
 void gf_image_records_name(json_t *items, const char *id, const char *name);
 /* Takes a name from the image that has it. */
 void gf_image_records_unname(json_t *items, const char *name);
-/* Saves them, unless they are past the limits on the numbers of images and names. */
-gboolean gf_image_records_save(const GfRecordsEdit *edit, GError **error);
+/* Fails if they are past the limits on the numbers of images and names. */
+gboolean gf_image_records_are_few(json_t *items, GError **error);
 
 /*
  * Brings the records into line with the engine. An image that root has removed is forgotten. One
- * whose load was cut short, or whose record is lost, is recorded with no name. No load of the
- * user's may be under way.
+ * whose load was cut short, or whose record is lost, is recorded with no name. The caller holds
+ * the lock of GF_IMAGE_LOADS.
  */
 gboolean gf_image_records_reconcile(const GfCall *call, GError **error);

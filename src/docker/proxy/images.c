@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define ALGORITHM "sha256:"
+#define NAME_LABEL GF_LABEL_PREFIX "image"
 
 /* Neither a holder, nor one of the engine's ways to say that there is no name. */
 static gboolean is_roots_name(const char *name)
@@ -17,9 +18,9 @@ static gboolean is_roots_name(const char *name)
 }
 
 /* With containerd's store, these have the name under which an image was first loaded. */
-static void hide_annotations(json_t *described)
+static void hide_annotations(const json_t *descriptor)
 {
-    json_t *annotations = gf_json_at(described, "Descriptor/annotations");
+    json_t *annotations = json_object_get(descriptor, "annotations");
     json_object_del(annotations, "io.containerd.image.name");
     json_object_del(annotations, "org.opencontainers.image.ref.name");
 }
@@ -31,11 +32,11 @@ static void hide_others(json_t *image)
     json_object_update_existing_new(image, json_pack("{s:i, s:i, s:{s:s}}", "Containers", -1,
                                                      "SharedSize", -1, "Metadata", "LastTagTime",
                                                      "0001-01-01T00:00:00Z"));
-    hide_annotations(image);
+    hide_annotations(json_object_get(image, "Descriptor"));
     size_t at;
     json_t *manifest;
     json_array_foreach (json_object_get(image, "Manifests"), at, manifest) {
-        hide_annotations(manifest);
+        hide_annotations(json_object_get(manifest, "Descriptor"));
         json_object_del(json_object_get(manifest, "ImageData"), "Identity");
         json_object_set_new(json_object_get(manifest, "ImageData"), "Containers", json_array());
     }
@@ -190,10 +191,64 @@ json_t *gf_images_inspect(const GfCall *call, const char *id, const char *query,
     return image;
 }
 
+json_t *gf_images_find_tags(const GfCall *call, const char *name, gboolean all, GError **error)
+{
+    g_autoptr(json_t) images = gf_images_list(call, "", error);
+    g_autofree char *repository = gf_image_name_repository(name);
+    json_t *ids = images ? json_object() : NULL, *image, *tag;
+    size_t i, j;
+    json_array_foreach (images, i, image) {
+        json_array_foreach (json_object_get(image, "RepoTags"), j, tag) {
+            g_autofree char *own = gf_image_name_repository(json_string_value(tag));
+            if (all ? g_str_equal(own, repository) : g_str_equal(json_string_value(tag), name))
+                json_object_set(ids, json_string_value(tag), json_object_get(image, "Id"));
+        }
+    }
+    return ids;
+}
+
 gboolean gf_images_is_roots(const GfCall *call, const char *id)
 {
     g_autoptr(json_t) none = json_object(), image = inspect(call, none, id, "", NULL);
     return image != NULL;
+}
+
+gboolean gf_images_claim(const GfCall *call, GError **error)
+{
+    g_autoptr(json_t) image = gf_images_resolve(call, gf_json_text_at(call->body, "Image"), error);
+    if (!image)
+        return FALSE;
+    json_object_set(gf_json_part(call->body, "Labels"), NAME_LABEL,
+                    json_object_get(call->body, "Image"));
+    return json_object_set(call->body, "Image", json_object_get(image, "Id")) == 0;
+}
+
+void gf_images_show_name(json_t *shown)
+{
+    json_t *config = json_object_get(shown, "Config");
+    json_t *attributes = gf_json_at(shown, "Actor/Attributes");
+    json_t *name = attributes ? json_object_get(attributes, NAME_LABEL)
+                              : gf_json_at(config ? config : shown, "Labels/" NAME_LABEL);
+    hide_annotations(json_object_get(shown, "ImageManifestDescriptor"));
+    if (!name)
+        return;
+    json_object_set(attributes, "image", name);
+    json_object_update_existing_new(config ? config : shown,
+                                    json_pack("{s:O, s:O}", "Image", name, "from", name));
+}
+
+void gf_images_filter_by_id(const GfCall *call, json_t *filters, const char *filter)
+{
+    g_autoptr(json_t) names = json_copy(json_object_get(filters, filter));
+    const char *name;
+    const json_t *unused;
+    json_object_clear(json_object_get(filters, filter));
+    json_object_foreach (names, name, unused) {
+        g_autoptr(json_t) image = gf_images_resolve(call, name, NULL);
+        json_object_set_new(json_object_get(filters, filter),
+                            image ? gf_json_text_at(image, "Id") : GF_HOLDER_PREFIX "none",
+                            json_true());
+    }
 }
 
 gboolean gf_images_tag(const GfCall *call, const char *id, const char *name, GError **error)
@@ -205,7 +260,7 @@ gboolean gf_images_tag(const GfCall *call, const char *id, const char *name, GEr
         return FALSE;
     if (json_object_get(edit->items, id)) {
         gf_image_records_name(edit->items, id, parsed);
-        return gf_image_records_save(edit, error);
+        return gf_image_records_are_few(edit->items, error) && gf_records_save(edit, error);
     }
     /* Else the user has just removed it, and it may by now be only another's. */
     if (!gf_images_is_roots(call, id))
@@ -220,7 +275,7 @@ gboolean gf_images_tag(const GfCall *call, const char *id, const char *name, GEr
         return FALSE;
     gf_image_records_add(edit->items, id, holder, NULL);
     gf_image_records_name(edit->items, id, parsed);
-    if (gf_image_records_save(edit, error))
+    if (gf_image_records_are_few(edit->items, error) && gf_records_save(edit, error))
         return TRUE;
     gf_image_records_release(call, holder, NULL);
     return FALSE;

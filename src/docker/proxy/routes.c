@@ -25,7 +25,7 @@ static const Route routes[] = {
     {"GET", "/version", "", gf_call_pass, NULL},
     {"GET", "/info", "", gf_serve_info, NULL},
     {"GET", "/events", " since until filters ", gf_serve_events, NULL},
-    {"POST", "/auth", "", gf_call_pass, gf_fields_login},
+    {"POST", "/auth", "", gf_serve_login, gf_fields_login},
 
     {"GET", "/containers/json", " all limit size filters since before trunc_cmd ", gf_serve_list, NULL},
     {"POST", "/containers/create", " name platform ", gf_serve_create, gf_fields_container},
@@ -56,13 +56,17 @@ static const Route routes[] = {
     {"POST", "/exec/*/resize", " h w ", gf_call_pass, NULL},
 
     {"GET", "/images/json", " all filter filters digests shared-size manifests identity only_ids ", gf_serve_image_list, NULL},
-    {"GET", "/images/search", " term limit filters ", gf_serve_with_login, NULL},
-    {"GET", "/images/get", " names platform ", gf_call_pass, NULL},
+    {"GET", "/images/get", " names platform ", gf_serve_image_save, NULL},
     {"POST", "/images/create", " fromImage tag platform ", gf_serve_pull, NULL},
-    {"GET", "/images/*/json", " manifests platform ", gf_call_pass, NULL},
-    {"GET", "/images/*/history", " platform ", gf_call_pass, NULL},
-    {"GET", "/images/*/get", " platform ", gf_call_pass, NULL},
-    {"GET", "/distribution/*/json", "", gf_serve_with_login, NULL},
+    {"POST", "/images/load", " quiet ", gf_serve_image_load, NULL},
+    {"POST", "/images/prune", " filters ", gf_serve_image_prune, NULL},
+    {"GET", "/images/*/json", " manifests platform ", gf_serve_image_inspect, NULL},
+    {"GET", "/images/*/history", " platform ", gf_serve_image_history, NULL},
+    {"GET", "/images/*/get", " platform ", gf_serve_image_save, NULL},
+    {"POST", "/images/*/tag", " repo tag force ", gf_serve_image_tag, NULL},
+    {"POST", "/images/*/push", " tag ", gf_serve_push, NULL},
+    {"DELETE", "/images/*", " force noprune ", gf_serve_image_remove, NULL},
+    {"GET", "/distribution/*/json", "", gf_serve_distribution, NULL},
 
     {"GET", "/volumes", " filters ", gf_serve_volume_list, NULL},
     {"POST", "/volumes/create", "", gf_serve_volume_create, gf_fields_volume},
@@ -80,7 +84,6 @@ static const Route routes[] = {
 };
 
 #define MAKE_ELSEWHERE "build with rootless Buildah in the job, or elsewhere, and pull the image from a registry"
-#define SHARED_IMAGES "the node's images are shared, so leave them to the administrators, and pull by name or digest"
 
 /* Patterns of a method, a space and a path; or a parameter after them. The last takes all. */
 static const struct {
@@ -88,12 +91,8 @@ static const struct {
 } refusals[] = {
     {"POST /(build|session|grpc)", "docker build", "it would run as root, outside the job, so " MAKE_ELSEWHERE},
     {"POST /commit", "docker commit", MAKE_ELSEWHERE},
-    {"POST /images/load", "docker load", "it could replace another's image, so pull from a registry"},
     {"POST /images/create (fromSrc|repo|message|changes)", "docker import", MAKE_ELSEWHERE},
-    {"POST /images/.*/tag", "docker tag", SHARED_IMAGES},
-    {"POST /images/.*/push", "docker push", "push from where the image was built"},
-    {"DELETE /images/.*", "docker rmi", SHARED_IMAGES},
-    {"POST /(images|build)/prune", "pruning images", SHARED_IMAGES},
+    {"GET /images/search", "docker search", "root would ask the registry, so use its web page"},
     {"POST /containers/.*/update", "docker update", "make a new container"},
     {"GET /containers/.*/changes", "docker diff", "root would walk your files, so use find in the container"},
     {"GET /containers/.*/top ps_args", "docker top with options", "use ps in the job"},
@@ -224,7 +223,8 @@ gboolean gf_routes_serve(GfCall *call, GError **error)
         return refuse_request(method, path, NULL, error);
     call->path = route->path;
     return read_query(call, route, path, error) &&
-           (g_str_equal(method, "PUT") || read_body(call, route->fields, error)) &&
+           (g_str_equal(method, "PUT") || route->serve == gf_serve_image_load ||
+            read_body(call, route->fields, error)) &&
            (gf_text_list_has("/_ping,/version", path) || gf_own_load(call, error)) &&
            (!subject || find_subject(call, subject, error)) && route->serve(call, error);
 }

@@ -2,6 +2,7 @@
 #include "docker/proxy/create.h"
 #include "docker/proxy/fields.h"
 #include "docker/proxy/handlers.h"
+#include "docker/proxy/images.h"
 #include "docker/proxy/show.h"
 
 #include <string.h>
@@ -86,7 +87,7 @@ gboolean gf_serve_create(GfCall *call, GError **error)
         learn_uuids(call);
     g_autoptr(json_t) warnings = json_array();
     g_autoptr(GfLease) lease = gf_create_confine(call->who, call->body, warnings, error);
-    if (!lease || !choose_name(call, error))
+    if (!lease || !choose_name(call, error) || !gf_images_claim(call, error))
         return FALSE;
     GF_FOREACH (const GfBind, bind, lease->binds)
         if (!tell_clerk(call, "reach", &gf_bind_type, bind, error))

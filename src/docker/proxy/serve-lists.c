@@ -1,6 +1,7 @@
 /* What takes in all of a user's containers: `docker ps`, `container prune` and `events`. */
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
+#include "docker/proxy/images.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/show.h"
 #include "model/text.h"
@@ -44,6 +45,7 @@ gboolean gf_serve_list(GfCall *call, GError **error)
     gf_filters_move(filters, "id", ours);
     gf_filters_add_engine_names(filters, "volume", call->owner);
     gf_filters_add_engine_names(filters, "network", call->owner);
+    gf_images_filter_by_id(call, filters, "ancestor");
     gf_filters_write(call, gf_applicant_narrow(call->who, filters));
 
     gint64 limit = gf_text_number(gf_call_parameter(call, "limit"));
@@ -109,6 +111,7 @@ static gboolean is_own_event(const GfCall *call, json_t *event)
     gboolean is_named = gf_owner_has_name(owner, gf_json_text_at(event, "Actor/Attributes/name"));
     if (!type || !id)
         return FALSE;
+    gf_images_show_name(event);
     if (g_str_equal(type, "container"))
         return is_named || json_object_get(owner->containers, id);
     if (g_str_equal(type, "volume"))
@@ -120,6 +123,7 @@ static gboolean is_own_event(const GfCall *call, json_t *event)
 gboolean gf_serve_events(GfCall *call, GError **error)
 {
     g_autoptr(json_t) filters = gf_filters_read(call, error);
+    gf_images_filter_by_id(call, filters, "image");
     if (filters)
         gf_filters_write(call, filters);
     return filters && gf_call_pass_lines(call, is_own_event, error);

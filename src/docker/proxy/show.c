@@ -1,6 +1,7 @@
 #include "docker/proxy/show.h"
 
 #include "docker/proxy/handlers.h"
+#include "docker/proxy/images.h"
 
 #include <string.h>
 
@@ -55,6 +56,7 @@ static void show_binds(json_t *mounts, const char *target_key, const GPtrArray *
 void gf_show_container(json_t *container)
 {
     g_autoptr(GPtrArray) binds = gf_container_binds(container);
+    gf_images_show_name(container);
     show_binds(json_object_get(container, "Mounts"), "Destination", binds);
     show_binds(gf_json_at(container, "HostConfig/Mounts"), "Target", binds);
 }

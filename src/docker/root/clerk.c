@@ -7,6 +7,7 @@
 #include "docker/root/caller.h"
 #include "docker/root/copier.h"
 #include "docker/root/reach.h"
+#include "docker/root/registry-client.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
 
@@ -105,6 +106,13 @@ static void copy(Clerk *clerk, GError **error)
             gf_copier_start(&wish, g_str_equal(clerk->verb, "unpack"), clerk->received, error);
 }
 
+static void start_registry_client(Clerk *clerk, GError **error)
+{
+    clerk->descriptor = gf_registry_client_start(
+        clerk->caller, json_integer_value(json_object_get(clerk->about, "pid")), clerk->received,
+        error);
+}
+
 static GfCaller *meet(Clerk *clerk, int client, GError **error)
 {
     clerk->settings = gf_guard_settings_read();
@@ -125,9 +133,11 @@ static void answer(Clerk *clerk, const json_t *question, int received, GError **
         const char *name;
         void (*run)(Clerk *clerk, GError **error);
     } verbs[] = {
-        {"greet", greet},       {"engine", connect_engine}, {"reach", reach},
-        {"lease", store_lease}, {"lock", open_lock},        {"stat", copy},
-        {"pack", copy},         {"unpack", copy},           {"uuids", tell_uuids},
+        {"greet", greet},      {"engine", connect_engine},
+        {"reach", reach},      {"lease", store_lease},
+        {"lock", open_lock},   {"stat", copy},
+        {"pack", copy},        {"unpack", copy},
+        {"uuids", tell_uuids}, {"registry", start_registry_client},
     };
     if (!clerk->caller)
         clerk->caller = meet(clerk, received, error);
