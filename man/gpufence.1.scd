@@ -346,7 +346,8 @@ most. Each holder has a verdict:
 	/usr/local/etc and a configless slurmd's cache.
 
 *SLURMD_NODENAME*
-	This node's name. By default it is the one that slurmd would choose.
+	This node's name. By default it is the node that has this host name,
+	or else the name that slurmd was started with.
 
 # SEE ALSO
 

@@ -8,6 +8,7 @@
 #include "collect/gpus.h"
 #include "collect/holders.h"
 #include "collect/host.h"
+#include "collect/node-name.h"
 #include "collect/usage.h"
 #include "ledger/ledger.h"
 #include "model/node-view.h"
@@ -43,43 +44,23 @@ static void parse_config(GfSnapshot *snapshot, const GfRequest *request, const c
     gf_conf_parse(snapshot, &(GfConfFolder){snapshot, root, 0});
 }
 
-static char *find_node_name(const GfConfig *config, const char *root)
+/* Takes `node`. */
+static void name_machine(GfSnapshot *snapshot, char *node, const char *root)
 {
-    const char *chosen = g_getenv("SLURMD_NODENAME");
-    if (chosen && *chosen)
-        return g_strdup(chosen);
-
-    g_autofree char *full = gf_root_read(root, "/proc/sys/kernel/hostname");
-    if (!full && !(full = gf_root_read(root, "/etc/hostname")))
-        full = g_strdup("localhost");
-    g_autofree char *brief = g_strndup(full, strcspn(full, "."));
-    g_autofree char *in_domain = g_strconcat(brief, ".", NULL);
-
-    /* slurmd tries its short name, then the names that resolve to it, then localhost. */
-    const GfNode *by_alias = NULL, *by_localhost = NULL;
-    GF_FOREACH (const GfNode, node, config->nodes) {
-        if (g_str_equal(node->hostname, brief))
-            return g_strdup(node->name);
-        if (!by_alias && g_str_has_prefix(node->hostname, in_domain))
-            by_alias = node;
-        if (!by_localhost && g_str_equal(node->hostname, "localhost"))
-            by_localhost = node;
-    }
-    if (by_alias || by_localhost)
-        return g_strdup((by_alias ? by_alias : by_localhost)->name);
-    return g_steal_pointer(&brief);
-}
-
-static void find_gpus(GfSnapshot *snapshot, const char *node, const GfProcessReader *reader)
-{
-    GfMachine *machine = snapshot->machine = gf_record_new(&gf_machine_type);
-    machine->node = node ? g_strdup(node) : find_node_name(snapshot->config, reader->root);
-    gf_gpus_discover(machine, reader->root);
-    g_autoptr(GPtrArray) records = gf_config_records_for(snapshot->config, machine->node);
+    gf_replace(&snapshot->machine->node, node);
+    g_autoptr(GPtrArray) records = gf_config_records_for(snapshot->config, node);
     GF_FOREACH (const GfGresRecord, record, records)
         if (g_strcmp0(record->name, "gpu") == 0)
             GF_FOREACH (const char, file, record->files)
-                gf_gpus_add_file(machine, reader->root, file);
+                gf_gpus_add_file(snapshot->machine, root, file);
+}
+
+/* Takes `node`. */
+static void find_gpus(GfSnapshot *snapshot, char *node, const char *root)
+{
+    snapshot->machine = gf_record_new(&gf_machine_type);
+    gf_gpus_discover(snapshot->machine, root);
+    name_machine(snapshot, node, root);
 }
 
 static void find_holders(GfSnapshot *snapshot, const GfRequest *request,
@@ -103,7 +84,7 @@ void gf_collect_records(GfSnapshot *snapshot, const GfRequest *request)
         snapshot->cluster = gf_controller_query(conf, request->timeout, &error);
     if (error)
         snapshot->controller_failure = g_strdup(error->message);
-    else if (!request->release)
+    else
         parse_config(snapshot, request, "");
 }
 
@@ -142,6 +123,12 @@ static void ask_controller(GfSnapshot *snapshot, const GfRequest *request)
         ask_about_own_jobs(snapshot);
     else if (request->asking != GF_ASK_NOTHING)
         gf_collect_records(snapshot, request);
+    /* The controller may have a node on this host that the files alone do not show. */
+    if (!gf_config_node(snapshot->config, snapshot->machine->node)) {
+        g_autofree char *node = gf_node_name_by_host(snapshot->config, "");
+        if (gf_config_node(snapshot->config, node))
+            name_machine(snapshot, g_steal_pointer(&node), "");
+    }
     GPtrArray *holders = snapshot->machine->holders;
     for (guint i = holders->len; snapshot->cluster && i-- > 0;)
         if (!gf_process_is_alive("", holders->pdata[i]))
@@ -219,7 +206,7 @@ static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, 
 
     g_auto(GfProcessReader) reader;
     gf_process_reader_init(&reader, root);
-    find_gpus(snapshot, NULL, &reader);
+    find_gpus(snapshot, gf_node_name_find(snapshot->config, root), root);
     find_holders(snapshot, request, &reader);
     if (gf_root_is_live(root)) {
         ask_controller(snapshot, request);
@@ -246,7 +233,7 @@ void gf_collect_hardware(GfSnapshot *snapshot, const char *node)
 {
     g_auto(GfProcessReader) reader;
     gf_process_reader_init(&reader, "");
-    find_gpus(snapshot, node, &reader);
+    find_gpus(snapshot, node ? g_strdup(node) : gf_node_name_by_host(snapshot->config, ""), "");
     snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
 }
 

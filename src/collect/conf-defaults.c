@@ -27,3 +27,14 @@ const GfPair *gf_defaults_find(GHashTable *defaults, const GfStatement *statemen
     const GfPair *own = gf_statement_find(statement, key);
     return own ? own : g_hash_table_lookup(defaults, key);
 }
+
+GPtrArray *gf_defaults_list(GHashTable *defaults)
+{
+    GPtrArray *pairs = g_hash_table_size(defaults) > 0 ? g_ptr_array_new() : NULL;
+    GHashTableIter each;
+    gpointer pair;
+    g_hash_table_iter_init(&each, defaults);
+    while (g_hash_table_iter_next(&each, NULL, &pair))
+        g_ptr_array_add(pairs, pair);
+    return pairs;
+}

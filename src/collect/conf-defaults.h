@@ -14,3 +14,6 @@ gboolean gf_defaults_absorb(GHashTable *defaults, const GfStatement *statement);
 
 /* The record's own pair, else the inherited one, else NULL. */
 const GfPair *gf_defaults_find(GHashTable *defaults, const GfStatement *statement, const char *key);
+
+/* Each pair in the table, or NULL if it is empty. */
+GPtrArray *gf_defaults_list(GHashTable *defaults);

@@ -181,6 +181,7 @@ static void add_spec(GfConfig *config, const GfStatement *line, GHashTable *defa
     g_ptr_array_add(config->specs, spec);
     spec->statement = line;
     spec->nodes = g_ptr_array_new();
+    spec->inherited = gf_defaults_list(defaults);
     spec->gres_pair = gf_defaults_find(defaults, line, "Gres");
     const char *gres = gf_pair_value(spec->gres_pair);
     spec->gres =
@@ -194,6 +195,12 @@ static void add_spec(GfConfig *config, const GfStatement *line, GHashTable *defa
     read_topology(spec, defaults);
     read_capacity(spec, defaults);
     add_nodes(config, spec, names);
+}
+
+void gf_conf_add_node_line(GfConfig *config, const GfStatement *line)
+{
+    g_autoptr(GHashTable) none = gf_defaults_new();
+    add_spec(config, line, none);
 }
 
 static void check_default_line(GfConfig *config, const GfStatement *line)

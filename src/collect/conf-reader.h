@@ -14,5 +14,9 @@ GfSnapshot *gf_conf_read(const char *path, const char *release);
 
 /* The steps after reading: slurm.conf's nodes and partitions, then gres.conf's records. */
 void gf_conf_build_nodes(GfConfig *config);
+/* Adds the controller's dynamic nodes. `cluster` may be NULL. */
+void gf_conf_add_dynamic_nodes(GfConfig *config, const GfCluster *cluster);
+/* Adds the nodes of one more line, which inherits nothing. */
+void gf_conf_add_node_line(GfConfig *config, const GfStatement *line);
 void gf_conf_build_partitions(GfConfig *config);
 void gf_conf_build_gres(GfConfig *config);

@@ -101,6 +101,19 @@ static char *write_script(const GfSnapshot *backdrop, const GfRequest *request, 
     return g_string_free(script, FALSE);
 }
 
+/* Before 23.02 the controller does not list a cloud node while it is powered down. */
+static gboolean has_no_machine(const GfSnapshot *backdrop, const GfClusterIndex *index,
+                               const char *name)
+{
+    const GfNodeState *state = gf_cluster_node(index, name);
+    if (state)
+        return gf_node_state_has(state, "POWERED_DOWN,FUTURE");
+    const GfPair *declared =
+        gf_node_spec_find(gf_config_node(backdrop->config, name)->spec, "State");
+    return backdrop->cluster && backdrop->cluster->has_nodes &&
+           gf_text_list_has("CLOUD,FUTURE", declared ? declared->value : "");
+}
+
 static GPtrArray *list_gpu_nodes(const GfSnapshot *backdrop, GError **error)
 {
     g_autoptr(GPtrArray) borrowed = gf_snapshot_gpu_nodes(backdrop);
@@ -108,10 +121,15 @@ static GPtrArray *list_gpu_nodes(const GfSnapshot *backdrop, GError **error)
         gf_fail(error, "--nodes all: neither slurm.conf nor the controller has a node with GPUs");
         return NULL;
     }
-    GPtrArray *names = gf_strings_new();
+    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(backdrop->cluster);
+    g_autoptr(GPtrArray) names = gf_strings_new();
     GF_FOREACH (const char, name, borrowed)
-        g_ptr_array_add(names, g_strdup(name));
-    return names;
+        if (!has_no_machine(backdrop, index, name))
+            g_ptr_array_add(names, g_strdup(name));
+    if (names->len > 0)
+        return g_steal_pointer(&names);
+    gf_fail(error, "--nodes all: every node with GPUs is powered down");
+    return NULL;
 }
 
 /* Each once, in natural order. */

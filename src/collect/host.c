@@ -2,6 +2,7 @@
 
 #include "collect/file.h"
 #include "collect/plugin-release.h"
+#include "model/numbers.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -36,6 +37,16 @@ static gboolean is_slurmd(const char *root, const char *pid)
     g_autofree char *status = gf_root_read(root, "/proc/%s/status", pid);
     g_autofree char *uids = gf_file_field(status, "Uid"), *pids = gf_file_field(status, "NSpid");
     return uids && *uids == '0' && !(pids && strchr(pids, '\t'));
+}
+
+GArray *gf_host_list_slurmds(const char *root)
+{
+    GArray *pids = gf_numbers_new();
+    g_autoptr(GPtrArray) names = gf_root_list(root, "/proc");
+    GF_FOREACH (const char, name, names)
+        if (is_slurmd(root, name))
+            gf_numbers_add(pids, gf_text_number(name));
+    return pids;
 }
 
 static char *read_release(const char *root, const char *plugin)

@@ -8,6 +8,9 @@
 /* `plugin_path` is Slurm's PluginDir, or NULL for the running slurmd's, else the usual places. */
 GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path);
 
+/* The process id of each slurmd that runs. */
+GArray *gf_host_list_slurmds(const char *root);
+
 /* Apart from the rest, as it reads every process. */
 void gf_host_find_container_daemons(GfHost *host, const GfProcessReader *reader);
 

@@ -3,6 +3,8 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
+#include "model/reason.h"
+#include "model/release.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -19,7 +21,7 @@ GF_DEFINE_RECORD(GfNodeState, gf_node_state, NULL,
     GF_FIELD(GfNodeState, hostname, TEXT, PRIVATE_NODES),
     GF_FIELD(GfNodeState, state, TEXT, PUBLIC),
     GF_FIELD(GfNodeState, available, BOOL, PUBLIC),
-    GF_FIELD(GfNodeState, reason, TEXT, PRIVATE_PROSE),
+    GF_FIELD(GfNodeState, reason, TEXT, PRIVATE_REASON),
     GF_FIELD(GfNodeState, features, TEXT, PRIVATE_FEATURES),
     GF_FIELD(GfNodeState, partitions, NAMES, PRIVATE_PARTITION),
     GF_FIELD(GfNodeState, sockets, INT, PUBLIC),
@@ -98,6 +100,40 @@ gboolean gf_node_state_has(const GfNodeState *node, const char *words)
         if (gf_text_list_has(words, word))
             return TRUE;
     return FALSE;
+}
+
+gboolean gf_node_state_is_out_of_service(const GfNodeState *node)
+{
+    return !node->available &&
+           gf_node_state_has(node,
+                             "DOWN,DRAIN,DRAINED,DRAINING,FAIL,FAILING,INVAL,INVALID,INVALID_REG");
+}
+
+gboolean gf_node_state_may_be_invalid(const GfNodeState *node)
+{
+    return gf_node_state_has(node, "INVAL,INVALID,INVALID_REG") ||
+           gf_release_parse(node->release) < GF_RELEASE(21, 8, 0);
+}
+
+gboolean gf_node_state_detects_gpus(const GfNodeState *node)
+{
+    return node && gf_release_parse(node->release) >= GF_RELEASE(26, 5, 0) &&
+           gf_node_state_has(node, "DYNAMIC_NORM");
+}
+
+gint64 gf_node_state_expected_gpus(const GfNodeState *node)
+{
+    g_autoptr(GPtrArray) items = gf_gres_items(node->gres);
+    gint64 total = gf_gres_count(items, "gpu");
+    if (!node->reason || !gf_node_state_may_be_invalid(node))
+        return total;
+    g_autoptr(GPtrArray) faults = gf_reason_parse(node->reason);
+    GF_FOREACH (const GfFault, fault, faults)
+        if (fault->kind == GF_FAULT_GRES_LOW && g_str_equal(fault->gres, "gpu") &&
+            fault->wanted > fault->found &&
+            gf_gres_count_type(items, "gpu", fault->type) == fault->found)
+            return total + fault->wanted - fault->found;
+    return total;
 }
 
 gboolean gf_job_is_active(const GfJob *job)

@@ -68,6 +68,17 @@ void gf_node_state_set(GfNodeState *node, const char *state);
 /* Whether the node's state has one of these words, which commas separate. */
 gboolean gf_node_state_has(const GfNodeState *node, const char *words);
 
+/* Whether it is down, drained, failing or invalid, and so gets no job until someone resumes it. */
+gboolean gf_node_state_is_out_of_service(const GfNodeState *node);
+/* Whether the controller may have refused its slurmd's last report. Before 21.08, no flag says so.
+ */
+gboolean gf_node_state_may_be_invalid(const GfNodeState *node);
+/* Whether its slurmd detects GPUs of which gres.conf says nothing: a dynamic one from 26.05. NULL
+ * does not. */
+gboolean gf_node_state_detects_gpus(const GfNodeState *node);
+/* The GPUs that the controller is configured with. An invalid node's Gres may show fewer. */
+gint64 gf_node_state_expected_gpus(const GfNodeState *node);
+
 /* Whether Slurm keeps the job's GPUs for it: it is running or suspended. */
 gboolean gf_job_is_active(const GfJob *job);
 

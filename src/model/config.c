@@ -12,6 +12,7 @@ static void spec_free(gpointer data)
     GfNodeSpec *spec = data;
     g_ptr_array_unref(spec->nodes);
     g_ptr_array_unref(spec->gres);
+    g_clear_pointer(&spec->inherited, g_ptr_array_unref);
     g_free(spec);
 }
 
@@ -49,6 +50,7 @@ GfConfig *gf_config_new(GfRelease release)
     config->specs = g_ptr_array_new_with_free_func(spec_free);
     config->nodes = g_ptr_array_new_with_free_func(g_free);
     config->node_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    config->dynamic_lines = g_ptr_array_new_with_free_func(g_free);
     config->partitions = g_ptr_array_new_with_free_func(partition_free);
     config->gres_records = g_ptr_array_new_with_free_func(record_free);
     config->shared_records = g_ptr_array_new();
@@ -67,6 +69,8 @@ void gf_config_free(GfConfig *config)
     }
     g_ptr_array_unref(config->problems);
     g_ptr_array_unref(config->specs);
+    gf_source_free(config->dynamic_source);
+    g_ptr_array_unref(config->dynamic_lines);
     g_ptr_array_unref(config->partitions);
     g_ptr_array_unref(config->nodes);
     g_hash_table_unref(config->node_by_name);
@@ -126,6 +130,21 @@ const GfPair *gf_config_find(const GfConfig *config, GfRole role, const char *ke
 const GfNode *gf_config_node(const GfConfig *config, const char *name)
 {
     return g_hash_table_lookup(config->node_by_name, name);
+}
+
+const GfPair *gf_node_spec_find(const GfNodeSpec *spec, const char *key)
+{
+    const GfPair *own = gf_statement_find(spec->statement, key);
+    if (!own && spec->inherited)
+        GF_FOREACH (const GfPair, pair, spec->inherited)
+            if (g_str_equal(pair->key, key))
+                return pair;
+    return own;
+}
+
+gboolean gf_node_spec_is_dynamic(const GfNodeSpec *spec)
+{
+    return spec->statement->span.source->label != NULL;
 }
 
 GfAnswer gf_config_parse_boolean(const char *text)

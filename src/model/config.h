@@ -38,6 +38,7 @@ typedef struct {
     const GfPair *gres_pair;
     GPtrArray *gres; /* GfGres */
     const char *features;
+    GPtrArray *inherited; /* each GfPair that DEFAULT lines gave; NULL if none */
     gint64 sockets, cores_per_socket, threads_per_core; /* GF_UNKNOWN if it gives no CPU count */
     gint64 usable_cpus, usable_memory; /* without what is set aside for the system; MiB */
     gint64 cpus_per_core;              /* 1 where CPUs= counts cores */
@@ -108,7 +109,9 @@ typedef struct {
     GPtrArray *specs;
     GPtrArray *nodes;
     GHashTable *node_by_name;
-    gboolean has_all_nodes; /* no NodeName line is missing or was refused */
+    gboolean has_all_nodes;   /* no NodeName line is missing or was refused */
+    GfSource *dynamic_source; /* NodeName lines for the controller's dynamic nodes, or NULL */
+    GPtrArray *dynamic_lines; /* its GfStatement */
     GPtrArray *partitions;
     GPtrArray *gres_records;
     GPtrArray *shared_records; /* those without NodeName */
@@ -143,6 +146,10 @@ GfSpan gf_pair_value_span(const GfPair *pair);
 
 const GfPair *gf_config_find(const GfConfig *config, GfRole role, const char *key);
 const GfNode *gf_config_node(const GfConfig *config, const char *name);
+/* The line's own pair with this key, else the one that it inherits, else NULL. */
+const GfPair *gf_node_spec_find(const GfNodeSpec *spec, const char *key);
+/* Whether its line stands for the controller's record, and is not in slurm.conf. */
+gboolean gf_node_spec_is_dynamic(const GfNodeSpec *spec);
 
 /* Slurm's booleans: yes, true, up, 1 and their opposites. GF_UNSURE for any other text. */
 GfAnswer gf_config_parse_boolean(const char *text);

@@ -93,13 +93,24 @@ GfAnswer gf_effective_manages(const GfConfig *config, const char *name)
                  : default_of(config, GF_ROLE_SLURM, GF_NO);
 }
 
-const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records)
+gboolean gf_effective_allows_dynamic(const GfConfig *config)
 {
-    const char *setting = gf_pair_value(gf_config_find(config, GF_ROLE_GRES, "AutoDetect"));
+    return slurm_value(config, "MaxNodeCount") ||
+           (config->files[GF_ROLE_SLURM].complete && !slurm_value(config, "NodeName"));
+}
+
+const GfPair *gf_effective_autodetect_pair(const GfConfig *config, const GPtrArray *records)
+{
+    const GfPair *setting = gf_config_find(config, GF_ROLE_GRES, "AutoDetect");
     GF_FOREACH (const GfGresRecord, record, records)
         if (record->autodetect)
-            setting = record->autodetect;
+            setting = gf_statement_find(record->statement, "AutoDetect");
+    return setting;
+}
 
+const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records)
+{
+    const char *setting = gf_pair_value(gf_effective_autodetect_pair(config, records));
     static const char *const methods[] = {"nvml", "rsmi", "oneapi", "nrt", "nvidia", "full"};
     for (size_t i = 0; setting && i < G_N_ELEMENTS(methods); i++)
         if (strcasestr(setting, methods[i]))

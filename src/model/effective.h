@@ -26,6 +26,12 @@ GfAnswer gf_effective_schedules_memory(const GfConfig *config);
 /* Whether GresTypes lists `name`. */
 GfAnswer gf_effective_manages(const GfConfig *config, const char *name);
 
+/* Whether there may be nodes that slurm.conf does not declare: it sets MaxNodeCount, or has none.
+ */
+gboolean gf_effective_allows_dynamic(const GfConfig *config);
+
+/* The pair that sets AutoDetect for a node with these gres.conf records, or NULL. */
+const GfPair *gf_effective_autodetect_pair(const GfConfig *config, const GPtrArray *records);
 /* The AutoDetect value, in lower case, for a node with these gres.conf records. NULL if off. */
 const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records);
 

@@ -6,6 +6,9 @@
 #include <string.h>
 
 #define MAX_DOOMED_NAMED 50
+#define DYNAMIC_STEP                                                                               \
+    "a dynamic node's line is its slurmd --conf; the controller takes a new one only after "       \
+    "`scontrol delete nodename=NAME`"
 
 const char *const gf_severity_names[] = {"note", "warning", "error", NULL};
 
@@ -127,8 +130,7 @@ char *gf_finding_message(const GfFinding *finding)
 {
     g_autofree char *nodes = gf_hostlist_fold_sorted(finding->nodes);
     GString *message = g_string_new(finding->message);
-    if (*nodes)
-        g_string_replace(message, GF_NODES, nodes, 1);
+    g_string_replace(message, GF_NODES, *nodes ? nodes : "the dynamic nodes", 1);
     return g_string_free(message, FALSE);
 }
 
@@ -147,6 +149,13 @@ GPtrArray *gf_finding_steps(const GfFinding *finding)
         g_ptr_array_add(steps, drain_step(finding));
     GF_FOREACH (const char, step, finding->steps)
         g_ptr_array_add(steps, g_strdup(step));
+    if (finding->is_dynamic)
+        g_ptr_array_add(steps, g_strdup(DYNAMIC_STEP));
+    if (finding->needs_resume) {
+        g_autofree char *nodes = gf_hostlist_fold_sorted(finding->nodes);
+        g_ptr_array_add(
+            steps, g_strdup_printf("then resume: scontrol update nodename=%s state=resume", nodes));
+    }
     return steps;
 }
 

@@ -28,12 +28,15 @@ typedef struct {
     GPtrArray *steps;    /* of the fix, in order */
     GPtrArray *edits;    /* GfEdit */
 
-    gboolean needs_drain; /* the fix kills the nodes' GPU jobs, */
-    GArray *doomed_jobs;  /* of which these are known */
+    gboolean needs_drain;  /* the fix kills the nodes' GPU jobs, */
+    GArray *doomed_jobs;   /* of which these are known */
+    gboolean is_dynamic;   /* the fix changes a dynamic node, which has no line in slurm.conf */
+    gboolean needs_resume; /* the nodes stay out of service until they are resumed */
 
     GHashTable *seen; /* keeps folded findings from repeating themselves */
 } GfFinding;
 
+/* In a finding without nodes, it stands for the dynamic nodes that the files allow. */
 #define GF_NODES "{nodes}"
 
 typedef struct {

@@ -161,6 +161,15 @@ gint64 gf_gres_count(const GPtrArray *items, const char *name)
     return total;
 }
 
+gint64 gf_gres_count_type(const GPtrArray *items, const char *name, const char *type)
+{
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    GF_FOREACH (GfGres, item, items)
+        if (!type || (item->type && g_ascii_strcasecmp(item->type, type) == 0))
+            g_ptr_array_add(chosen, item);
+    return gf_gres_count(chosen, name);
+}
+
 gint64 gf_gres_count_in(const char *text, const char *name)
 {
     g_autoptr(GPtrArray) items = gf_gres_items(text);

@@ -27,6 +27,8 @@ gint64 gf_gres_parse_count(const char *text);
 
 /* The total of the items called `name`. */
 gint64 gf_gres_count(const GPtrArray *items, const char *name);
+/* Of those, the ones of one type; or for NULL, all. */
+gint64 gf_gres_count_type(const GPtrArray *items, const char *name, const char *type);
 gint64 gf_gres_count_in(const char *text, const char *name);
 
 /* Shards and MPS slices: parts of a GPU that several jobs may hold at once. */

@@ -29,6 +29,12 @@ gboolean gf_node_view_is_node(const GfNodeView *view)
     return view->node || view->state;
 }
 
+gboolean gf_node_view_is_dynamic(const GfNodeView *view)
+{
+    return view->node ? gf_node_spec_is_dynamic(view->node->spec)
+                      : view->state && gf_node_state_has(view->state, "DYNAMIC_NORM");
+}
+
 gboolean gf_node_view_knows_map(const GfNodeView *view)
 {
     return !view->map_doubt && !view->map->guess;
@@ -279,6 +285,10 @@ static const char *find_map_doubt(const GfNodeView *view)
         return "this machine is not one of Slurm's nodes (if it is, set SLURMD_NODENAME)";
     if (!config->files[GF_ROLE_GRES].complete)
         return "gres.conf is missing or incomplete";
+    if (view->map->declared > 0 && view->map->listed == 0 &&
+        gf_node_state_detects_gpus(view->state) &&
+        !gf_effective_autodetect_pair(config, view->records))
+        return "slurmd chose how to detect this dynamic node's GPUs; set AutoDetect in gres.conf";
     return NULL;
 }
 

@@ -39,7 +39,7 @@ typedef struct {
     const GfSnapshot *snapshot;
     const GfClusterIndex *index;
     const char *name;
-    const GfNode *node;       /* NULL for a dynamic node, or a machine that is no node */
+    const GfNode *node;       /* NULL if the configuration lacks it */
     const GfNodeState *state; /* NULL without the controller */
     GPtrArray *declared;      /* GfGres */
     GPtrArray *records;       /* GfGresRecord */
@@ -56,6 +56,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfNodeView, gf_node_view_free)
 
 /* Whether Slurm knows the machine as a node. */
 gboolean gf_node_view_is_node(const GfNodeView *view);
+gboolean gf_node_view_is_dynamic(const GfNodeView *view);
 /* Whether it is certain which GPUs Slurm manages, and by which IDX. */
 gboolean gf_node_view_knows_map(const GfNodeView *view);
 

@@ -2,6 +2,7 @@
 
 #include "model/expected.h"
 #include "model/hostlist.h"
+#include "model/reason.h"
 #include "model/source.h"
 #include "model/text.h"
 
@@ -122,6 +123,8 @@ char *gf_pseudonym_for(GfPseudonyms *pseudonyms, GfPrivacy privacy, const char *
                              pseudonyms, "program", value);
     case GF_PRIVATE_PATH:
         return rename_path(pseudonyms, value);
+    case GF_PRIVATE_REASON:
+        return gf_reason_anonymize(value);
     case GF_PRIVATE_PROSE:
         return g_strdup("something could not be read (the details are withheld)");
     }

@@ -32,7 +32,8 @@ typedef enum {
     GF_PRIVATE_CONTAINER, /* an id or a name */
     GF_PRIVATE_PROGRAM,   /* a command, an executable or a systemd unit */
     GF_PRIVATE_PATH,
-    GF_PRIVATE_PROSE, /* a message that may quote any of these */
+    GF_PRIVATE_REASON, /* a node's, of which Slurm's own words stay */
+    GF_PRIVATE_PROSE,  /* a message that may quote any of these */
 } GfPrivacy;
 
 typedef struct GfRecordType GfRecordType;

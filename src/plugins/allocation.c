@@ -1,16 +1,15 @@
 #include "plugins/allocation.h"
 
 #include "collect/controller.h"
-#include "collect/file.h"
+#include "collect/slurmd-line.h"
 #include "fence/survey.h"
 #include "model/base.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
 #include "model/text.h"
 
-#include <getopt.h>
+#include <string.h>
 
-#define MAX_COMMAND_LINE 65536
 #define CONTROLLER_PATIENCE 3
 
 /*
@@ -103,43 +102,13 @@ GPtrArray *gf_allocation_read(GfLocalJob *job, gboolean in_prolog, GError **erro
     return cards;
 }
 
-/* Of `slurmd --conf "Feature=a Gres=gpu:8"`. */
-static char *find_gres(const char *conf)
-{
-    g_autoptr(GPtrArray) pairs = gf_text_words(conf, " \t");
-    GF_FOREACH (const char, pair, pairs)
-        if (g_ascii_strncasecmp(pair, "Gres=", strlen("Gres=")) == 0)
-            return g_strdup(pair + strlen("Gres="));
-    return NULL;
-}
-
 GfRoster *gf_allocation_survey_slurmd(gint64 pid)
 {
-    gsize length = 0;
-    g_autofree char *path = g_strdup_printf("/proc/%" PRId64 "/cmdline", pid);
-    g_autofree char *line = gf_file_read_start(path, MAX_COMMAND_LINE, &length, NULL);
-    g_autoptr(GPtrArray) words = g_ptr_array_new();
-    for (gsize at = 0; at < length; at += strlen(line + at) + 1)
-        g_ptr_array_add(words, line + at);
-
-    static const struct option long_options[] = {{"conf", required_argument, NULL, 'Z' + 1}, {0}};
-    const char *node = NULL, *conf = NULL;
-    gboolean is_dynamic = FALSE;
-    int option;
-    opterr = 0;
-    while (words->len > 0 && (option = getopt_long((int)words->len, (char **)words->pdata,
-                                                   "d:f:F::L:n:N:Z", long_options, NULL)) != -1) {
-        if (option == 'N')
-            node = optarg;
-        else if (option == long_options[0].val)
-            conf = optarg;
-        is_dynamic |= option == 'Z';
-    }
+    g_auto(GfSlurmdLine) line = gf_slurmd_line_read("", pid);
     /* A dynamic node goes by its whole host name. */
-    if (is_dynamic && !node)
-        node = g_get_host_name();
-    g_autofree char *gres = find_gres(conf);
-    GfRoster *roster = gf_survey_roster(NULL, node, gres);
-    roster->awaits_gres = is_dynamic && roster->cards->len > 0 && !(gres && strstr(gres, "gpu:"));
+    const char *node = line.is_dynamic && !line.node ? g_get_host_name() : line.node;
+    GfRoster *roster = gf_survey_roster(NULL, node, line.gres);
+    roster->awaits_gres =
+        line.is_dynamic && roster->cards->len > 0 && !(line.gres && strstr(line.gres, "gpu:"));
     return roster;
 }

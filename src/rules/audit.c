@@ -28,15 +28,16 @@ static void tally(GfAudit *totals, gint64 nodes, gint64 gpus_each)
     totals->gpus += nodes * gpus_each;
 }
 
-/* What slurm.conf declares, or with no slurm.conf, the controller. Snapshots repeat one cluster. */
+/* The configured nodes, and the controller's where the files lack some. Snapshots repeat them. */
 static void summarize(GfAudit *audit, const GfSnapshot *snapshot)
 {
     GfAudit totals = {0};
     GF_FOREACH (const GfNodeSpec, spec, snapshot->config->specs)
         tally(&totals, spec->nodes->len, gf_gres_count(spec->gres, "gpu"));
-    if (!snapshot->config->files[GF_ROLE_SLURM].source && snapshot->cluster)
+    if (!snapshot->config->has_all_nodes && snapshot->cluster)
         GF_FOREACH (const GfNodeState, node, snapshot->cluster->nodes)
-            tally(&totals, 1, gf_gres_count_in(node->gres, "gpu"));
+            if (!gf_config_node(snapshot->config, node->name))
+                tally(&totals, 1, gf_gres_count_in(node->gres, "gpu"));
     if (totals.nodes > audit->nodes) {
         audit->nodes = totals.nodes;
         audit->gpu_nodes = totals.gpu_nodes;
@@ -255,13 +256,16 @@ GfAudit *gf_audit_run_as(const GPtrArray *snapshots, GfAuditPlan plan)
     g_autoptr(GHashTable) folded = strings_new(NULL), judged = strings_new(NULL);
     g_autoptr(GHashTable) silences = strings_new((GDestroyNotify)g_hash_table_unref);
     g_autoptr(GHashTable) fenced = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) examined = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) machines = g_ptr_array_new();
     const GfSnapshot *backdrop = NULL;
     GF_FOREACH (GfSnapshot, snapshot, snapshots) {
         if (snapshot->absences)
             backdrop = snapshot;
-        if (snapshot->machine && g_hash_table_add(judged, g_strdup(snapshot->machine->node)))
+        if (snapshot->machine && g_hash_table_add(examined, snapshot->machine->node)) {
+            g_hash_table_add(judged, g_strdup(snapshot->machine->node));
             g_ptr_array_add(machines, snapshot);
+        }
         if (snapshot->machine && gf_fence_covers_jobs(snapshot->machine->fence))
             g_hash_table_add(fenced, snapshot->machine->node);
     }
@@ -269,7 +273,11 @@ GfAudit *gf_audit_run_as(const GPtrArray *snapshots, GfAuditPlan plan)
     audit->answered = machines->len;
 
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(backdrop ? backdrop->cluster : NULL);
-    GfCheck common = {.fenced = fenced, .machines = machines, .audit = audit, .folded = folded};
+    GfCheck common = {.examined = examined,
+                      .fenced = fenced,
+                      .machines = machines,
+                      .audit = audit,
+                      .folded = folded};
     Auditor auditor = {plan, common, silences, judged, {.backdrop = backdrop, .index = index}};
     audit_snapshots(&auditor, snapshots);
 

@@ -1,5 +1,6 @@
 #include "rules/check.h"
 
+#include "model/effective.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
 
@@ -138,11 +139,34 @@ const char *gf_check_lack(const GfCheck *check, guint needs)
     return NULL;
 }
 
+static gboolean has_unseen_nodes(const GfCheck *check)
+{
+    return gf_effective_allows_dynamic(check->config) &&
+           !(check->cluster && check->cluster->has_nodes) && !check->only;
+}
+
+void gf_check_skip_unseen_nodes(GfCheck *check)
+{
+    if (has_unseen_nodes(check))
+        gf_check_skip(check, "there may be dynamic nodes, which only the controller knows; "
+                             "add saved `scontrol -d show node` output");
+}
+
 gboolean gf_check_has_gpu_nodes(GfCheck *check)
 {
-    if (check->gpu_nodes->len == 0 && !check->config->has_all_nodes)
+    const GfConfig *config = check->config;
+    if (check->gpu_nodes->len > 0)
+        return TRUE;
+    if (!check->only && gf_effective_allows_dynamic(config) &&
+        gf_effective_manages(config, "gpu") == GF_YES) {
+        if (config->dynamic_lines->len == 0)
+            return TRUE;
+        gf_check_skip(check, "none of the dynamic nodes has GPUs just now");
+    }
+    gf_check_skip_unseen_nodes(check);
+    if (!config->has_all_nodes)
         gf_check_skip(check, "slurm.conf is incomplete, and declares no GPU in what could be read");
-    return check->gpu_nodes->len > 0;
+    return FALSE;
 }
 
 void gf_check_warn_of_drain(const GfCheck *check, GfFinding *finding, const GPtrArray *nodes)

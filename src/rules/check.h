@@ -12,7 +12,8 @@ struct GfCheck {
     const GfNodeView *view;     /* NULL if no machine was looked at */
     const GPtrArray *gpu_nodes; /* the name of each node that any of the evidence gives a GPU */
 
-    GHashTable *fenced; /* the nodes whose own snapshots show the fence enforced */
+    GHashTable *examined; /* the nodes that have a snapshot of their own */
+    GHashTable *fenced;   /* those whose own snapshots show the fence enforced */
 
     const GPtrArray *machines; /* a snapshot of each machine */
 
@@ -55,8 +56,14 @@ void gf_check_skip(GfCheck *check, const char *reason);
 /* Why some of these GfNeeds are not met, or NULL if all are. */
 const char *gf_check_lack(const GfCheck *check, guint needs);
 
-/* Whether there are GPU nodes. If that is not known, skips the rule too. */
+/*
+ * Whether there are GPU nodes, or the files expect dynamic ones and no input shows any. If that is
+ * not known, skips the rule too.
+ */
 gboolean gf_check_has_gpu_nodes(GfCheck *check);
+
+/* Skips a rule that judges nodes one by one, if there may be dynamic nodes that no input shows. */
+void gf_check_skip_unseen_nodes(GfCheck *check);
 
 /* Whether the site has silenced the rule there, or the node is another snapshot's to judge. */
 gboolean gf_check_is_silenced(const GfCheck *check, const char *node);
@@ -87,6 +94,10 @@ void gf_rule_gpu_unmanaged(GfCheck *check);
 void gf_rule_gpu_missing(GfCheck *check);
 void gf_rule_gres_type_mismatch(GfCheck *check);
 void gf_rule_gres_without_file(GfCheck *check);
+/* out-of-service.c, unregistered.c, odd-count.c */
+void gf_rule_node_out_of_service(GfCheck *check);
+void gf_rule_gpu_unregistered(GfCheck *check);
+void gf_rule_gpu_count_odd(GfCheck *check);
 /* gres-lines.c */
 void gf_rule_gres_type_unlisted(GfCheck *check);
 void gf_rule_gres_unknown_node(GfCheck *check);

@@ -54,15 +54,17 @@ static gboolean may_be_one_hosts(const GfCheck *check)
     return fits_some;
 }
 
-static gboolean is_settled(const GfCheck *check, const char *node, GfCounts kind,
+static gboolean is_settled(const GfCheck *check, const char *node, const GfIdxMap *map,
                            gboolean but_local)
 {
     if (but_local && check->view && !check->view->map_doubt && g_str_equal(node, check->view->name))
         return TRUE;
     /* A node that lacked GPUs could not have registered, so it must have another gres.conf. */
     const GfNodeState *state = gf_cluster_node(check->index, node);
-    return kind != GF_COUNTS_EXTRA && state && state->available && !check->snapshot->copies &&
-           !(check->view && g_str_equal(node, check->view->name));
+    if (map->listed == 0 && gf_node_state_detects_gpus(state))
+        return TRUE;
+    return gf_counts_compare(map) != GF_COUNTS_EXTRA && state && state->available &&
+           !check->snapshot->copies && !(check->view && g_str_equal(node, check->view->name));
 }
 
 static void mismatch_free(gpointer data)
@@ -80,6 +82,7 @@ GPtrArray *gf_counts_find(GfCheck *check, GfCounts kind, gboolean but_local)
         gf_check_skip(check, "a part of gres.conf is missing");
         return found;
     }
+    gf_check_skip_unseen_nodes(check);
     gboolean one_hosts = may_be_one_hosts(check);
     GF_FOREACH (const GfNodeGroup, group, check->config->groups) {
         g_autoptr(GfIdxMap) map = map_of(check->config, group);
@@ -87,9 +90,12 @@ GPtrArray *gf_counts_find(GfCheck *check, GfCounts kind, gboolean but_local)
         if (gf_counts_compare(map) != kind ||
             (map->declared == 0 && !has_own_gpu_line(group) && check->gpu_nodes->len > 0))
             continue;
+        /* That is gpu-unregistered's. */
+        if (map->declared == 0 && gf_node_spec_is_dynamic(group->spec))
+            continue;
         g_autoptr(GPtrArray) nodes = g_ptr_array_new();
         GF_FOREACH (char, node, group->names)
-            if (!is_settled(check, node, kind, but_local))
+            if (!is_settled(check, node, map, but_local))
                 g_ptr_array_add(nodes, node);
         if (nodes->len == 0)
             continue;
@@ -116,6 +122,7 @@ void gf_counts_quote_declared(GfFinding *finding, const GfNodeSpec *spec)
 
 void gf_mismatch_quote(const GfMismatch *mismatch, GfFinding *finding)
 {
+    finding->is_dynamic |= gf_node_spec_is_dynamic(mismatch->group->spec);
     gf_counts_quote_declared(finding, mismatch->group->spec);
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
     GF_FOREACH (GfGresRecord, record, mismatch->group->records)

@@ -85,6 +85,8 @@ void gf_rule_slurm_known_defect(GfCheck *check)
 {
     if (check->config->groups->len == 0 && !(check->cluster && check->cluster->has_nodes))
         gf_check_skip(check, "no nodes are among the inputs");
+    else
+        gf_check_skip_unseen_nodes(check);
     GF_FOREACH (const GfNodeGroup, group, check->config->groups)
         check_nodes(check, group->names, find_traits(group->spec->gres), group->spec->gres_pair);
 

@@ -99,6 +99,7 @@ static GfFinding *report_shares(GfCheck *check, const GfNodeGroup *group, const 
                                          "the %s GRES of " GF_NODES " does not fit its GPUs", name);
     gf_finding_quote(finding, group->spec->gres_pair->span, "%" PRId64 " configured",
                      gf_gres_count(group->spec->gres, name));
+    finding->is_dynamic |= gf_node_spec_is_dynamic(group->spec);
     gf_finding_step(finding, "give %s one total in both files, on devices that are listed as GPUs",
                     name);
     return finding;
@@ -134,6 +135,7 @@ static void check_shares(GfCheck *check, const GfNodeGroup *group, const char *n
 
 void gf_rule_shard_mismatch(GfCheck *check)
 {
+    gf_check_skip_unseen_nodes(check);
     GF_FOREACH (const GfNodeGroup, group, check->config->groups) {
         check_shares(check, group, "shard");
         check_shares(check, group, "mps");

@@ -6,13 +6,14 @@
 #include "model/hostlist.h"
 #include "model/numbers.h"
 
-static void report_unlisted(GfCheck *check, const GfNodeGroup *group, const char *name)
+static void report_unlisted(GfCheck *check, const GPtrArray *nodes, GfSpan declared,
+                            const char *name)
 {
     const GfPair *types = gf_config_find(check->config, GF_ROLE_SLURM, "GresTypes");
     GfFinding *finding = gf_check_report(
-        check, g_str_equal(name, "gpu") ? GF_SEVERITY_ERROR : GF_SEVERITY_WARNING, group->names,
+        check, g_str_equal(name, "gpu") ? GF_SEVERITY_ERROR : GF_SEVERITY_WARNING, nodes,
         "Slurm ignores the %s GRES of " GF_NODES ", as GresTypes does not list it", name);
-    gf_finding_quote(finding, group->spec->gres_pair->span, "declared");
+    gf_finding_quote(finding, declared, "declared");
     gf_finding_step(finding, "add %s to GresTypes, and restart slurmctld and slurmd", name);
     if (types)
         gf_finding_quote(finding, types->span, "no %s", name);
@@ -20,8 +21,25 @@ static void report_unlisted(GfCheck *check, const GfNodeGroup *group, const char
         gf_finding_fact(finding, "slurm.conf", "sets no GresTypes");
 }
 
+/* With dynamic nodes, gres.conf may be all that shows that there are GPUs. */
+static void check_listed_only(GfCheck *check)
+{
+    const GfConfig *config = check->config;
+    if (check->gpu_nodes->len > 0 || check->only || config->dynamic_lines->len > 0 ||
+        !gf_effective_allows_dynamic(config) || gf_effective_manages(config, "gpu") != GF_NO)
+        return;
+    GF_FOREACH (const GfGresRecord, record, config->gres_records) {
+        if (g_strcmp0(record->name, "gpu") == 0) {
+            report_unlisted(check, NULL, record->statement->span, "gpu");
+            return;
+        }
+    }
+}
+
 void gf_rule_gres_type_unlisted(GfCheck *check)
 {
+    check_listed_only(check);
+    gf_check_skip_unseen_nodes(check);
     static const char *const names[] = {"gpu", "shard", "mps"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         GfAnswer listed = gf_effective_manages(check->config, names[i]);
@@ -29,7 +47,7 @@ void gf_rule_gres_type_unlisted(GfCheck *check)
             gf_check_skip(check, GF_SKIP_PART_MISSING);
         GF_FOREACH (const GfNodeGroup, group, check->config->groups)
             if (listed == GF_NO && gf_gres_count(group->spec->gres, names[i]) > 0)
-                report_unlisted(check, group, names[i]);
+                report_unlisted(check, group->names, group->spec->gres_pair->span, names[i]);
     }
 }
 
@@ -39,7 +57,7 @@ void gf_rule_gres_unknown_node(GfCheck *check)
         gf_check_skip(check, GF_SKIP_PART_MISSING);
         return;
     }
-    gboolean allows_dynamic = gf_config_find(check->config, GF_ROLE_SLURM, "MaxNodeCount") != NULL;
+    gboolean allows_dynamic = gf_effective_allows_dynamic(check->config);
     GF_FOREACH (const GfGresRecord, record, check->config->gres_records) {
         g_autoptr(GPtrArray) names = gf_hostlist_names(record->unknown_nodes);
         if (names->len > 0 && allows_dynamic)
@@ -85,6 +103,9 @@ void gf_rule_gres_duplicate_file(GfCheck *check)
     GF_FOREACH (const GfNodeGroup, group, check->config->groups)
         if (gf_gres_count(group->spec->gres, "gpu") > 0)
             check_duplicates(check, group);
+    if (check->gpu_nodes->len == 0 && gf_check_has_gpu_nodes(check))
+        check_duplicates(check, &(GfNodeGroup){.records = check->config->shared_records});
+    gf_check_skip_unseen_nodes(check);
 }
 
 static gboolean covers_whole_sockets(const GArray *cores, gint64 per_socket)
@@ -133,6 +154,7 @@ static void check_cores(GfCheck *check, const GfNodeGroup *group, const GfPair *
 
 void gf_rule_gres_cores_wrong(GfCheck *check)
 {
+    gf_check_skip_unseen_nodes(check);
     GF_FOREACH (const GfNodeGroup, group, check->config->groups) {
         g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
         GF_FOREACH (const GfGresRecord, record, group->records) {

@@ -19,10 +19,7 @@ void gf_rule_autodetect_unavailable(GfCheck *check)
     GfFinding *finding = gf_check_report_on(
         check, is_listed ? GF_SEVERITY_WARNING : GF_SEVERITY_ERROR, view->name,
         "AutoDetect=%s does nothing on " GF_NODES ", whose Slurm was built without it", method);
-    const GfPair *setting = gf_config_find(check->config, GF_ROLE_GRES, "AutoDetect");
-    GF_FOREACH (const GfGresRecord, record, view->records)
-        if (record->autodetect)
-            setting = gf_statement_find(record->statement, "AutoDetect");
+    const GfPair *setting = gf_effective_autodetect_pair(check->config, view->records);
     gf_finding_quote(finding, setting->span, "%s", "");
     gf_finding_fact(finding, "plugins", "%s has no gpu_%s.so", host->plugin_dir, method);
     gf_finding_step(finding,

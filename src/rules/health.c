@@ -9,6 +9,8 @@
 #define DEFAULT_PERCENT 10
 /* A lost card is the kernel's own word, and is itself a reason for the numbering to be a guess. */
 #define CERTAIN_RULE "gpu-off-bus"
+/* It finds that a node is drained, which is no reason to drain it or to keep it so. */
+#define STATE_RULE "node-out-of-service"
 
 /* At least one node, and never all of several. */
 static guint find_limit(const GfHealthSettings *settings, gint64 gpu_nodes)
@@ -85,7 +87,7 @@ GfHealth *gf_health_new(const GPtrArray *snapshots)
         .limit = find_limit(settings, audit->gpu_nodes),
     };
     GF_FOREACH (const GfFinding, finding, audit->findings)
-        if (finding->severity == GF_SEVERITY_ERROR)
+        if (finding->severity == GF_SEVERITY_ERROR && !g_str_equal(finding->rule, STATE_RULE))
             gf_strings_add_once(health->errors, finding->rule);
     GF_FOREACH (const GfSkip, skip, audit->skipped)
         gf_strings_add_once(health->skipped, skip->rule);

@@ -1,9 +1,13 @@
 /* GPUs that slurm.conf declares and slurmd cannot back with a device. The node is then invalid. */
 #include "rules/counts.h"
 
+#include "model/effective.h"
+
 #define MISSING                                                                                    \
     "Slurm expects more GPUs on " GF_NODES " than it can find, so it will not use the node"
 #define WRONG_TYPE "the GPUs on " GF_NODES " are not of the types that slurm.conf declares"
+#define NO_FILE "the GPUs of " GF_NODES " have no device files, so Slurm discards them"
+#define ADD_FILE "add File= to each GPU line of gres.conf, or turn AutoDetect on"
 
 static void add_count_fix(GfCheck *check, GfFinding *finding, const GPtrArray *nodes)
 {
@@ -23,6 +27,7 @@ static GfFinding *report_local(GfCheck *check)
     if (view->node)
         gf_counts_quote_declared(finding, view->node->spec);
     gf_finding_fact(finding, "hardware", "%u present", present);
+    finding->is_dynamic |= gf_node_view_is_dynamic(view);
     add_count_fix(check, finding, nodes);
     return finding;
 }
@@ -70,6 +75,7 @@ static void check_detected_types(GfCheck *check, const GfNodeView *view)
     GF_FOREACH (const GfGpuUse, use, view->gpus)
         if (!use->managed && use->gpu->model)
             gf_finding_fact(finding, "hardware", "%s", use->gpu->model);
+    finding->is_dynamic |= gf_node_view_is_dynamic(view);
     gf_finding_step(finding, "under AutoDetect, use a type that is part of the model's name, in "
                              "lower case and with _ for blanks");
 }
@@ -97,14 +103,30 @@ void gf_rule_gres_type_mismatch(GfCheck *check)
     }
 }
 
+/* A line without NodeName is for every dynamic node, though no input shows one. */
+static void check_shared_lines(GfCheck *check)
+{
+    const GfConfig *config = check->config;
+    if (check->gpu_nodes->len > 0 || !config->files[GF_ROLE_GRES].complete ||
+        !gf_check_has_gpu_nodes(check) || gf_effective_autodetect(config, config->gres_records))
+        return;
+    GF_FOREACH (const GfGresRecord, record, config->shared_records) {
+        if (g_strcmp0(record->name, "gpu") != 0 || record->file)
+            continue;
+        GfFinding *finding = gf_check_report(check, GF_SEVERITY_ERROR, NULL, NO_FILE);
+        gf_finding_quote(finding, record->statement->span, "%s", "");
+        gf_finding_step(finding, ADD_FILE);
+    }
+}
+
 void gf_rule_gres_without_file(GfCheck *check)
 {
+    check_shared_lines(check);
     g_autoptr(GPtrArray) mismatches = gf_counts_find(check, GF_COUNTS_NO_FILE, FALSE);
     GF_FOREACH (const GfMismatch, mismatch, mismatches) {
-        GfFinding *finding = gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes,
-                                             "the GPUs of " GF_NODES
-                                             " have no device files, so Slurm discards them");
+        GfFinding *finding =
+            gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes, NO_FILE);
         gf_mismatch_quote(mismatch, finding);
-        gf_finding_step(finding, "add File= to each GPU line of gres.conf, or turn AutoDetect on");
+        gf_finding_step(finding, ADD_FILE);
     }
 }

@@ -91,12 +91,20 @@ static void check_spares(GfCheck *check, const GfSite *site, const GfNodeSpec *s
     if (spare.cpus == shape->spare.cpus &&
         (spare.memory == GF_UNKNOWN || spare.memory == shape->spare.memory))
         return;
+    g_autofree char *gres = format_gres(spec, spare);
+    if (gf_node_spec_is_dynamic(spec)) {
+        GfFinding *finding = gf_check_report(
+            check, GF_SEVERITY_WARNING, names,
+            "stranding = reserve needs Gres=%s in the slurmd --conf of " GF_NODES, gres);
+        gf_finding_quote(finding, spec->statement->span, "%s", "");
+        finding->is_dynamic = TRUE;
+        return;
+    }
     GfFinding *finding = gf_check_report(
         check, GF_SEVERITY_WARNING, names, "%s",
         gf_shape_has_spares(shape) ? "the spare GRES of " GF_NODES
                                      " keep another share for each GPU than gpufence.conf"
                                    : "stranding = reserve needs the spare GRES on " GF_NODES);
-    g_autofree char *gres = format_gres(spec, spare);
     g_autofree char *pair = g_strconcat(" Gres=", gres, NULL);
     const GfPair *own = gf_statement_find(spec->statement, "Gres");
     gf_finding_quote(finding, (own ? own : spec->statement->pairs)->span, "should have%s", pair);
@@ -208,6 +216,7 @@ void gf_rule_reserve_unwired(GfCheck *check)
         gf_check_skip(check, GF_SKIP_PART_MISSING);
         return;
     }
+    gf_check_skip_unseen_nodes(check);
     g_autoptr(GfSite) site = gf_site_new(check->snapshot);
     check_our_scheme(check, site);
     gboolean any_keeps = FALSE;

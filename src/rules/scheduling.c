@@ -52,6 +52,7 @@ static gboolean has_only_gpu_nodes(const GfPartition *partition)
 
 void gf_rule_partition_open(GfCheck *check)
 {
+    gf_check_skip_unseen_nodes(check);
     /* Where every node has GPUs such jobs have nowhere else to go, and confined they do no harm. */
     if (check->gpu_nodes->len >= check->config->nodes->len &&
         gf_effective_constrains(check->config, "ConstrainDevices") != GF_NO)

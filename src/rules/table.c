@@ -55,6 +55,50 @@ const GfRule gf_rules[] = {
                "node, lower the count in both files, and restart slurmctld and slurmd.",
     },
     {
+        .name = "gpu-unregistered",
+        .run = gf_rule_gpu_unregistered,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .summary = "a dynamic node registered with no GPU, though gres.conf lists or detects some",
+        .story =
+            "A dynamic node has the GPUs that its `slurmd --conf` gives in Gres=. Before Slurm "
+            "26.05, AutoDetect does not add to them. The node then serves as a plain node, and "
+            "every job on it can open its GPUs. It is an error if gres.conf names the node, or "
+            "lists GPUs that no node has. It is a warning if no node has GPUs, or one with as many "
+            "CPUs does. Otherwise the node may well have none, and it is a note.",
+        .fix = "List gpu in GresTypes, and add Gres= to slurmd --conf. Run `scontrol delete "
+               "nodename=NAME` before slurmd starts again, as the controller keeps a node's first "
+               "line. Silence the rule for nodes without GPUs.",
+    },
+    {
+        .name = "gpu-count-odd",
+        .run = gf_rule_gpu_count_odd,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "a node declares fewer GPUs than the nodes like it",
+        .story = "A count is often lowered while a card is broken, and left so after the repair. "
+                 "The card is then open to every job. Nodes are alike if they have the same GPU "
+                 "type and CPUs, and about the same memory. The odd ones are at most half as many "
+                 "as the others, and lack one GPU or at most a quarter. A node whose hardware was "
+                 "looked at is left to gpu-unmanaged.",
+        .fix = "Run `gpufence check` on the node, which compares the count with the hardware. If "
+               "the card is really gone, silence the rule for that node.",
+    },
+    {
+        .name = "node-out-of-service",
+        .run = gf_rule_node_out_of_service,
+        .scope = GF_SCOPE_RECORDS,
+        .needs = GF_NEEDS_CLUSTER,
+        .summary = "a GPU node is drained, down or invalid",
+        .story =
+            "The rule quotes the node's Reason. Where Slurm refused the node for its GPUs, cores, "
+            "sockets or memory, it is an error, and names the line at fault. Slurm's other "
+            "reasons, such as Not responding and Kill task failed, are warnings. What an "
+            "administrator or a script wrote is a note. `gpufence health` passes over this rule.",
+        .fix = "Correct the line or the hardware, and restart slurmctld and slurmd. Then run "
+               "`scontrol update nodename=NAME state=resume`, as a drained node does not return by "
+               "itself.",
+    },
+    {
         .name = "gpu-double-booked",
         .run = gf_rule_gpu_double_booked,
         .needs = GF_NEEDS_CLUSTER,

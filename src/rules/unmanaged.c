@@ -52,6 +52,13 @@ static void plan_fix(GfCheck *check, GfRecount *recount, GfFinding *finding, con
         gf_finding_step(finding, "then declare each GPU in slurm.conf and gres.conf, and " RESTART);
         return;
     }
+    if (gf_node_spec_is_dynamic(spec)) {
+        gf_finding_step(finding,
+                        spec->gres_pair ? "then set Gres=%s in the node's slurmd --conf"
+                                        : "then add Gres=%s to the node's slurmd --conf",
+                        gres);
+        return;
+    }
     gf_finding_step(finding, "then set Gres=%s and " RESTART, gres);
     GF_FOREACH (const char, node, nodes)
         if (!gf_check_is_silenced(check, node))
@@ -213,6 +220,7 @@ static void report_present(GfCheck *check, GfRecount *recount, const GPtrArray *
     else
         gf_finding_fact(finding, "controller", "%" PRId64 " configured", view->map->declared);
 
+    finding->is_dynamic |= gf_node_view_is_dynamic(view);
     guint present = extra->len;
     GF_FOREACH (const GfSlot, slot, view->map->slots)
         present += slot->gpu != NULL;

@@ -57,19 +57,25 @@ void gf_rule_config_not_applied(GfCheck *check)
         return;
     GF_FOREACH (const GfNodeState, state, check->cluster->nodes) {
         const GfNode *node = gf_config_node(check->config, state->name);
-        gint64 running = gf_gres_count_in(state->gres, "gpu");
-        if (!node || !state->available || gf_gres_count(node->spec->gres, "gpu") == running)
+        gint64 running = gf_node_state_expected_gpus(state);
+        if (!node || gf_node_spec_is_dynamic(node->spec) ||
+            gf_gres_count(node->spec->gres, "gpu") == running)
             continue;
+        gboolean is_out = gf_node_state_is_out_of_service(state);
         GfFinding *finding = gf_check_report_on(
             check, GF_SEVERITY_WARNING, state->name,
-            "Slurm is not running with the GPU count that slurm.conf gives " GF_NODES);
+            "Slurm is not running with the GPU count that slurm.conf gives " GF_NODES "%s",
+            is_out ? ", which is out of service" : "");
         const GfPair *pair = node->spec->gres_pair;
         gf_finding_quote(finding, pair ? pair->span : node->spec->statement->pairs[0].span,
                          "%" PRId64 " configured", gf_gres_count(node->spec->gres, "gpu"));
         gf_finding_fact(finding, "controller", "%" PRId64 " in effect", running);
         g_autoptr(GPtrArray) nodes = gf_one_node(state->name);
-        gf_check_warn_of_drain(check, finding, nodes);
-        gf_finding_step(finding, "then restart slurmctld and slurmd with the same slurm.conf");
+        if (!is_out || gf_cluster_tenants(check->index, state->name)->len > 0)
+            gf_check_warn_of_drain(check, finding, nodes);
+        gf_finding_step(finding, "%srestart slurmctld and slurmd with the same slurm.conf",
+                        is_out ? "" : "then ");
+        finding->needs_resume = is_out;
     }
 }
 

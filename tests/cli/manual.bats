@@ -71,7 +71,7 @@ offers_each() {
     done
     equal "$(bash_offers fence '')" 'enforce audit off status log'
     equal "$(bash_offers policy '')" try
-    equal "$(bash_offers explain gpu-un)" gpu-unmanaged
+    equal "$(bash_offers explain gpu-unm)" gpu-unmanaged
     equal "$(bash_offers check --fail-on w)" warning
     equal "$(bash_offers check --color = a)" 'auto always'
     equal "$(bash_offers check '')" ''
