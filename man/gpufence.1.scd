@@ -256,26 +256,34 @@ machine. With paths it contacts nothing. Each is a file, a folder or *-*, and is
 recognised by its content:
 
 Slurm's files
-	Among copies, a missing cgroup.conf means "unknown", and an absolute Include
-	is looked for in the folder first. Where gres.conf may be one host's own, a
-	count that differs is a warning.
+	Among copies, a missing cgroup.conf or included file means "unknown", not an
+	error. An absolute Include or link is looked for among the copies first, and
+	a link that leads nowhere is named. Where gres.conf may be one host's own, a
+	count that differs is a warning. Neighbours such as slurmdbd.conf, and
+	backups such as slurm.conf.bak, are passed over.
 
-The text of *scontrol show node*, *show job* and *show config*
+The text of *scontrol show node*, *show job* and *show partition*
 	With or without *-d* and *-o*. Use *-d*, which says which GPU each job has.
 	scontrol prints users' text unquoted, so a record that a job's name or
 	comment has cut or repeated is left out and reported. A record that is
-	forged whole can pass, so confirm such a finding live. scontrol's JSON is not
-	read.
+	forged whole can pass, so confirm such a finding live, or save JSON. Of
+	*show config*, only Slurm's release is read.
+
+The JSON of the same three, of *squeue*, and of slurmrestd
+	From Slurm 21.08 on. Up to 22.05, *sinfo --json* has the nodes.
 
 Snapshots
 	One or many.
+
+Output that was cut short is read as far as it is whole, and reported as
+*evidence-incomplete*. Other output, such as sinfo's, is named in a message.
 
 Input past these limits is refused:
 
 - 1,048,576 nodes, or names in one host list; 8,388,608 in all lists together
 - 64 MiB, 100,000 includes and 64 levels for Slurm's files together
 - 4,096 bytes for one Gres= value
-- 128 MiB for saved output, or a snapshot
+- 128 MiB for saved text or a snapshot, and 512 MiB for a file of JSON
 
 At most 100 mistakes are listed, and the rest are counted.
 

@@ -1,5 +1,6 @@
 #include "collect/conf-folder.h"
 
+#include "collect/copied-link.h"
 #include "collect/file.h"
 #include "model/secrets.h"
 
@@ -18,7 +19,9 @@ gboolean gf_conf_locate(const char *root, char **path, GError **error)
         return gf_fail(error, "SLURM_CONF names %s, which is not a file", chosen);
     for (size_t i = 0; !*path && i < G_N_ELEMENTS(folders); i++) {
         *path = gf_root_path(root, "%s/slurm.conf", folders[i]);
-        if (!g_file_test(*path, G_FILE_TEST_IS_REGULAR))
+        g_autofree char *followed =
+            gf_root_is_live(root) ? g_strdup(*path) : gf_copied_link_follow(*path);
+        if (!g_file_test(followed, G_FILE_TEST_IS_REGULAR))
             g_clear_pointer(path, g_free);
     }
     return TRUE;
@@ -38,6 +41,38 @@ static char *resolve(const char *path)
     return realpath(path, resolved) ? g_strdup(resolved) : g_canonicalize_filename(path, NULL);
 }
 
+gboolean gf_conf_is_own_folder(const char *folder)
+{
+    g_autofree char *conf = NULL;
+    if (!gf_conf_locate("", &conf, NULL) || !conf)
+        return FALSE;
+    g_autofree char *parent = g_path_get_dirname(conf);
+    g_autofree char *own = resolve(parent), *given = resolve(folder);
+    return g_str_equal(own, given);
+}
+
+gboolean gf_conf_note_lost_link(GfSnapshot *snapshot, const char *path)
+{
+    g_autofree char *target = gf_copied_link_lost_target(path);
+    g_autofree char *name = g_path_get_basename(path);
+    if (target)
+        gf_snapshot_add_doubt(snapshot, "%s is behind a link to %s, which was not copied", name,
+                              target);
+    return target != NULL;
+}
+
+/* Whether links and absolute names are another machine's. */
+static gboolean is_from_elsewhere(const GfConfFolder *folder)
+{
+    return folder->snapshot->copies ? !folder->snapshot->is_own_folder
+                                    : !gf_root_is_live(folder->root);
+}
+
+static char *follow_links(const GfConfFolder *folder, const char *path)
+{
+    return is_from_elsewhere(folder) ? gf_copied_link_follow(path) : g_strdup(path);
+}
+
 static void anchor(GfConfFolder *folder, const char *path)
 {
     GfSnapshot *snapshot = folder->snapshot;
@@ -45,6 +80,7 @@ static void anchor(GfConfFolder *folder, const char *path)
         return;
     g_autofree char *parent = g_path_get_dirname(path);
     snapshot->directory = resolve(parent);
+    snapshot->is_own_folder = snapshot->copies && gf_conf_is_own_folder(parent);
     snapshot->configless = gf_conf_is_cached(snapshot->directory);
     g_autofree char *fake = g_build_filename(snapshot->directory, "fake_gpus.conf", NULL);
     snapshot->has_fake_gpus = g_file_test(fake, G_FILE_TEST_EXISTS);
@@ -91,12 +127,13 @@ static GfSource *add_source(GfConfFolder *folder, GfRole role, const char *path)
 void gf_conf_folder_add(GfConfFolder *folder, GfRole role, const char *path, char *text)
 {
     anchor(folder, path);
-    GfSource *source = add_source(folder, role, path);
+    g_autofree char *followed = text ? g_strdup(path) : follow_links(folder, path);
+    GfSource *source = add_source(folder, role, followed);
     source->text = text;
     if (text)
         gf_source_withhold_secrets(source);
     else
-        load(folder, source, path);
+        load(folder, source, followed);
 }
 
 void gf_conf_folder_complete(GfConfFolder *folder)
@@ -108,8 +145,12 @@ void gf_conf_folder_complete(GfConfFolder *folder)
     for (GfRole role = 0; present[GF_ROLE_SLURM] && role < GF_ROLE_COUNT; role++) {
         g_autofree char *path =
             g_build_filename(folder->snapshot->directory, gf_role_names[role], NULL);
+        g_autofree char *followed = follow_links(folder, path);
+        if (present[role] ||
+            (is_from_elsewhere(folder) && gf_conf_note_lost_link(folder->snapshot, followed)))
+            continue;
         /* Among copies, a file that is absent may just not have been copied. */
-        if (!present[role] && (!folder->snapshot->copies || g_file_test(path, G_FILE_TEST_EXISTS)))
+        if (!folder->snapshot->copies || g_file_test(followed, G_FILE_TEST_EXISTS))
             gf_conf_folder_add(folder, role, path, NULL);
     }
 }
@@ -134,7 +175,8 @@ static char *find_as_slurm_does(const GfConfFolder *folder, const GfSource *from
 static char *find_copy(const GfConfFolder *folder, const char *name)
 {
     for (const char *tail = strchr(name, '/'); tail; tail = strchr(tail + 1, '/')) {
-        g_autofree char *path = g_build_filename(folder->snapshot->directory, tail, NULL);
+        g_autofree char *named = g_build_filename(folder->snapshot->directory, tail, NULL);
+        g_autofree char *path = follow_links(folder, named);
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
             return g_steal_pointer(&path);
     }
@@ -144,7 +186,8 @@ static char *find_copy(const GfConfFolder *folder, const char *name)
 static char *find_included(const GfConfFolder *folder, const GfSource *from, const char *name,
                            const GPtrArray *reading)
 {
-    g_autofree char *path = find_as_slurm_does(folder, from, name);
+    g_autofree char *named = find_as_slurm_does(folder, from, name);
+    g_autofree char *path = follow_links(folder, named);
     g_autofree char *copy = folder->snapshot->copies ? find_copy(folder, name) : NULL;
     if (!copy)
         return g_steal_pointer(&path);
@@ -166,5 +209,11 @@ GfSource *gf_conf_folder_include(GfConfFolder *folder, const GfSource *from, con
     source->included_by = g_strdup(from->path);
     source->included_as = g_strdup(name);
     load(folder, source, path);
+    if (source->text || source->failure)
+        return source;
+    if (is_from_elsewhere(folder))
+        gf_conf_note_lost_link(folder->snapshot, path);
+    else if (folder->snapshot->is_own_folder)
+        source->failure = g_strdup("it does not exist");
     return source;
 }

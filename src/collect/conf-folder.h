@@ -28,5 +28,11 @@ void gf_conf_folder_complete(GfConfFolder *folder);
 GfSource *gf_conf_folder_include(GfConfFolder *folder, const GfSource *from, const char *name,
                                  const GPtrArray *reading);
 
+/* Whether a folder is that of this machine's own slurm.conf, so that its files are no copies. */
+gboolean gf_conf_is_own_folder(const char *folder);
+
+/* Adds a doubt, and returns TRUE, if a link on the way to `path` leads nowhere. */
+gboolean gf_conf_note_lost_link(GfSnapshot *snapshot, const char *path);
+
 /* Whether a path, free of links, is in slurmd's or sackd's cache of the controller's files. */
 gboolean gf_conf_is_cached(const char *path);

@@ -70,6 +70,10 @@ static void follow_include(Reader *reader, GfStatement *statement, const char *w
     if (name && strchr(name, '*') && skips_globs(reader->config, from->role))
         return;
 
+    /* ClusterName may be in a part that is missing. */
+    if (!name && !reader->config->files[from->role].complete)
+        return;
+
     const char *cause = NULL;
     if (!name)
         cause = "%c needs a ClusterName earlier in the same file";
@@ -140,7 +144,7 @@ static char *find_obstacle(Reader *reader, const GfSource *source)
 /* `origin` is where to blame a file that cannot be read. */
 static void read_source(Reader *reader, const GfSource *source, GfSpan origin)
 {
-    if (source->denied) {
+    if (source->denied || gf_snapshot_lacks_copy(reader->snapshot, source)) {
         reader->config->files[source->role].complete = FALSE;
         return;
     }

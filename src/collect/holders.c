@@ -48,8 +48,8 @@ void gf_holders_scan(GfMachine *machine, const GfProcessReader *reader, gboolean
     g_autoptr(GHashTable) gpus = index_by_device_number(machine, reader->root);
     g_autoptr(GArray) openings = g_array_new(FALSE, FALSE, sizeof(GfOpening));
 
-    machine->sees_all = TRUE;
-    if (machine->gpus->len == 0)
+    machine->sees_all = gf_root_exists(reader->root, "/proc");
+    if (machine->gpus->len == 0 || !machine->sees_all)
         return;
     if (allow_bpf && is_live && geteuid() == 0 && gf_holders_scan_bpf(gpus, openings))
         machine->scan = GF_SCAN_BPF;

@@ -143,6 +143,7 @@ GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path)
     host->ssh = gf_pam_read(root);
     gf_systemd_read(host, root);
     gf_accounts_list_group(reader->accounts, "docker", host->docker_users);
+    host->lacks_groups = !gf_root_is_live(root) && !gf_root_exists(root, "/etc/group");
     g_autofree char *in_use = read_slurmd(host, root);
     if (!plugin_path)
         plugin_path = in_use ? in_use : usual_plugin_path;

@@ -1,7 +1,9 @@
 /* Tells saved sacct output from the other inputs, and reads it. */
 #include "collect/sacct-layout.h"
 
+#include "collect/other-output.h"
 #include "collect/recognize.h"
+#include "model/snapshot.h"
 #include "model/text.h"
 
 #include <fcntl.h>
@@ -59,10 +61,12 @@ static gboolean is_table(const char *text, gboolean in_folder)
 /* Below a header, what looks like another kind of input is some job's own text. */
 static GfInputKind recognize(const char *path, const char *text)
 {
-    GfRole role;
     g_autofree char *first = g_strndup(text, strcspn(text, "\n"));
-    return g_ascii_isalpha(*first) && gf_sacct_is_header(first) ? GF_INPUT_UNKNOWN
-                                                                : gf_recognize(path, text, &role);
+    if (is_json(text) && !gf_snapshot_recognize(text))
+        return GF_INPUT_UNKNOWN;
+    return g_ascii_isalpha(*first) && gf_sacct_is_header(first) && !gf_other_output_table(first)
+               ? GF_INPUT_UNKNOWN
+               : gf_recognize(path, text).kind;
 }
 
 /* Returns whether the path is left for the readers of other inputs. */
@@ -82,7 +86,7 @@ static gboolean sort_file(const char *path, gboolean in_folder, GPtrArray *files
     /* A pipe stays open: its writer would not outlive the last reader. */
     if (lseek(descriptor, 0, SEEK_CUR) >= 0)
         close(descriptor);
-    return !in_folder || kind != GF_INPUT_UNKNOWN;
+    return !in_folder || (kind != GF_INPUT_UNKNOWN && kind < GF_INPUT_RELEASE);
 }
 
 static gboolean sort_folder(const char *folder, GPtrArray *files)

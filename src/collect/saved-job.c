@@ -174,7 +174,7 @@ static GfAsk *read_ask(const GfJob *job, char **fields, char **tail)
     });
 }
 
-static GfJob *read_job(gint64 id, char **fields, char **tail)
+GfJob *gf_saved_job_read(gint64 id, char **fields, char **tail)
 {
     const char *state = gf_saved_find(fields, "JobState");
     if (!state || id == GF_UNKNOWN)
@@ -217,5 +217,6 @@ GfJob *gf_saved_job_parse(char **words, guint keys)
     g_autofree char **fields = g_new0(char *, length + 1);
     for (guint i = 0; i < length; i++)
         fields[i] = start[i];
-    return read_job(gf_text_number(gf_saved_match(words[0], "JobId")), fields, start + length);
+    return gf_saved_job_read(gf_text_number(gf_saved_match(words[0], "JobId")), fields,
+                             start + length);
 }

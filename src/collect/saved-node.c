@@ -21,6 +21,14 @@ const char *gf_saved_find(char **words, const char *key)
     return NULL;
 }
 
+gboolean gf_saved_has(char **words, const char *key)
+{
+    for (; *words; words++)
+        if (gf_saved_match(*words, key))
+            return TRUE;
+    return FALSE;
+}
+
 static gint64 find_number(char **words, const char *key)
 {
     return gf_text_number(gf_saved_find(words, key));

@@ -1,7 +1,16 @@
-/* One node's or one job's record in saved scontrol output, as a list of words. */
+/* One node's, job's or partition's record in saved scontrol output, as a list of words. */
 #pragma once
 
 #include "model/cluster.h"
+
+typedef enum {
+    GF_SAVED_NODE,
+    GF_SAVED_JOB,
+    GF_SAVED_PARTITION,
+} GfSavedKind;
+
+/* The record's first word is PartitionName=. */
+GfPartitionState *gf_saved_partition_parse(char **words);
 
 /* `words` end with NULL. The record's first word is NodeName=. `text` is the record as saved. */
 GfNodeState *gf_saved_node_parse(char **words, const char *text);
@@ -15,8 +24,12 @@ guint gf_saved_job_keys(char **words);
  */
 GfJob *gf_saved_job_parse(char **words, guint keys);
 
+/* A job from its true `fields`, which start with UserId=, and the `tail` after them. Or NULL. */
+GfJob *gf_saved_job_read(gint64 id, char **fields, char **tail);
+
 /* The value if `word` is key=value, else NULL. */
 const char *gf_saved_match(const char *word, const char *key);
 
 /* The value of the first word with this key. NULL if there is none, or it is "(null)". */
 const char *gf_saved_find(char **words, const char *key);
+gboolean gf_saved_has(char **words, const char *key);

@@ -35,6 +35,24 @@ GF_DEFINE_RECORD(GfNodeState, gf_node_state, NULL,
     GF_FIELD(GfNodeState, gres_used, TEXT, PUBLIC),
     GF_FIELD(GfNodeState, gres_allocated, TEXT, PUBLIC));
 
+GF_DEFINE_RECORD(GfPartitionState, gf_partition_state, NULL,
+    GF_FIELD(GfPartitionState, name, NAME, PRIVATE_PARTITION),
+    GF_FIELD(GfPartitionState, nodes, TEXT, PRIVATE_NODES),
+    GF_FIELD(GfPartitionState, state, TEXT, PUBLIC),
+    GF_FIELD(GfPartitionState, qos, TEXT, PRIVATE_PARTITION),
+    GF_FIELD(GfPartitionState, over_subscribe, TEXT, PUBLIC),
+    GF_FIELD(GfPartitionState, select_parameters, TEXT, PUBLIC),
+    GF_FIELD(GfPartitionState, is_default, BOOL, PUBLIC),
+    GF_FIELD(GfPartitionState, exclusive_user, BOOL, PUBLIC),
+    GF_FIELD(GfPartitionState, exclusive_topo, BOOL, PUBLIC),
+    GF_FIELD(GfPartitionState, tells_gpu_defaults, BOOL, PUBLIC),
+    GF_FIELD(GfPartitionState, cpus_per_gpu, INT, PUBLIC),
+    GF_FIELD(GfPartitionState, memory_per_gpu, INT, PUBLIC),
+    GF_FIELD(GfPartitionState, memory_per_cpu, INT, PUBLIC),
+    GF_FIELD(GfPartitionState, memory_per_node, INT, PUBLIC),
+    GF_FIELD(GfPartitionState, max_memory_per_cpu, INT, PUBLIC),
+    GF_FIELD(GfPartitionState, max_memory_per_node, INT, PUBLIC));
+
 GF_DEFINE_RECORD(GfAllocation, gf_allocation, NULL,
     GF_FIELD(GfAllocation, nodes, NAME, PRIVATE_NODES),
     GF_FIELD(GfAllocation, cpus, INT, PUBLIC),
@@ -65,7 +83,8 @@ GF_DEFINE_RECORD(GfCluster, gf_cluster, NULL,
     GF_FIELD(GfCluster, has_jobs, BOOL, PUBLIC),
     GF_FIELD(GfCluster, jobs_hidden, BOOL, PUBLIC),
     GF_FIELD_OF(GfCluster, nodes, RECORDS, gf_node_state_type),
-    GF_FIELD_OF(GfCluster, jobs, RECORDS, gf_job_type));
+    GF_FIELD_OF(GfCluster, jobs, RECORDS, gf_job_type),
+    GF_FIELD_OF(GfCluster, partitions, RECORDS, gf_partition_state_type));
 // clang-format on
 
 struct GfClusterIndex {

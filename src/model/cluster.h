@@ -21,6 +21,17 @@ typedef struct {
 } GfNodeState;
 GF_DECLARE_RECORD(GfNodeState, gf_node_state);
 
+/* Known only from saved output. Each text is NULL, and each number GF_UNKNOWN, unless it is set. */
+typedef struct {
+    char *name, *nodes, *state, *qos;
+    char *over_subscribe, *select_parameters; /* as slurm.conf spells them */
+    gboolean is_default, exclusive_user, exclusive_topo;
+    gboolean tells_gpu_defaults; /* JSON leaves out the next two, even where they are set */
+    gint64 cpus_per_gpu, memory_per_gpu, memory_per_cpu, memory_per_node; /* the defaults; MiB */
+    gint64 max_memory_per_cpu, max_memory_per_node;
+} GfPartitionState;
+GF_DECLARE_RECORD(GfPartitionState, gf_partition_state);
+
 /* What a job has on each of some nodes. */
 typedef struct {
     char *nodes;
@@ -60,6 +71,7 @@ typedef struct {
     gboolean jobs_hidden; /* by PrivateData, or left out as ambiguous */
     GPtrArray *nodes;
     GPtrArray *jobs;
+    GPtrArray *partitions; /* GfPartitionState */
 } GfCluster;
 GF_DECLARE_RECORD(GfCluster, gf_cluster);
 

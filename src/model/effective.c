@@ -93,6 +93,11 @@ GfAnswer gf_effective_manages(const GfConfig *config, const char *name)
                  : default_of(config, GF_ROLE_SLURM, GF_NO);
 }
 
+gboolean gf_effective_lacks_gres(const GfConfig *config, const GfNodeSpec *spec)
+{
+    return !spec->gres_pair && !config->files[GF_ROLE_SLURM].complete;
+}
+
 gboolean gf_effective_allows_dynamic(const GfConfig *config)
 {
     return slurm_value(config, "MaxNodeCount") ||

@@ -39,3 +39,7 @@ const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *rec
 gboolean gf_effective_is_our_submit_plugin(const char *item);
 gboolean gf_effective_has_our_submit_plugin(const GfConfig *config);
 gboolean gf_effective_has_other_submit_plugin(const GfConfig *config);
+
+/* Whether a line's Gres= may be on a NodeName=DEFAULT line, in a part of slurm.conf that is
+ * missing. */
+gboolean gf_effective_lacks_gres(const GfConfig *config, const GfNodeSpec *spec);

@@ -106,6 +106,7 @@ typedef struct {
     gboolean slurmd_delegated;
     GfPam *ssh;
     GPtrArray *docker_users;
+    gboolean lacks_groups;        /* it was captured without /etc/group */
     GPtrArray *container_daemons; /* GfProcess: rootless engines */
     char *plugin_dir;             /* where Slurm's GPU plugins are, or NULL if not found */
     GPtrArray *gpu_plugins;       /* "nvml" for gpu_nvml.so */
@@ -139,7 +140,7 @@ typedef struct {
 GF_DECLARE_RECORD(GfMachine, gf_machine);
 
 /* What to say of a machine that lacks `sees_all`. */
-#define GF_PROCESSES_HIDDEN "not root, so other users' processes are hidden"
+#define GF_PROCESSES_HIDDEN "not root, or no /proc, so other users' processes are hidden"
 
 /* The GPU whose device this is, or NULL. */
 GfGpu *gf_machine_gpu(const GfMachine *machine, const char *device);

@@ -55,6 +55,11 @@ void gf_snapshot_add_doubt(GfSnapshot *snapshot, const char *format, ...)
     gf_strings_add_once(snapshot->doubts, doubt);
 }
 
+gboolean gf_snapshot_lacks_copy(const GfSnapshot *snapshot, const GfSource *included)
+{
+    return snapshot->copies && !included->text && !included->failure;
+}
+
 GPtrArray *gf_snapshot_gpu_nodes(const GfSnapshot *snapshot)
 {
     GPtrArray *names = g_ptr_array_new();

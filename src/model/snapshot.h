@@ -45,8 +45,9 @@ typedef struct {
     GPtrArray *doubts; /* what the inputs left ambiguous, a sentence each */
 
     /* These are never stored. */
-    GfConfig *config; /* parsed from `sources` */
-    GHashTable *pool; /* which owns the sources, if they are shared: see source-pool.h */
+    GfConfig *config;       /* parsed from `sources` */
+    gboolean is_own_folder; /* the files were named as copies are, but are this machine's own */
+    GHashTable *pool;       /* which owns the sources, if they are shared: see source-pool.h */
     /* GfAbsence. Only a backdrop has them: the snapshot that has the cluster for those after it. */
     GPtrArray *absences;
 } GfSnapshot;
@@ -54,6 +55,9 @@ GF_DECLARE_RECORD(GfSnapshot, gf_snapshot);
 
 GfSnapshot *gf_snapshot_new(void);
 void gf_snapshot_add_doubt(GfSnapshot *snapshot, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether an included file is absent from copies, which says nothing against the files. */
+gboolean gf_snapshot_lacks_copy(const GfSnapshot *snapshot, const GfSource *included);
 
 /* The name of each node that any of the evidence gives a GPU, borrowed. */
 GPtrArray *gf_snapshot_gpu_nodes(const GfSnapshot *snapshot);

@@ -23,6 +23,8 @@ static const char *explain_no_nodes(const GPtrArray *snapshots)
     GF_FOREACH (const GfSnapshot, snapshot, snapshots) {
         if (snapshot->controller_failure)
             return snapshot->controller_failure;
+        if (snapshot->cluster && snapshot->cluster->from_text && snapshot->doubts->len > 0)
+            return snapshot->doubts->pdata[0];
         if (snapshot->cluster && !snapshot->cluster->from_text)
             return "PrivateData=nodes hides the nodes from this user; ask as root or SlurmUser";
     }

@@ -90,6 +90,9 @@ static void run_rule(const Auditor *auditor, GfCheck check, const GfRule *rule)
         gf_check_skip(&check, lack);
     else
         rule->run(&check);
+    const char *gap = check.has_spoken ? NULL : gf_check_gap(&check);
+    if (gap)
+        gf_check_skip(&check, gap);
     gf_finding_free(check.discarded);
 }
 

@@ -51,6 +51,7 @@ static G_GNUC_PRINTF(4, 0) GfFinding *report(GfCheck *check, GfSeverity severity
         return check->discarded;
     }
 
+    check->has_spoken = TRUE;
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     GfFinding *finding = find_or_add(check, severity, message);
     if (nodes && nodes == check->origin) {
@@ -111,6 +112,7 @@ GPtrArray *gf_one_node(const char *name)
 
 void gf_check_skip(GfCheck *check, const char *reason)
 {
+    check->has_spoken = TRUE;
     char *key = g_strdup_printf("%s skipped %s", check->rule->name, reason);
     if (check->all_silenced || (check->snapshot->absences && g_str_has_suffix(reason, NO_NODE))) {
         g_free(key);

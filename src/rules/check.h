@@ -28,6 +28,7 @@ struct GfCheck {
     GHashTable *silenced; /* the nodes on which the site has silenced the rule, or NULL */
     gboolean all_silenced;
     GfFinding *discarded;
+    gboolean has_spoken; /* this run of the rule has reported or skipped */
 };
 
 /*
@@ -55,6 +56,9 @@ void gf_check_skip(GfCheck *check, const char *reason);
 
 /* Why some of these GfNeeds are not met, or NULL if all are. */
 const char *gf_check_lack(const GfCheck *check, guint needs);
+
+/* Why the rule cannot pass, though it has run; or NULL. */
+const char *gf_check_gap(const GfCheck *check);
 
 /*
  * Whether there are GPU nodes, or the files expect dynamic ones and no input shows any. If that is

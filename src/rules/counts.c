@@ -1,5 +1,6 @@
 #include "rules/counts.h"
 
+#include "model/effective.h"
 #include "model/gres.h"
 #include "model/text.h"
 
@@ -39,7 +40,7 @@ static gboolean may_be_one_hosts(const GfCheck *check)
         return FALSE;
 
     guint named = 0;
-    gboolean fits_some = FALSE;
+    gboolean fits_some = !config->files[GF_ROLE_SLURM].complete && !config->has_all_nodes;
     GF_FOREACH (const GfNodeGroup, group, config->groups) {
         named += has_own_gpu_line(group) ? group->names->len : 0;
         if (named > 1)
@@ -85,6 +86,8 @@ GPtrArray *gf_counts_find(GfCheck *check, GfCounts kind, gboolean but_local)
     gf_check_skip_unseen_nodes(check);
     gboolean one_hosts = may_be_one_hosts(check);
     GF_FOREACH (const GfNodeGroup, group, check->config->groups) {
+        if (gf_effective_lacks_gres(check->config, group->spec))
+            continue;
         g_autoptr(GfIdxMap) map = map_of(check->config, group);
         /* Lines without NodeName are meant for the GPU nodes, where there are any. */
         if (gf_counts_compare(map) != kind ||

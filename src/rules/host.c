@@ -13,6 +13,8 @@ static const GfHost *host_of(const GfCheck *check)
 
 void gf_rule_docker_group(GfCheck *check)
 {
+    if (host_of(check)->lacks_groups)
+        gf_check_skip(check, "there is no /etc/group");
     if (host_of(check)->docker_users->len == 0)
         return;
     g_autofree char *users = gf_strings_summarize(host_of(check)->docker_users, MAX_NAMED);

@@ -89,6 +89,9 @@ static void quote_type(GfFinding *finding, const GfGresRecord *record)
 
 void gf_rule_gres_type_mismatch(GfCheck *check)
 {
+    /* Only the hardware tells which types AutoDetect finds. */
+    if (gf_effective_autodetect(check->config, check->config->gres_records))
+        gf_counts_local(check);
     if (check->view)
         check_detected_types(check, check->view);
     g_autoptr(GPtrArray) mismatches = gf_counts_find(check, GF_COUNTS_TYPES, FALSE);

@@ -12,6 +12,10 @@ typedef enum {
     GF_NEEDS_GRES_CONF = 1 << 1,
     GF_NEEDS_NODE = 1 << 2, /* a look at a machine that is one of Slurm's nodes */
     GF_NEEDS_CLUSTER = 1 << 3,
+    /* These are only for a rule's `uses`. */
+    GF_NEEDS_CGROUP_CONF = 1 << 4,
+    GF_NEEDS_GPU_LIST = 1 << 5, /* the driver's, if a machine was looked at */
+    GF_NEEDS_PEERS = 1 << 6,    /* a look at each GPU node */
 } GfNeeds;
 
 /* What a rule is run on, when there are snapshots of several nodes. */
@@ -26,6 +30,7 @@ typedef struct {
     const char *name; /* stable: sites' scripts and gpufence.conf use it */
     void (*run)(GfCheck *check);
     guint needs;
+    guint uses; /* GfNeeds: files and lists without which it runs, but cannot pass */
     GfScope scope;
     const char *summary;
     const char *story; /* what goes wrong, and how the rule tells */

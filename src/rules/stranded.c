@@ -78,5 +78,8 @@ void gf_rule_gpu_stranded(GfCheck *check)
             report_whole_node(check, node);
         else if (node->gpus.by_state[GF_GPU_STRANDED] > 0)
             report_starved(check, node);
+        else if (!check->cluster->has_jobs && state->cpus_allocated >= state->cpus &&
+                 node->gpus.by_state[GF_GPU_IN_USE] == node->gpus.total)
+            gf_check_skip(check, "there are no job records");
     }
 }

@@ -5,6 +5,7 @@ const GfRule gf_rules[] = {
         .name = "config-invalid",
         .run = gf_rule_config_invalid,
         .scope = GF_SCOPE_FILES,
+        .uses = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF | GF_NEEDS_CGROUP_CONF,
         .summary = "Slurm will refuse a line of slurm.conf, gres.conf or cgroup.conf",
         .story =
             "An unknown key, a value of the wrong kind, stray text, a missing or looping Include, "
@@ -32,6 +33,7 @@ const GfRule gf_rules[] = {
         .name = "gpu-unmanaged",
         .run = gf_rule_gpu_unmanaged,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .uses = GF_NEEDS_GPU_LIST,
         .summary = "a node has a GPU that Slurm does not manage, so it is open to every job",
         .story = "Slurm's device filter allows everything but the GPUs on its list. A card that is "
                  "in the hardware or in gres.conf, but past slurm.conf's count, is on no list. The "
@@ -46,6 +48,7 @@ const GfRule gf_rules[] = {
         .name = "gpu-missing",
         .run = gf_rule_gpu_missing,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .uses = GF_NEEDS_GPU_LIST,
         .summary = "slurm.conf declares more GPUs than gres.conf or the hardware has",
         .story =
             "slurmd reports the GPUs for which it has a device file. If they are too few the "
@@ -212,6 +215,7 @@ const GfRule gf_rules[] = {
     {
         .name = "slurm-known-defect",
         .run = gf_rule_slurm_known_defect,
+        .uses = GF_NEEDS_SLURM_CONF,
         .summary = "this Slurm release has a defect in GPU isolation that these nodes are open to",
         .story =
             "Slurm's change log records defects that give a GPU out twice or confine a job to the "
@@ -285,6 +289,7 @@ const GfRule gf_rules[] = {
         .name = "gres-type-mismatch",
         .run = gf_rule_gres_type_mismatch,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .uses = GF_NEEDS_GPU_LIST,
         .summary = "slurm.conf's GPU types match neither gres.conf nor the hardware",
         .story = "A typed entry in slurm.conf takes only gres.conf lines with the same Type. Under "
                  "AutoDetect it takes GPUs whose model name contains the type. GPUs that match "
@@ -389,6 +394,7 @@ const GfRule gf_rules[] = {
         .name = "gpu-off-bus",
         .run = gf_rule_gpu_off_bus,
         .needs = GF_NEEDS_NODE,
+        .uses = GF_NEEDS_GPU_LIST,
         .summary = "a GPU has fallen off the PCI bus, or the driver has not taken it",
         .story = "The driver lists a card that the bus no longer has or that does not answer, or "
                  "the bus has an NVIDIA card with no driver. Slurm goes on handing the card out "
@@ -400,6 +406,7 @@ const GfRule gf_rules[] = {
         .name = "gpu-numbers-differ",
         .run = gf_rule_gpu_numbers_differ,
         .needs = GF_NEEDS_NODE,
+        .uses = GF_NEEDS_GPU_LIST,
         .summary = "a GPU's IDX, device minor and nvidia-smi index are not the same",
         .story = "IDX is a position in slurmd's list, the minor follows the order in which the "
                  "driver probed, and nvidia-smi counts by PCI address; inside a confined job it "
@@ -503,6 +510,7 @@ const GfRule gf_rules[] = {
         .name = "config-obsolete",
         .run = gf_rule_config_obsolete,
         .scope = GF_SCOPE_FILES,
+        .uses = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF | GF_NEEDS_CGROUP_CONF,
         .summary = "the files have settings that newer Slurm releases refuse",
         .story =
             "The release in use takes them, or is unknown. If it is known to refuse them, the "
@@ -535,6 +543,7 @@ const GfRule gf_rules[] = {
     {
         .name = "files-differ",
         .run = gf_rule_files_differ,
+        .uses = GF_NEEDS_PEERS,
         .scope = GF_SCOPE_PEERS,
         .summary = "a node's slurm.conf, gres.conf or cgroup.conf is not its peers'",
         .story = "A node that missed a change confines jobs as the cluster once did. The rule "
@@ -546,6 +555,7 @@ const GfRule gf_rules[] = {
     {
         .name = "driver-differs",
         .run = gf_rule_driver_differs,
+        .uses = GF_NEEDS_PEERS,
         .scope = GF_SCOPE_PEERS,
         .summary = "a node's GPU driver is not that of other nodes with the same GPUs",
         .story = "A job then runs on some nodes and fails on others. Most often the node has not "
@@ -556,6 +566,7 @@ const GfRule gf_rules[] = {
     {
         .name = "fence-differs",
         .run = gf_rule_fence_differs,
+        .uses = GF_NEEDS_PEERS,
         .scope = GF_SCOPE_PEERS,
         .summary = "a node's fence is not in the mode of the other GPU nodes",
         .story = "A mode that was set by hand lasts until the node boots, and a node without "

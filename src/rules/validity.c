@@ -79,8 +79,26 @@ void gf_rule_config_not_applied(GfCheck *check)
     }
 }
 
+static void report_uncopied(GfCheck *check, const GfConfFile *file)
+{
+    GF_FOREACH (const GfStatement, line, file->statements) {
+        if (!line->included || !gf_snapshot_lacks_copy(check->snapshot, line->included))
+            continue;
+        GfFinding *finding =
+            gf_check_report(check, GF_SEVERITY_WARNING, NULL,
+                            "an included file was not copied, so findings may be missing");
+        gf_finding_quote(finding, line->span, "%s is not among the copies",
+                         line->included->included_as);
+        gf_finding_step(finding, "copy it into the folder of slurm.conf; if the cluster lacks it "
+                                 "too, Slurm will not start");
+    }
+}
+
 void gf_rule_evidence_incomplete(GfCheck *check)
 {
+    for (GfRole role = 0; role < GF_ROLE_COUNT; role++)
+        if (!check->config->files[role].complete)
+            report_uncopied(check, &check->config->files[role]);
     GF_FOREACH (const char, doubt, check->snapshot->doubts) {
         GfFinding *finding =
             gf_check_report(check, GF_SEVERITY_WARNING, NULL,

@@ -133,7 +133,7 @@ refuses() {
 @test "with an include missing, what it might have set is unknown" {
     edit site/slurm.conf 's/^TaskPlugin.*/Include gone.conf/'
     audit site
-    fires config-invalid error 'gone.conf does not exist'
+    fires evidence-incomplete warning 'gone.conf is not among the copies'
     skips devices-unconstrained missing
 }
 

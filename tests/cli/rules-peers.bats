@@ -43,7 +43,7 @@ answer_as() {
     edit site/cgroup.conf 's/$/  # as before\r/'
     save gpu1
     audit all
-    passes files-differ
+    skips files-differ 'not every GPU node'
 
     edit site/cgroup.conf 's/Devices=yes/Devices=no/'
     append site/slurm.conf Bogus=1
@@ -68,12 +68,12 @@ answer_as() {
 @test "driver-differs: among nodes with the same GPUs" {
     four_nodes
     write root/proc/driver/nvidia/version 'NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat'
-    save gpu2 gpu3
+    save gpu2 gpu3 gpu4
     write root/proc/driver/nvidia/version \
         'NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  550.54.15  Release Build' 'GCC version: 12.2.0'
     save gpu1
     audit all
-    fires driver-differs warning '550.54.15 on gpu1' '535.104.05 on gpu[2-3]'
+    fires driver-differs warning '550.54.15 on gpu1' '535.104.05 on gpu[2-4]'
     amend gpu1 '.machine.gpus[].model = "NVIDIA H100"'
     audit all
     passes driver-differs
@@ -81,12 +81,12 @@ answer_as() {
 
 @test "fence-differs, unless it is silenced there" {
     four_nodes
-    save gpu1 gpu2 gpu3
+    save gpu1 gpu2 gpu3 gpu4
     audit all
     passes fence-differs
     amend gpu2 '.machine.fence = {mode: "enforce", wanted: "enforce"}'
     audit all
-    fires fence-differs warning 'enforce on gpu2' 'off on gpu[1,3]'
+    fires fence-differs warning 'enforce on gpu2' 'off on gpu[1,3-4]'
     settings '[silence]' 'fence-differs = gpu2'
     audit all --config root/etc/gpufence/gpufence.conf
     passes fence-differs

@@ -76,8 +76,7 @@ void fuzz_config(const GString *input)
 
 void fuzz_scontrol(const GString *input)
 {
-    GfRole role;
-    gf_recognize("saved", input->str, &role);
+    gf_recognize("saved", input->str);
     g_autoptr(GfSnapshot) snapshot = gf_snapshot_new();
     if (!gf_saved_read(snapshot, "saved", input->str, NULL))
         return;

@@ -49,6 +49,7 @@ prints_no() {
 
 # These keep a command's JSON in $report, for the assertions below.
 audit() {
+    audited=("$@")
     report=$(gpufence check --json "$@") || (($? == 1))
 }
 
@@ -72,6 +73,9 @@ fires() {
     for text in "${@:3}"; do
         contains "$found" "$text" || return
     done
+    # See cli/evidence.bats.
+    [[ -z ${GPUFENCE_TRIED_RULES-} ]] ||
+        BATS_TEST_DESCRIPTION=$BATS_TEST_DESCRIPTION "$top/tests/helpers/remove-inputs" "$1" "${audited[@]}"
 }
 
 finds_no() {

@@ -29,6 +29,7 @@ setup() {
 
     write root/etc/hostname gpu1
     write root/etc/passwd root:x:0:0::/:/bin/sh alice:x:2001:2001::/:/bin/sh bob:x:2002:2002::/:/bin/sh
+    write root/etc/group root:x:0:
     local minor
     for minor in 0 1 2 3; do
         add_gpu "$minor" "0000:1$minor:00.0"
