@@ -190,7 +190,8 @@ and takes the latter's *--since*, *--until*, *--columns*, *--cpus-per-gpu*,
 ## policy try -- sbatch-option... [script]
 
 Says what the submit policy would make of a job, from Slurm's files and
-gpufence.conf. Nothing is submitted. The status is 0 if the job would be
+gpufence.conf, and asks the controller for any dynamic nodes. Nothing is
+submitted. The status is 0 if the job would be
 accepted, and 1 if refused. It takes *--json* and *--config*.
 
 *--slurm-conf* _file_

@@ -336,9 +336,11 @@ if slurm.found()
   )
   shared_module(
     'job_submit_gpufence',
+    'plugins/dynamic-nodes.c',
     'plugins/exempt-users.c',
     'plugins/job-description.c',
     'plugins/slurmctld.c',
+    'plugins/spawn.c',
     'plugins/submit-site.c',
     'plugins/submit.c',
     name_prefix: '',

@@ -1,15 +1,39 @@
 #include "cli/cli.h"
 
+#include "collect/collect.h"
 #include "collect/conf-reader.h"
 #include "collect/sbatch.h"
 #include "collect/settings-file.h"
+#include "model/effective.h"
+#include "model/text.h"
 #include "policy/ruling.h"
 #include "report/ruling.h"
 
+#define CONTROLLER_TIMEOUT 3
 #define SUMMARY                                                                                    \
     "gpufence policy try [OPTION...] -- SBATCH-OPTIONS [SCRIPT]\n\n"                               \
     "Says what the submit policy would make of a job, from Slurm's files and gpufence.conf.\n"     \
     "Nothing is submitted. Exit status: 0 accepted, 1 refused, 2 could not run."
+
+/* From the controller; or with --slurm-conf, from the output that is saved beside the files. */
+static GfSnapshot *read_with_dynamic_nodes(const char *conf, GError **error)
+{
+    GfRequest request = {.paths = conf ? (const char *[]){conf, NULL} : NULL,
+                         .timeout = CONTROLLER_TIMEOUT,
+                         .only_cluster = TRUE};
+    g_autoptr(GPtrArray) snapshots = gf_collect(&request, error);
+    if (!snapshots)
+        return NULL;
+    GfSnapshot *snapshot = g_ptr_array_steal_index(snapshots, 0);
+    if (!snapshot->cluster || !snapshot->cluster->has_nodes) {
+        g_autofree char *why = gf_text_printable(
+            snapshot->controller_failure
+                ? snapshot->controller_failure
+                : "save `scontrol show node` beside slurm.conf, and name their folder");
+        g_printerr("gpufence: dynamic nodes are left out: %s\n", why);
+    }
+    return snapshot;
+}
 
 static GfSnapshot *read_site(const char *conf, char *settings, GError **error)
 {
@@ -25,6 +49,11 @@ static GfSnapshot *read_site(const char *conf, char *settings, GError **error)
             "not all of %s can be read; `gpufence check` says why, and --slurm-conf names another",
             path ? path : "slurm.conf");
         return NULL;
+    }
+    if (gf_effective_allows_dynamic(snapshot->config)) {
+        gf_snapshot_free(snapshot);
+        if (!(snapshot = read_with_dynamic_nodes(conf, error)))
+            return NULL;
     }
     snapshot->settings = gf_options_settings(&(GfOptions){.settings = settings}, error);
     return snapshot->settings ? g_steal_pointer(&snapshot) : NULL;

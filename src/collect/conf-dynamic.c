@@ -80,8 +80,7 @@ static void write_lines(GString *text, GPtrArray *names, const char *pairs)
     }
 }
 
-/* Nodes that are alike share a line. */
-static char *write_text(const GfConfig *config, const GfCluster *cluster)
+char *gf_conf_write_dynamic_lines(const GfConfig *config, const GfCluster *cluster)
 {
     g_autoptr(GPtrArray) kinds = gf_strings_new();
     g_autoptr(GHashTable) names_by_kind = gf_multimap_new();
@@ -107,11 +106,13 @@ static void take_hostnames(GfConfig *config, const GfCluster *cluster)
     }
 }
 
-void gf_conf_add_dynamic_nodes(GfConfig *config, const GfCluster *cluster)
+void gf_conf_add_dynamic_nodes(GfConfig *config, const GfSnapshot *snapshot)
 {
-    if (!cluster || !config->files[GF_ROLE_SLURM].source)
+    const GfCluster *cluster = snapshot->cluster;
+    if ((!cluster && !snapshot->dynamic_lines) || !config->files[GF_ROLE_SLURM].source)
         return;
-    g_autofree char *text = write_text(config, cluster);
+    g_autofree char *text =
+        cluster ? gf_conf_write_dynamic_lines(config, cluster) : g_strdup(snapshot->dynamic_lines);
     config->dynamic_source = gf_source_of_text(text);
     config->dynamic_source->label = "slurmd --conf";
 
@@ -126,5 +127,6 @@ void gf_conf_add_dynamic_nodes(GfConfig *config, const GfCluster *cluster)
     /* The controller has taken these nodes, whatever the parser makes of their lines. */
     g_ptr_array_set_size(config->problems, (gint)problems);
     config->problems_omitted = omitted;
-    take_hostnames(config, cluster);
+    if (cluster)
+        take_hostnames(config, cluster);
 }

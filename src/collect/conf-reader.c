@@ -222,7 +222,7 @@ void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
     if (select && g_str_has_suffix(select->value, "cons_res"))
         gf_conf_refuse_from(config, select->span, GF_RELEASE(23, 11, 0), "select/cons_res");
     gf_conf_build_nodes(config);
-    gf_conf_add_dynamic_nodes(config, snapshot->cluster);
+    gf_conf_add_dynamic_nodes(config, snapshot);
     gf_conf_build_partitions(config);
     gf_conf_build_gres(config);
 }

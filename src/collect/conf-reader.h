@@ -12,10 +12,12 @@ void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder);
 /* Reads and parses a machine's slurm.conf with the files beside it. `release` may be NULL. */
 GfSnapshot *gf_conf_read(const char *path, const char *release);
 
+/* A NodeName line for each kind of dynamic node in `cluster` that `config` does not declare. */
+char *gf_conf_write_dynamic_lines(const GfConfig *config, const GfCluster *cluster);
+
 /* The steps after reading: slurm.conf's nodes and partitions, then gres.conf's records. */
 void gf_conf_build_nodes(GfConfig *config);
-/* Adds the controller's dynamic nodes. `cluster` may be NULL. */
-void gf_conf_add_dynamic_nodes(GfConfig *config, const GfCluster *cluster);
+void gf_conf_add_dynamic_nodes(GfConfig *config, const GfSnapshot *snapshot);
 /* Adds the nodes of one more line, which inherits nothing. */
 void gf_conf_add_node_line(GfConfig *config, const GfStatement *line);
 void gf_conf_build_partitions(GfConfig *config);

@@ -14,6 +14,7 @@ static void snapshot_clear(gpointer record)
 {
     GfSnapshot *snapshot = record;
     gf_config_free(snapshot->config);
+    g_free(snapshot->dynamic_lines);
     g_clear_pointer(&snapshot->pool, g_hash_table_unref);
     g_clear_pointer(&snapshot->absences, g_ptr_array_unref);
 }

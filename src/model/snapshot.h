@@ -48,6 +48,8 @@ typedef struct {
     GfConfig *config;       /* parsed from `sources` */
     gboolean is_own_folder; /* the files were named as copies are, but are this machine's own */
     GHashTable *pool;       /* which owns the sources, if they are shared: see source-pool.h */
+    /* The NodeName lines of the dynamic nodes, where there is no `cluster` to write them from. */
+    char *dynamic_lines;
     /* GfAbsence. Only a backdrop has them: the snapshot that has the cluster for those after it. */
     GPtrArray *absences;
 } GfSnapshot;

@@ -39,3 +39,13 @@ uint32_t gf_slurmctld_release(void)
     }
     return 0;
 }
+
+int gf_slurmctld_count_nodes(void)
+{
+    if (!&node_record_table_ptr || !&node_record_count)
+        return -1;
+    int count = 0;
+    for (int i = 0; i < node_record_count; i++)
+        count += node_record_table_ptr[i] != NULL;
+    return count;
+}

@@ -29,8 +29,7 @@ static const char *const passed[] = {
     "SLURM_JOB_NUM_NODES=", "SLURM_JOB_NODELIST=", "SLURM_NODELIST=",
 };
 
-/* Installed under any prefix, or beside the plugin in a build folder, or where it was built for. */
-static bool find_hook(char *path, size_t size)
+bool gf_spawn_find(const char *name, char *path, size_t size)
 {
     Dl_info self;
     char plugin[PATH_MAX];
@@ -38,11 +37,11 @@ static bool find_hook(char *path, size_t size)
     if (dladdr((const void *)passed, &self) && realpath(self.dli_fname, plugin)) {
         *strrchr(plugin, '/') = '\0';
         for (size_t i = 0; i < COUNT(places); i++)
-            if ((size_t)snprintf(path, size, "%s/%s/" GF_HOOK_PROGRAM, plugin, places[i]) < size &&
+            if ((size_t)snprintf(path, size, "%s/%s/%s", plugin, places[i], name) < size &&
                 access(path, X_OK) == 0)
                 return true;
     }
-    (void)snprintf(path, size, GF_LIBEXEC_FOLDER "/" GF_HOOK_PROGRAM);
+    (void)snprintf(path, size, GF_LIBEXEC_FOLDER "/%s", name);
     return access(path, X_OK) == 0;
 }
 
@@ -115,7 +114,7 @@ const char *gf_spawn_hook(const char *const *arguments, char *answer, size_t siz
     for (size_t i = 0; i < MAX_ARGUMENTS && arguments[i]; i++)
         words[i + 1] = (char *)arguments[i];
     *answer = '\0';
-    if (!find_hook(path, sizeof path))
+    if (!gf_spawn_find(GF_HOOK_PROGRAM, path, sizeof path))
         return "is not installed";
 
     int ends[2];

@@ -3,6 +3,7 @@
 #include "collect/conf-reader.h"
 #include "collect/settings-file.h"
 #include "model/text.h"
+#include "plugins/dynamic-nodes.h"
 #include "plugins/exempt-users.h"
 #include "plugins/slurmctld.h"
 #include "rules/rules.h"
@@ -36,8 +37,27 @@ static void forget_files(void)
     g_clear_pointer(&current.snapshot, gf_snapshot_free);
 }
 
+static gboolean allows_dynamic(void)
+{
+    return current.snapshot &&
+           gf_config_find(current.snapshot->config, GF_ROLE_SLURM, "MaxNodeCount");
+}
+
+/* The files are not read anew, as slurmctld has not read them either. */
+static void set_dynamic_nodes(char *lines)
+{
+    if (!lines)
+        return;
+    gf_replace(&current.snapshot->dynamic_lines, lines);
+    gf_site_free(current.site);
+    gf_conf_parse(current.snapshot, NULL);
+    current.site = gf_site_new(current.snapshot);
+}
+
 static void read_files(void)
 {
+    g_autofree char *dynamic =
+        allows_dynamic() ? g_steal_pointer(&current.snapshot->dynamic_lines) : NULL;
     forget_files();
     read_settings();
     if (!current.settings)
@@ -50,6 +70,10 @@ static void read_files(void)
     current.snapshot = gf_conf_read(slurm_conf.slurm_conf, release);
     current.snapshot->settings = gf_record_copy(&gf_settings_type, current.settings);
     current.site = gf_site_new(current.snapshot);
+    if (allows_dynamic())
+        set_dynamic_nodes(g_steal_pointer(&dynamic));
+    else
+        gf_dynamic_nodes_stop();
     gf_exempt_look_up(current.settings);
     if (!current.snapshot->config->has_all_nodes)
         slurm_error("gpufence: cannot read all of slurm.conf; `gpufence check` says why");
@@ -63,12 +87,21 @@ const GfSite *gf_submit_site_get(void)
         current.is_settled = time(NULL) != current.configured_at;
         read_files();
     }
+    if (allows_dynamic())
+        set_dynamic_nodes(gf_dynamic_nodes_take_report());
     return current.site;
+}
+
+gboolean gf_submit_site_lacks_nodes(void)
+{
+    return allows_dynamic() &&
+           gf_slurmctld_count_nodes() != (int)current.snapshot->config->nodes->len;
 }
 
 void gf_submit_site_forget(void)
 {
     forget_files();
+    gf_dynamic_nodes_stop();
     gf_exempt_forget();
     g_clear_pointer(&current.settings, gf_settings_free);
     current.is_settled = FALSE;

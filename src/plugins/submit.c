@@ -91,6 +91,10 @@ int job_submit(job_desc_msg_t *job, uint32_t uid, char **message)
     const GfSite *site = get_site();
     if (!site || is_too_soon_to_judge(uid))
         return SLURM_SUCCESS;
+    if (gf_submit_site_lacks_nodes()) {
+        log_about("a job of", uid, "accepted unjudged: not all dynamic nodes are known yet");
+        return SLURM_SUCCESS;
+    }
 
     uint32_t owner = is_administrator(uid) && job->user_id < NO_VAL ? job->user_id : uid;
     GfJobRequest request = gf_description_read(job);

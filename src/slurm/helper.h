@@ -20,6 +20,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(partition_info_msg_t, slurm_free_partition_info_ms
 gboolean gf_verb_cluster(const GArray *jobs, GError **error);
 gboolean gf_verb_jobs(const GArray *jobs, GError **error);
 
+/*
+ * Prints the NodeName lines of the dynamic nodes and then a NUL, at once and whenever they change.
+ * Ends when its output has no reader.
+ */
+gboolean gf_verb_watch_nodes(const GArray *none, GError **error);
+
 /* Prints the GresUsed of the node that $SLURMD_NODENAME names. */
 gboolean gf_verb_gres_used(const GArray *none, GError **error);
 /*

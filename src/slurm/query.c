@@ -1,17 +1,25 @@
 #include "slurm/helper.h"
 
 #include "collect/accounts.h"
+#include "collect/conf-reader.h"
 #include "model/cluster.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
 #include "model/text.h"
 
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
 /* A controller that has answered once is alive, and a large cluster's tables take a while. */
 #define PATIENCE_ONCE_ALIVE 10
+
+/* In seconds. A change to a node that moves it into or out of no partition is seen this late. */
+#define MAX_AGE_OF_NODES 60
+/* A large or busy controller is left alone for this many times as long as its answers took. */
+#define PAUSE_FACTOR 20
+#define MAX_PAUSE 5
 
 #define UNAVAILABLE                                                                                \
     (NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_NO_RESPOND | NODE_STATE_MAINT |               \
@@ -266,4 +274,60 @@ gboolean gf_verb_jobs(const GArray *jobs, GError **error)
     }
     cluster->has_jobs = TRUE;
     return print_cluster(cluster, error);
+}
+
+/* Far cheaper to ask for than the nodes, whose table changes with each job. NULL on a failure. */
+static char *describe_partitions(void)
+{
+    g_autoptr(partition_info_msg_t) partitions = NULL;
+    if (slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    for (uint32_t i = 0; i < partitions->record_count; i++) {
+        const partition_info_t *partition = &partitions->partition_array[i];
+        g_string_append_printf(text, "%s %u %s\n", partition->nodes ? partition->nodes : "",
+                               partition->total_cpus,
+                               partition->tres_fmt_str ? partition->tres_fmt_str : "");
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *describe_dynamic_nodes(void)
+{
+    g_autoptr(node_info_msg_t) nodes = NULL;
+    if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_FUTURE | SHOW_LOCAL) != SLURM_SUCCESS)
+        return NULL;
+    g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
+    for (uint32_t i = 0; i < nodes->record_count; i++)
+        if (nodes->node_array[i].name && nodes->node_array[i].node_state & NODE_STATE_DYNAMIC_NORM)
+            add_node(cluster, &nodes->node_array[i]);
+    g_autoptr(GfConfig) none = gf_config_new(GF_RELEASE_UNKNOWN);
+    return gf_conf_write_dynamic_lines(none, cluster);
+}
+
+gboolean gf_verb_watch_nodes(G_GNUC_UNUSED const GArray *none, GError **error)
+{
+    g_autofree char *last_partitions = NULL, *last_lines = NULL;
+    gint64 listed_at = 0, pause = 0;
+    /* With no event asked for, poll() ends early only if the reader has gone. */
+    while (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, (int)(pause / 1000)) <= 0) {
+        gf_renew_deadline(1);
+        gint64 start = g_get_monotonic_time();
+        g_autofree char *partitions = describe_partitions();
+        gboolean is_due = g_strcmp0(partitions, last_partitions) != 0 ||
+                          start - listed_at > MAX_AGE_OF_NODES * G_TIME_SPAN_SECOND;
+        g_autofree char *lines = partitions && is_due ? describe_dynamic_nodes() : NULL;
+        gf_renew_deadline(0);
+        pause = CLAMP(PAUSE_FACTOR * (g_get_monotonic_time() - start), G_TIME_SPAN_SECOND,
+                      MAX_PAUSE * G_TIME_SPAN_SECOND);
+        if (!lines)
+            continue;
+        if (g_strcmp0(lines, last_lines) != 0 &&
+            (fwrite(lines, strlen(lines) + 1, 1, stdout) != 1 || fflush(stdout) != 0))
+            return gf_fail(error, "cannot write");
+        listed_at = start;
+        gf_replace(&last_partitions, g_steal_pointer(&partitions));
+        gf_replace(&last_lines, g_steal_pointer(&lines));
+    }
+    return TRUE;
 }

@@ -175,3 +175,13 @@ slurmd_runs_with() {
     report=$(gpufence snapshot --sysroot root site)
     reports .machine.node ip-10-0-0-7
 }
+
+@test "policy try judges a job against the saved dynamic nodes, and says if it has none" {
+    without_node_lines
+    write rules.conf '[submit]' 'stranding = reject'
+    exits 0 gpufence policy try --config rules.conf --slurm-conf site -- -p big --gres=gpu:1 -c20
+    says 'dynamic nodes are left out'
+    registers pod-0 gpu:4 AvailableFeatures=h100
+    exits 1 gpufence policy try --config rules.conf --slurm-conf site -- -p big --gres=gpu:1 -c20
+    says 'leaves 3 GPUs unusable'
+}
