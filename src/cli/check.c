@@ -2,6 +2,7 @@
 
 #include "cli/progress.h"
 #include "cli/verdict.h"
+#include "collect/conf-reader.h"
 #include "model/answer.h"
 #include "model/event.h"
 #include "model/moment.h"
@@ -143,7 +144,7 @@ int gf_command_check(char **arguments, GError **error)
     if (wishes.answer)
         return print_answer(first, wishes.answer, error);
 
-    GfAuditPlan plan = {gf_collect_parse, wishes.this_node, wishes.diff};
+    GfAuditPlan plan = {gf_collect_parse, gf_conf_parse_part, wishes.this_node, wishes.diff};
     g_autoptr(GfAudit) audit = gf_audit_run_as(snapshots, plan);
     int status = print_audit(&wishes, snapshots, audit, error);
     if (status == GF_EXIT_TROUBLE || !wishes.nodes || audit->answered > 0)

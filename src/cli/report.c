@@ -1,5 +1,6 @@
 #include "cli/inquiry.h"
 
+#include "collect/conf-reader.h"
 #include "model/event.h"
 #include "model/moment.h"
 #include "policy/census.h"
@@ -30,7 +31,8 @@ int gf_command_report(char **arguments, GError **error)
 
     g_autoptr(GfCensus) census = gf_census_take(inquiry.snapshots);
     g_autoptr(GfAudit) audit =
-        gf_audit_run_as(inquiry.snapshots, (GfAuditPlan){.parse = gf_collect_parse});
+        gf_audit_run_as(inquiry.snapshots,
+                        (GfAuditPlan){.parse = gf_collect_parse, .parse_part = gf_conf_parse_part});
     int status = gf_audit_status(audit, inquiry.level);
     if (inquiry.options.json)
         return gf_print_json(json_pack("{s:i, s:o, s:o?, s:o?}", "schema", GF_JSON_SCHEMA, "check",

@@ -123,7 +123,9 @@ static void assign_record(Builder *builder, GfGresRecord *record)
     GF_FOREACH (char, name, names) {
         const GfNode *node = gf_config_node(builder->config, name);
         Trail *trail = g_hash_table_lookup(builder->trail_of, node);
-        if (!trail) {
+        if (!trail && builder->config->whole && gf_config_node(builder->config->whole, name)) {
+            record->node_count++;
+        } else if (!trail) {
             g_ptr_array_add(unknown, name);
         } else if (trail->record != record) {
             if (!trail->last_child || trail->last_child->record != record)
@@ -194,10 +196,13 @@ void gf_conf_build_gres(GfConfig *config)
     g_autoptr(GHashTable) blamed = g_hash_table_new(NULL, NULL);
     Builder builder = {config, trails, trail_of, blamed};
 
-    GF_FOREACH (const GfNodeSpec, spec, config->specs) {
-        Trail *root = trail_new(&builder, NULL, NULL);
-        GF_FOREACH (GfNode, node, spec->nodes)
-            g_hash_table_insert(trail_of, node, root);
+    const GfNodeSpec *spec = NULL;
+    Trail *root = NULL;
+    GF_FOREACH (GfNode, node, config->nodes) {
+        if (node->spec != spec)
+            root = trail_new(&builder, NULL, NULL);
+        spec = node->spec;
+        g_hash_table_insert(trail_of, node, root);
     }
     GF_FOREACH (const GfStatement, line, config->files[GF_ROLE_GRES].statements) {
         if (!gf_statement_is(line, "Name") && !gf_statement_is(line, "NodeName"))

@@ -198,10 +198,10 @@ static void check_shared_gres(GfConfig *config)
         gf_config_refuse(config, select->span, "shard and mps need select/cons_tres");
 }
 
-void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
+/* A part reads only gres.conf. */
+static void read_files(GfSnapshot *snapshot, GfConfFolder *folder)
 {
-    gf_config_free(snapshot->config);
-    GfConfig *config = snapshot->config = gf_config_new(gf_release_parse(snapshot->release));
+    GfConfig *config = snapshot->config;
     g_autoptr(GHashTable) includes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) reading = g_ptr_array_new();
     Reader reader = {snapshot, config, folder, includes, reading, 0, 0};
@@ -215,8 +215,23 @@ void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
             config->files[source->role].source = source;
     }
     for (GfRole role = 0; role < GF_ROLE_COUNT; role++)
-        read_file(&reader, role);
+        if (!config->whole || role == GF_ROLE_GRES)
+            read_file(&reader, role);
+}
 
+void gf_conf_parse_part(GfSnapshot *snapshot, const GfConfig *whole, const GPtrArray *nodes)
+{
+    gf_config_free(snapshot->config);
+    snapshot->config = gf_config_new_part(whole, nodes);
+    read_files(snapshot, NULL);
+    gf_conf_build_gres(snapshot->config);
+}
+
+void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
+{
+    gf_config_free(snapshot->config);
+    GfConfig *config = snapshot->config = gf_config_new(gf_release_parse(snapshot->release));
+    read_files(snapshot, folder);
     check_shared_gres(config);
     const GfPair *select = gf_config_find(config, GF_ROLE_SLURM, "SelectType");
     if (select && g_str_has_suffix(select->value, "cons_res"))

@@ -12,6 +12,9 @@ void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder);
 /* Reads and parses a machine's slurm.conf with the files beside it. `release` may be NULL. */
 GfSnapshot *gf_conf_read(const char *path, const char *release);
 
+/* Sets `config` to a part of `whole`, from whose files the snapshot's differ only in gres.conf. */
+void gf_conf_parse_part(GfSnapshot *snapshot, const GfConfig *whole, const GPtrArray *nodes);
+
 /* A NodeName line for each kind of dynamic node in `cluster` that `config` does not declare. */
 char *gf_conf_write_dynamic_lines(const GfConfig *config, const GfCluster *cluster);
 

@@ -38,24 +38,61 @@ static void partition_free(gpointer data)
     g_free(partition);
 }
 
-GfConfig *gf_config_new(GfRelease release)
+static void init_file(GfConfFile *file)
 {
-    GfConfig *config = g_new0(GfConfig, 1);
-    config->release = release;
-    for (GfRole role = 0; role < GF_ROLE_COUNT; role++) {
-        config->files[role].statements = g_ptr_array_new_with_free_func(g_free);
-        config->files[role].values = g_hash_table_new(g_str_hash, g_str_equal);
-    }
+    *file = (GfConfFile){.statements = g_ptr_array_new_with_free_func(g_free),
+                         .values = g_hash_table_new(g_str_hash, g_str_equal)};
+}
+
+static void clear_file(GfConfFile *file)
+{
+    g_ptr_array_unref(file->statements);
+    g_hash_table_unref(file->values);
+}
+
+/* What a part does not borrow. */
+static void init_own(GfConfig *config)
+{
+    init_file(&config->files[GF_ROLE_GRES]);
     config->problems = g_ptr_array_new_with_free_func(g_free);
     config->specs = g_ptr_array_new_with_free_func(spec_free);
     config->nodes = g_ptr_array_new_with_free_func(g_free);
     config->node_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    config->dynamic_lines = g_ptr_array_new_with_free_func(g_free);
-    config->partitions = g_ptr_array_new_with_free_func(partition_free);
     config->gres_records = g_ptr_array_new_with_free_func(record_free);
     config->shared_records = g_ptr_array_new();
     config->groups = g_ptr_array_new_with_free_func(group_free);
     config->strings = g_string_chunk_new(65536);
+}
+
+GfConfig *gf_config_new(GfRelease release)
+{
+    GfConfig *config = g_new0(GfConfig, 1);
+    config->release = release;
+    init_own(config);
+    init_file(&config->files[GF_ROLE_SLURM]);
+    init_file(&config->files[GF_ROLE_CGROUP]);
+    config->dynamic_lines = g_ptr_array_new_with_free_func(g_free);
+    config->partitions = g_ptr_array_new_with_free_func(partition_free);
+    return config;
+}
+
+GfConfig *gf_config_new_part(const GfConfig *whole, const GPtrArray *nodes)
+{
+    GfConfig *config = g_memdup2(whole, sizeof *whole);
+    config->whole = whole;
+    config->problems_omitted = 0;
+    config->names_expanded = 0;
+    init_own(config);
+    GF_FOREACH (const GfProblem, problem, whole->problems)
+        if (problem->span.source->role != GF_ROLE_GRES)
+            g_ptr_array_add(config->problems, g_memdup2(problem, sizeof *problem));
+    GF_FOREACH (const GfNode, node, nodes) {
+        if (gf_config_node(config, node->name))
+            continue;
+        GfNode *copy = g_memdup2(node, sizeof *node);
+        g_ptr_array_add(config->nodes, copy);
+        g_hash_table_insert(config->node_by_name, (gpointer)copy->name, copy);
+    }
     return config;
 }
 
@@ -63,15 +100,16 @@ void gf_config_free(GfConfig *config)
 {
     if (!config)
         return;
-    for (GfRole role = 0; role < GF_ROLE_COUNT; role++) {
-        g_ptr_array_unref(config->files[role].statements);
-        g_hash_table_unref(config->files[role].values);
+    if (!config->whole) {
+        clear_file(&config->files[GF_ROLE_SLURM]);
+        clear_file(&config->files[GF_ROLE_CGROUP]);
+        gf_source_free(config->dynamic_source);
+        g_ptr_array_unref(config->dynamic_lines);
+        g_ptr_array_unref(config->partitions);
     }
+    clear_file(&config->files[GF_ROLE_GRES]);
     g_ptr_array_unref(config->problems);
     g_ptr_array_unref(config->specs);
-    gf_source_free(config->dynamic_source);
-    g_ptr_array_unref(config->dynamic_lines);
-    g_ptr_array_unref(config->partitions);
     g_ptr_array_unref(config->nodes);
     g_hash_table_unref(config->node_by_name);
     g_ptr_array_unref(config->gres_records);

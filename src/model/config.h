@@ -100,7 +100,9 @@ typedef struct {
     GHashTable *values; /* key -> the last GfPair that stands alone on a line */
 } GfConfFile;
 
-typedef struct {
+typedef struct GfConfig GfConfig;
+struct GfConfig {
+    const GfConfig *whole; /* NULL unless this is a part of that: see gf_config_new_part() */
     GfRelease release;
     GfConfFile files[GF_ROLE_COUNT];
     GPtrArray *problems;
@@ -119,7 +121,7 @@ typedef struct {
 
     GStringChunk *strings;
     guint64 names_expanded;
-} GfConfig;
+};
 
 typedef enum {
     GF_NO,
@@ -128,6 +130,11 @@ typedef enum {
 } GfAnswer;
 
 GfConfig *gf_config_new(GfRelease release);
+/*
+ * For some of `whole`'s GfNode, which have a gres.conf of their own that is yet to be read. It has
+ * only those nodes and no `specs`, and borrows all else that slurm.conf and cgroup.conf say.
+ */
+GfConfig *gf_config_new_part(const GfConfig *whole, const GPtrArray *nodes);
 void gf_config_free(GfConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfConfig, gf_config_free)
 

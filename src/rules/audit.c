@@ -108,9 +108,13 @@ static void run_rules(const Auditor *auditor, GfCheck check, guint scopes)
     check.index = index;
     check.view = view;
     check.gpu_nodes = gpu_nodes;
-    for (const GfRule *rule = gf_rules; rule->name; rule++)
-        if (scopes & (1U << rule->scope))
+    for (const GfRule *rule = gf_rules; rule->name; rule++) {
+        /* A part has the slurm.conf of its whole, which has been judged. */
+        gboolean is_done = check.config->whole && rule->scope == GF_SCOPE_FILES &&
+                           rule->needs == GF_NEEDS_SLURM_CONF;
+        if (scopes & (1U << rule->scope) && !is_done)
             run_rule(auditor, check, rule);
+    }
 }
 
 static void audit_machine(const Auditor *auditor, const GfSnapshot *snapshot)
@@ -157,7 +161,7 @@ static void audit_family(Auditor *auditor, const GPtrArray *family, gboolean is_
     check.origin = is_usual ? NULL : names;
     check.only = auditor->plan.only_machines && names->len == 1 ? names->pdata[0] : NULL;
     run_rules(auditor, check, SCOPE(FILES));
-    if (!auditor->plan.only_machines && !auditor->panorama.backdrop)
+    if (!auditor->plan.only_machines && !auditor->panorama.backdrop && !first->config->whole)
         audit_rest(auditor, first);
 }
 
@@ -171,13 +175,14 @@ static void audit_whole(const Auditor *auditor, const GfSnapshot *snapshot)
               SCOPE(FILES) | SCOPE(RECORDS) | (snapshot->absences ? 0 : SCOPE(NODE)));
 }
 
-static char *name_family(const GfSnapshot *snapshot)
+static char *name_files(const GfSnapshot *snapshot, gboolean with_gres)
 {
     GString *name = g_string_new(snapshot->release);
     g_string_append_printf(name, " %d%d%d", snapshot->copies, snapshot->configless,
                            snapshot->has_fake_gpus);
     GF_FOREACH (const GfSource, source, snapshot->sources)
-        g_string_append_printf(name, "%p", (const void *)source);
+        if (with_gres || source->role != GF_ROLE_GRES)
+            g_string_append_printf(name, "%p", (const void *)source);
     if (snapshot->sources->len == 0)
         g_string_append_printf(name, "%p", (const void *)snapshot);
     return g_string_free(name, FALSE);
@@ -191,23 +196,72 @@ static int compare_families(gconstpointer a, gconstpointer b)
     return ((const GfSnapshot *)second->pdata[0])->machine ? (int)second->len - (int)first->len : 1;
 }
 
+/* Adds `item` to the array of that name, or for NULL to a new one. Takes `name`. */
+static void add_by_name(GPtrArray *arrays, GHashTable *by_name, char *name, gpointer item)
+{
+    GPtrArray *array = name ? g_hash_table_lookup(by_name, name) : NULL;
+    if (!array)
+        g_ptr_array_add(arrays, array = g_ptr_array_new());
+    if (name)
+        g_hash_table_insert(by_name, name, array);
+    g_ptr_array_add(array, item);
+}
+
 /* Each snapshot that is audited whole, alone; and then the families, the largest first. */
 static GPtrArray *list_families(const GPtrArray *snapshots, gboolean all_whole)
 {
     GPtrArray *families = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_name = strings_new(NULL);
-    GF_FOREACH (GfSnapshot, snapshot, snapshots) {
-        g_autofree char *name = snapshot->machine && !all_whole ? name_family(snapshot) : NULL;
-        GPtrArray *family = name ? g_hash_table_lookup(by_name, name) : NULL;
-        if (!family)
-            g_ptr_array_add(families, family = g_ptr_array_new());
-        if (name)
-            g_hash_table_insert(by_name, g_steal_pointer(&name), family);
-        g_ptr_array_add(family, snapshot);
-    }
+    GF_FOREACH (GfSnapshot, snapshot, snapshots)
+        add_by_name(families, by_name,
+                    snapshot->machine && !all_whole ? name_files(snapshot, TRUE) : NULL, snapshot);
     if (!all_whole)
         g_ptr_array_sort(families, compare_families);
     return families;
+}
+
+/* Arrays of the families that differ only in gres.conf, in the order of their first ones. */
+static GPtrArray *group_families(const GPtrArray *families, gboolean all_whole)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_name = strings_new(NULL);
+    GF_FOREACH (GPtrArray, family, families) {
+        const GfSnapshot *first = family->pdata[0];
+        add_by_name(groups, by_name, first->machine && !all_whole ? name_files(first, FALSE) : NULL,
+                    family);
+    }
+    return groups;
+}
+
+/* Nodes send no records, so the dynamic ones among them come from the backdrop's. */
+static void parse_whole(const Auditor *auditor, GfSnapshot *snapshot)
+{
+    GfSnapshot with_records = *snapshot;
+    if (auditor->panorama.backdrop)
+        with_records.cluster = auditor->panorama.backdrop->cluster;
+    auditor->plan.parse(&with_records);
+    snapshot->config = with_records.config;
+}
+
+/* Costs what the family's gres.conf does, however many nodes slurm.conf has. */
+static void audit_part(Auditor *auditor, const GPtrArray *family, const GfConfig *whole,
+                       GHashTable *hosts)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GF_FOREACH (const GfSnapshot, member, family) {
+        const GfNode *node = gf_config_node(whole, member->machine->node);
+        GPtrArray *on_host = node ? g_hash_table_lookup(hosts, node->hostname) : NULL;
+        if (on_host && g_hash_table_add(seen, on_host))
+            g_ptr_array_extend(nodes, on_host, NULL, NULL);
+    }
+    GfSnapshot *first = family->pdata[0];
+    gboolean parses = !first->config;
+    if (parses)
+        auditor->plan.parse_part(first, whole, nodes);
+    audit_family(auditor, family, FALSE);
+    if (parses)
+        g_clear_pointer(&first->config, gf_config_free);
 }
 
 static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
@@ -217,13 +271,15 @@ static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
         auditor->plan.for_patch ||
         (check.machines->len < 2 && !auditor->panorama.backdrop && !auditor->plan.only_machines);
     g_autoptr(GPtrArray) families = list_families(snapshots, all_whole);
+    g_autoptr(GPtrArray) groups = group_families(families, all_whole);
     gboolean is_usual = TRUE;
-    GF_FOREACH (const GPtrArray, family, families) {
+    GF_FOREACH (const GPtrArray, group, groups) {
+        const GPtrArray *family = group->pdata[0];
         GfSnapshot *first = family->pdata[0];
         gboolean parses = !first->config;
         g_assert(!parses || auditor->plan.parse);
         if (parses)
-            auditor->plan.parse(first);
+            parse_whole(auditor, first);
         summarize(check.audit, first);
         if (all_whole || !first->machine) {
             audit_whole(auditor, first);
@@ -232,9 +288,13 @@ static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
             is_usual = FALSE;
         }
         check.snapshot = first;
-        if (family_index == 0)
+        if (group_index == 0)
             run_rules(auditor, check, SCOPE(PEERS));
-        /* Findings point into the files alone, and a site may have a gres.conf for each node. */
+        g_autoptr(GHashTable) hosts =
+            group->len > 1 ? gf_close_up_index_hosts(first->config) : NULL;
+        for (guint i = 1; i < group->len; i++)
+            audit_part(auditor, group->pdata[i], first->config, hosts);
+        /* Findings point into the files alone. */
         if (parses)
             g_clear_pointer(&first->config, gf_config_free);
     }

@@ -51,6 +51,8 @@ typedef struct {
      * Sets a snapshot's `config`, if it has none. Snapshots that share their files need one call.
      */
     void (*parse)(GfSnapshot *snapshot);
+    /* The same from an earlier one that differs only in gres.conf. Needed wherever `parse` is. */
+    void (*parse_part)(GfSnapshot *snapshot, const GfConfig *whole, const GPtrArray *nodes);
     gboolean only_machines; /* nothing is said of nodes that have no snapshot */
     /* Each snapshot speaks for all nodes. Among several, only then are the edits fit to apply. */
     gboolean for_patch;

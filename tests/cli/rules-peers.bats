@@ -65,6 +65,39 @@ answer_as() {
     reports .findings '[]'
 }
 
+@test "each node's own gres.conf is blamed for its own faults, and no other's" {
+    local node
+    local -A lines=([gpu1]='File=/dev/nvidia[0-3] Count=9' [gpu2]='File=/dev/nvidia[0-3] Cores=0-99'
+        [gpu3]='File=/dev/nvidia[0-2]' [gpu4]=$'File=/dev/nvidia[0-3]\nNodeName=gpu[1,9] AutoDetect=off')
+    four_nodes
+    for node in "${!lines[@]}"; do
+        write site/gres.conf "NodeName=$node Name=gpu ${lines[$node]}"
+        save "$node"
+    done
+    audit all
+    reports '[.findings[] | select(.rule | test("missing|cores")) | [.rule, .nodes]]' \
+        '[["gpu-missing","gpu3"],["gres-cores-wrong","gpu2"]]'
+    reports '[.findings[] | select(.rule == "config-invalid")] | length' 1
+    fires gres-unknown-node warning gpu9
+    lacks "$report" 'gpu[1,9],'
+    reports '[.summary[]]' '[5,4,16]'
+}
+
+@test "--nodes judges a dynamic node by its own gres.conf and the controller's record" {
+    edit site/slurm.conf '/^NodeName=gpu1/d'
+    append site/slurm.conf MaxNodeCount=8
+    play_back
+    write bin/gpufence-slurm '#!/bin/sh' 'cat records'
+    chmod +x bin/gpufence-slurm
+    jq --null-input '{has_nodes: true, has_jobs: true, nodes: [{name: "gpu1", state: "IDLE+DYNAMIC_NORM",
+        available: true, gres: "gpu:4", cpus: 8, sockets: 1, cores_per_socket: 8, threads_per_core: 1}]}' >records
+    write site/gres.conf 'Name=gpu File=/dev/nvidia[0-3] Cores=0-15'
+    answer_as gpu1
+    edit site/gres.conf s/0-15/0-7/
+    audit --nodes all
+    fires gres-cores-wrong error gpu1
+}
+
 @test "driver-differs: among nodes with the same GPUs" {
     four_nodes
     write root/proc/driver/nvidia/version 'NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat'
