@@ -28,6 +28,11 @@ median() {
     jq ".results[$2].median * 1000" "$1"
 }
 
+# The same for its mean CPU time.
+cpu_time() {
+    jq ".results[$2] | (.user + .system) * 1000" "$1"
+}
+
 # The median of the numbers in a file of $scratch.
 middle() {
     jq --slurp 'sort | .[length / 2 | floor]' "$scratch/$1"
