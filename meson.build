@@ -84,9 +84,10 @@ if not llhttp.found() and fs.exists('/usr/share/llhttp/llhttp.c')
   )
 endif
 libarchive = dependency('libarchive', version: '>=3.5', include_type: 'system', required: false)
+slirp = dependency('slirp', version: '>=4.4', include_type: 'system', required: false)
 have_guard = get_option('docker').require(
-  llhttp.found() and libarchive.found() and cc.links('int main(void) { return 0; }', args: '-static', name: 'static libc'),
-  error_message: 'the guard needs libarchive, llhttp and a static C library',
+  have_bpf and slirp.found() and llhttp.found() and libarchive.found() and cc.links('int main(void) { return 0; }', args: '-static', name: 'static libc'),
+  error_message: 'the guard needs the fence, libarchive, libslirp, llhttp and a static C library',
 ).allowed()
 
 subdir('src')

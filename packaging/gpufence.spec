@@ -1,7 +1,7 @@
 # From a checkout:
 #   git archive --prefix gpufence-0.1.0/ -o gpufence-0.1.0.tar.gz HEAD
 #   rpmbuild -bb --define "_sourcedir $PWD" packaging/gpufence.spec
-# Add --without docker where there is no llhttp or static C library.
+# Add --without docker where there is no libslirp, llhttp or static C library.
 %bcond_without docker
 
 # Slurm loads only a SPANK plugin of its series. The submit plugin loads in any.
@@ -32,6 +32,7 @@ BuildRequires:  systemd-rpm-macros
 BuildRequires:  glibc-static
 BuildRequires:  pkgconfig(libarchive) >= 3.5
 BuildRequires:  pkgconfig(libllhttp) >= 8.1
+BuildRequires:  pkgconfig(slirp) >= 4.4
 %endif
 
 %description
@@ -64,6 +65,7 @@ slurmctld. Nothing changes until "gpufence setup" wires it in.
 %package docker
 Summary:        Keeps Docker's containers inside their Slurm jobs
 Requires:       %{name}-slurm%{?_isa} = %{version}-%{release}
+Requires:       iproute
 Requires:       skopeo
 Requires:       tar
 Requires(preun): %{name}-slurm
@@ -135,6 +137,7 @@ if [ "$1" -eq 0 ]; then %{_libexecdir}/gpufence/gpufence-unwire docker; fi
 %{_libexecdir}/gpufence/gpufence-enter
 %{_libexecdir}/gpufence/gpufence-guard
 %{_libexecdir}/gpufence/gpufence-registry
+%{_libexecdir}/gpufence/gpufence-relay
 %{_libexecdir}/gpufence/gpufence-runtime
 %endif
 

@@ -222,7 +222,12 @@ library_dependencies = [glib, jansson, smartcols, dl, cc.find_library('rt')]
 if have_bpf
   # With -target bpf, clang does not look where Debian keeps the host's <asm/types.h>.
   multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-  foreach name, source : {'holders': 'collect/holders.bpf.c', 'fence': 'fence/fence.bpf.c'}
+  skeletons = {}
+  foreach name, source : {
+    'holders': 'collect/holders.bpf.c',
+    'fence': 'fence/fence.bpf.c',
+    'bridge': 'docker/root/bridge.bpf.c',
+  }
     object = custom_target(
       input: source,
       output: name + '.bpf.o',
@@ -234,13 +239,15 @@ if have_bpf
         '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
       ],
     )
-    library_sources += custom_target(
+    skeleton = custom_target(
       input: object,
       output: name + '.skel.h',
       command: [bpftool, 'gen', 'skeleton', '@INPUT@'],
       capture: true,
     )
+    skeletons += {name: skeleton}
   endforeach
+  library_sources += [skeletons['holders'], skeletons['fence']]
   library_sources += files('collect/iterator.c', 'fence/kernel.c')
   library_arguments += '-DGF_HAVE_BPF'
   library_dependencies += libbpf
@@ -406,6 +413,14 @@ if have_guard
     'gpufence-runtime',
     'docker/runtime/main.c',
     dependencies: guard_library,
+    install: true,
+    install_dir: libexecdir,
+  )
+  executable(
+    'gpufence-relay',
+    'docker/relay/frames.c',
+    'docker/relay/main.c',
+    dependencies: [guard_library, slirp],
     install: true,
     install_dir: libexecdir,
   )

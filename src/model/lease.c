@@ -34,6 +34,7 @@ GF_DEFINE_RECORD(GfLease, gf_lease, NULL,
     GF_FIELD(GfLease, driver_capabilities, TEXT, PUBLIC),
     GF_FIELD_OF(GfLease, binds, RECORDS, gf_bind_type),
     GF_FIELD(GfLease, infiniband, BOOL, PUBLIC),
+    GF_FIELD(GfLease, has_network_plan, BOOL, PUBLIC),
     GF_FIELD(GfLease, runtime, TEXT, PRIVATE_PATH));
 // clang-format on
 

@@ -32,7 +32,8 @@ typedef struct {
     char *driver_capabilities; /* for NVIDIA's toolkit, or NULL */
     GPtrArray *binds;
     gboolean infiniband;
-    char *runtime; /* the site's choice when the container was made, or NULL */
+    gboolean has_network_plan; /* FALSE for an earlier release's, which the engine connects */
+    char *runtime;             /* the site's choice when the container was made, or NULL */
 } GfLease;
 GF_DECLARE_RECORD(GfLease, gf_lease);
 

@@ -81,7 +81,7 @@ static gboolean wire(GfPlan *plan, GError **error)
     g_autofree char *runtime = gf_program_find("gpufence-runtime");
     if (!runtime)
         return gf_fail(error, "gpufence-runtime is not installed here: it is in the package "
-                              "gpufence-docker, and is built where llhttp is present");
+                              "gpufence-docker, and is built where its libraries are present");
     return add_runtime(plan, runtime, error) &&
            (is_on || gf_plan_set(plan, "docker", "engine", ENGINE, error));
 }

@@ -70,6 +70,11 @@ volume_of() {
     lab run docker volume ls --quiet --filter "name=^$1(\.gf[0-9]+-[0-9a-f]+)?\$" | grep .
 }
 
+# The id of the one network of that name, whoever's it is.
+network_of() {
+    lab run docker network ls --no-trunc --quiet --filter "name=^$1(\.gf[0-9]+-[0-9a-f]+)?\$" | grep .
+}
+
 # has_kept COUNT: the engine has that many containers, and each is stopped and kept after its job.
 has_kept() {
     local kept

@@ -29,7 +29,7 @@ source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
     prints 'docker ps --format "{{.Names}} {{.Image}}"; docker images --format "{{.Repository}}" standin' $'web standin\nstandin'
     eventually prints 'curl --silent http://127.0.0.1:8080' page
     prints 'docker run --rm --network net standin wget -qO- http://web:8000' page
-    in_job fails 'docker exec web httpd -p 80'
+    prints 'docker exec web httpd -p 80 -h /tmp; docker exec web wget -qO- http://localhost' page
     prints 'docker logs -f web >log & until [ -s log ]; do sleep 0.1; done; docker exec web touch /tmp/end
         until grep -q down log; do sleep 0.1; done; kill $!; cat log' $'up\ndown'
     prints 'echo typed | docker exec -i web cat; docker exec -t web tty' $'typed\n/dev/pts/0\r'

@@ -128,7 +128,7 @@ END
     api POST /containers/hers/exec '{"Cmd": ["true"]}'
     exec=$(jq -r .Id <<<"${printed#* }")
     nameless=$(lab run docker volume ls --quiet | grep -v hers)
-    network=$(lab run docker network inspect --format '{{.Id}}' hers)
+    network=$(network_of hers)
     # Nor is a container of root's theirs, whatever label its image has.
     lab run docker run -d --name roots --label gpufence.uid=2002 standin /standin hold
     prints "docker inspect --format '{{.Name}}' ${id::3}" /hers
@@ -154,7 +154,7 @@ END
     lab run docker stop -t 0 "$id"
     in_job 0 'docker container prune -f; docker volume prune -f; docker network prune -f'
     has_containers 2
-    lab run docker network inspect hers >/dev/null
+    lab run docker network inspect "$network" >/dev/null
 }
 
 @test "a container does not join another user's network that has taken its own network's name" {
@@ -168,7 +168,7 @@ END
     job=$hers
     in_job fails 'docker start aa'
     in_job any 'docker start bb'
-    equal "$(lab run docker network inspect --format '{{len .Containers}}' net)" 0
+    equal "$(lab run docker network inspect --format '{{len .Containers}}' "$(network_of net)")" 0
 }
 
 @test "the site can allow host networking and InfiniBand" {

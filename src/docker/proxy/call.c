@@ -155,11 +155,6 @@ gboolean gf_call_pass_lines(GfCall *call, gboolean (*keeps)(const GfCall *call, 
     return TRUE;
 }
 
-gboolean gf_call_pass_own(GfCall *call, GError **error)
-{
-    return gf_call_filter(call, TRUE, error) && gf_call_pass(call, error);
-}
-
 gboolean gf_call_pass_stream(GfCall *call, GError **error)
 {
     g_autoptr(GfHttp) answer =

@@ -49,7 +49,5 @@ gboolean gf_call_pass_json(GfCall *call, GError **error);
 /* The same, for a stream of lines of JSON. `keeps`, unless NULL, may change a line or drop it. */
 gboolean gf_call_pass_lines(GfCall *call, gboolean (*keeps)(const GfCall *call, json_t *line),
                             GError **error);
-/* The same, for a list that is to have the user's own objects only. */
-gboolean gf_call_pass_own(GfCall *call, GError **error);
 /* The same, for a raw stream. */
 gboolean gf_call_pass_stream(GfCall *call, GError **error);

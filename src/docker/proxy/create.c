@@ -44,6 +44,7 @@ GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warn
 {
     g_autoptr(GfLease) lease = gf_record_new(&gf_lease_type);
     lease->caller = gf_record_copy(&gf_caller_type, who->caller);
+    lease->has_network_plan = TRUE;
     json_t *host = gf_json_part(request, "HostConfig");
     if (!gf_applicant_set_user(who, request, error) ||
         !gf_create_take_devices(who, request, lease, warnings, error) ||

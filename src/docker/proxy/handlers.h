@@ -35,9 +35,9 @@ gboolean gf_serve_network_list(GfCall *call, GError **error);
 gboolean gf_serve_network_inspect(GfCall *call, GError **error);
 gboolean gf_serve_network_create(GfCall *call, GError **error);
 gboolean gf_serve_network_remove(GfCall *call, GError **error);
+gboolean gf_serve_network_prune(GfCall *call, GError **error);
 gboolean gf_serve_network_connect(GfCall *call, GError **error);
-/* Names a new container's networks by id. Fails if one is not the user's to join. */
-gboolean gf_networks_claim(const GfCall *call, GError **error);
+gboolean gf_serve_network_disconnect(GfCall *call, GError **error);
 
 gboolean gf_serve_info(GfCall *call, GError **error);
 

@@ -213,14 +213,16 @@ gboolean gf_images_is_roots(const GfCall *call, const char *id)
     return image != NULL;
 }
 
-gboolean gf_images_claim(const GfCall *call, GError **error)
+json_t *gf_images_claim(const GfCall *call, GError **error)
 {
     g_autoptr(json_t) image = gf_images_resolve(call, gf_json_text_at(call->body, "Image"), error);
     if (!image)
-        return FALSE;
+        return NULL;
     json_object_set(gf_json_part(call->body, "Labels"), NAME_LABEL,
                     json_object_get(call->body, "Image"));
-    return json_object_set(call->body, "Image", json_object_get(image, "Id")) == 0;
+    return json_object_set(call->body, "Image", json_object_get(image, "Id")) == 0
+               ? g_steal_pointer(&image)
+               : NULL;
 }
 
 void gf_images_show_name(json_t *shown)

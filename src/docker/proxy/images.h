@@ -22,9 +22,11 @@ json_t *gf_images_find_tags(const GfCall *call, const char *name, gboolean all, 
 /* Whether root has a name for the image. */
 gboolean gf_images_is_roots(const GfCall *call, const char *id);
 
-/* Has a new container's request name its image by id, and keeps the user's name for it in a label.
+/*
+ * Has a new container's request name its image by id, and keeps the user's name for it in a label.
+ * Returns the image's details.
  */
-gboolean gf_images_claim(const GfCall *call, GError **error);
+json_t *gf_images_claim(const GfCall *call, GError **error);
 /* Puts that name back into a container's details, an item of the list, or an event. */
 void gf_images_show_name(json_t *shown);
 /* Replaces the names in one of the filters with their ids. */

@@ -48,8 +48,7 @@ json_t *gf_own_list(const GfCall *call, const char *path, json_t *filters, GErro
     return gf_engine_ask(&call->engine, "GET", NULL, error, "%s%s%s", call->version, path, query);
 }
 
-/* In the engine's order: a whole id, a name, the start of an id. NULL with no error for none. */
-static const json_t *choose(const GfOwner *owner, const json_t *list, const char *name,
+const json_t *gf_own_choose(const GfOwner *owner, const json_t *list, const char *name,
                             GError **error)
 {
     const json_t *item, *named = NULL, *begun = NULL;
@@ -108,7 +107,7 @@ static json_t *search(const GfCall *call, const char *name, GError **error)
 {
     g_autoptr(json_t) list = gf_own_containers(call, error);
     g_autoptr(GError) ambiguity = NULL;
-    const json_t *item = choose(call->owner, list, name, &ambiguity);
+    const json_t *item = gf_own_choose(call->owner, list, name, &ambiguity);
     const char *id = gf_json_text_at(item, "Id");
     const json_t *kept = find_kept(call->owner, list, name);
     if (kept && (!id || g_str_has_prefix(id, name)))
@@ -172,27 +171,4 @@ json_t *gf_own_volume(const GfCall *call, const char *name, GError **error)
     g_autofree char *known = gf_own_volume_name(call, name, error);
     json_t *details = known ? inspect(call, "/volumes/", known, "", error) : NULL;
     return details || *error ? details : fail_to_find("volume", name, error);
-}
-
-void gf_own_sift_networks(const GfApplicant *who, json_t *networks)
-{
-    for (size_t i = json_array_size(networks); i-- > 0;) {
-        json_t *network = json_array_get(networks, i);
-        if (gf_applicant_owns(who, network, "Labels"))
-            continue;
-        json_object_set_new(network, "Containers", json_object());
-        if (!gf_matches("bridge|host|none", gf_json_text_at(network, "Name")))
-            json_array_remove(networks, i);
-    }
-}
-
-json_t *gf_own_network(const GfCall *call, const char *name, GError **error)
-{
-    g_autoptr(json_t) networks =
-        gf_engine_ask(&call->engine, "GET", NULL, error, "%s/networks", call->version);
-    gf_own_sift_networks(call->who, networks);
-    const json_t *network = choose(call->owner, networks, name, error);
-    if (network)
-        return json_deep_copy(network);
-    return *error ? NULL : fail_to_find("network", name, error);
 }

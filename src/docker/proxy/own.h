@@ -23,8 +23,7 @@ GPtrArray *gf_own_mounted_nameless(const GfCall *call, GError **error);
 /* The engine's name for a volume of the user's, which need not exist. */
 char *gf_own_volume_name(const GfCall *call, const char *name, GError **error);
 json_t *gf_own_volume(const GfCall *call, const char *name, GError **error);
-/* Or one of the engine's own networks, which are everyone's to join. */
-json_t *gf_own_network(const GfCall *call, const char *name, GError **error);
 
-/* Takes from a list of networks those that are neither, and from the engine's, their containers. */
-void gf_own_sift_networks(const GfApplicant *who, json_t *networks);
+/* In the engine's order: a whole id, a name, the start of an id. NULL with no error for none. */
+const json_t *gf_own_choose(const GfOwner *owner, const json_t *list, const char *name,
+                            GError **error);

@@ -2,6 +2,7 @@
 
 #include "docker/proxy/fields.h"
 #include "docker/proxy/handlers.h"
+#include "docker/proxy/networks.h"
 #include "docker/proxy/own.h"
 #include "model/text.h"
 
@@ -76,10 +77,10 @@ static const Route routes[] = {
 
     {"GET", "/networks", " filters ", gf_serve_network_list, NULL},
     {"POST", "/networks/create", "", gf_serve_network_create, gf_fields_network},
-    {"POST", "/networks/prune", " filters ", gf_call_pass_own, NULL},
+    {"POST", "/networks/prune", " filters ", gf_serve_network_prune, NULL},
     {"GET", "/networks/*", " verbose scope ", gf_serve_network_inspect, NULL},
     {"POST", "/networks/*/connect", "", gf_serve_network_connect, gf_fields_connection},
-    {"POST", "/networks/*/disconnect", "", gf_serve_network_connect, gf_fields_connection},
+    {"POST", "/networks/*/disconnect", "", gf_serve_network_disconnect, gf_fields_connection},
     {"DELETE", "/networks/*", "", gf_serve_network_remove, NULL},
 };
 

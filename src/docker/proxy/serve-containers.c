@@ -1,9 +1,13 @@
 #include "docker/channel.h"
+#include "docker/proxy/bounds.h"
 #include "docker/proxy/create.h"
 #include "docker/proxy/fields.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/images.h"
+#include "docker/proxy/network-plans.h"
+#include "docker/proxy/networks.h"
 #include "docker/proxy/show.h"
+#include "docker/records.h"
 
 #include <string.h>
 
@@ -87,12 +91,15 @@ gboolean gf_serve_create(GfCall *call, GError **error)
         learn_uuids(call);
     g_autoptr(json_t) warnings = json_array();
     g_autoptr(GfLease) lease = gf_create_confine(call->who, call->body, warnings, error);
-    if (!lease || !choose_name(call, error) || !gf_images_claim(call, error))
+    g_autoptr(json_t) image =
+        lease && choose_name(call, error) ? gf_images_claim(call, error) : NULL;
+    if (!image || !gf_bounds_apply(call->body, json_object_get(image, "Config"), call->version,
+                                   warnings, error))
         return FALSE;
     GF_FOREACH (const GfBind, bind, lease->binds)
         if (!tell_clerk(call, "reach", &gf_bind_type, bind, error))
             return FALSE;
-    if (!gf_networks_claim(call, error) || !gf_volumes_claim(call, error)) {
+    if (!gf_networks_claim(call, warnings, error) || !gf_volumes_claim(call, error)) {
         /* A client would take "not found" to be about the image, and pull that. */
         if ((*error)->code == GF_HTTP_NOT_FOUND)
             (*error)->code = GF_HTTP_BAD_REQUEST;
@@ -119,7 +126,13 @@ gboolean gf_serve_create(GfCall *call, GError **error)
 /* Read, not passed on, so that a refusal of the runtime's starts with our name. */
 gboolean gf_serve_start(GfCall *call, GError **error)
 {
-    return check_not_kept(call, error) && gf_call_pass_json(call, error);
+    if (!check_not_kept(call, error))
+        return FALSE;
+    GF_AUTOCLOSE int starting = gf_network_plans_prepare(
+        call, call->details, g_str_has_suffix(call->path, "/restart"), error);
+    /* The engine goes on with the start, even if the client hangs up. */
+    call->engine.watched = -1;
+    return starting >= 0 && gf_call_pass_json(call, error);
 }
 
 gboolean gf_serve_rename(GfCall *call, GError **error)
@@ -127,7 +140,9 @@ gboolean gf_serve_rename(GfCall *call, GError **error)
     if (!check_not_kept(call, error) || !check_name(call, error))
         return FALSE;
     add_suffix(call);
-    return gf_call_pass(call, error);
+    g_autoptr(json_t) answer = gf_call_ask(call, error);
+    return answer && gf_networks_rename(call, error) &&
+           gf_call_answer(call, GF_HTTP_NO_CONTENT, g_steal_pointer(&answer));
 }
 
 gboolean gf_serve_remove(GfCall *call, GError **error)
@@ -162,6 +177,8 @@ gboolean gf_serve_inspect(GfCall *call, GError **error)
 {
     json_t *details =
         json_object_size(call->query) > 0 ? gf_call_ask(call, error) : json_incref(call->details);
+    g_autoptr(json_t) plans = gf_records_read(call->records, GF_NETWORK_PLANS, NULL);
+    gf_network_plans_show(plans, details);
     gf_show_container(details);
     return gf_call_answer(call, GF_HTTP_OK, details);
 }

@@ -2,8 +2,10 @@
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/images.h"
+#include "docker/proxy/network-plans.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/show.h"
+#include "docker/records.h"
 #include "model/text.h"
 
 /* The engine's `since` and `before` would find anyone's container. */
@@ -43,8 +45,9 @@ gboolean gf_serve_list(GfCall *call, GError **error)
     gboolean by_label = json_object_size(json_object_get(filters, "label")) > 0;
     gf_filters_move(filters, "name", ours);
     gf_filters_move(filters, "id", ours);
+    gf_filters_move(filters, "network", ours);
+    gf_filters_move(filters, "publish", ours);
     gf_filters_add_engine_names(filters, "volume", call->owner);
-    gf_filters_add_engine_names(filters, "network", call->owner);
     gf_images_filter_by_id(call, filters, "ancestor");
     gf_filters_write(call, gf_applicant_narrow(call->who, filters));
 
@@ -57,11 +60,14 @@ gboolean gf_serve_list(GfCall *call, GError **error)
     json_object_del(call->query, "before");
 
     g_autoptr(json_t) all = gf_call_ask(call, error);
+    g_autoptr(json_t) plans = gf_records_read(call->records, GF_NETWORK_PLANS, NULL);
     json_t *listed = all ? json_array() : NULL, *container;
     size_t at;
     json_array_foreach (all, at, container) {
+        gf_network_plans_show(plans, container);
         if ((limit > 0 && (gint64)json_array_size(listed) == limit) ||
-            !is_listed(call->owner, container, ours, by_label))
+            !is_listed(call->owner, container, ours, by_label) ||
+            !gf_network_plans_match(call->owner, ours, container))
             continue;
         gf_show_container(container);
         json_array_append(listed, container);

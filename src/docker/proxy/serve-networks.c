@@ -1,122 +1,131 @@
-#include "docker/proxy/fields.h"
+/* `docker network`, but for connect and disconnect. */
+#include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
+#include "docker/proxy/network-plans.h"
+#include "docker/proxy/networks.h"
 #include "docker/proxy/own.h"
+#include "docker/proxy/schema.h"
+#include "docker/records.h"
 
-#include <string.h>
+static gboolean is_built_in(const json_t *network)
+{
+    return !gf_network_is_bridge(network) || gf_network_is_default(network);
+}
 
-/* The engine has addresses for about thirty, for all users together. */
-#define NETWORKS_PER_USER 8
-#define MAX_ENDPOINTS 16
-#define OF_CONTAINER "container:"
+static gboolean is_listed(const GfCall *call, const json_t *filters, const json_t *network)
+{
+    g_autofree char *name = gf_owner_hide(call->owner, gf_json_text_at(network, "Name"));
+    return gf_filters_match(filters, "name", name) &&
+           gf_filters_match(filters, "type", is_built_in(network) ? "builtin" : "custom") &&
+           gf_filters_match(filters, "dangling",
+                            is_built_in(network) ? "false 0" : "false 0 true 1");
+}
 
 gboolean gf_serve_network_list(GfCall *call, GError **error)
 {
-    json_t *networks = gf_call_filter(call, FALSE, error) ? gf_call_ask(call, error) : NULL;
-    gf_own_sift_networks(call->who, networks);
+    g_autoptr(json_t) filters = gf_filters_read(call, error), ours = json_object();
+    if (!filters)
+        return FALSE;
+    g_autoptr(GError) ignored = NULL;
+    if (json_object_size(filters) == 0)
+        json_decref(gf_own_network(call, GF_DEFAULT_NETWORK, &ignored));
+    gf_filters_move(filters, "name", ours);
+    gf_filters_move(filters, "type", ours);
+    json_object_set(ours, "dangling", json_object_get(filters, "dangling"));
+    gf_filters_write(call, filters);
+    json_t *networks = gf_call_ask(call, error);
+    gf_networks_sift(call, networks);
+    for (size_t i = json_array_size(networks); i-- > 0;) {
+        gf_network_hide_options(json_array_get(networks, i));
+        if (!is_listed(call, ours, json_array_get(networks, i)))
+            json_array_remove(networks, i);
+    }
     return gf_call_answer(call, GF_HTTP_OK, networks);
+}
+
+/* Those that the runtime has connected. */
+static gboolean add_members(const GfCall *call, json_t *members, GError **error)
+{
+    g_autoptr(json_t) items = gf_records_read(call->records, GF_NETWORK_PLANS, error);
+    g_autoptr(json_t) containers = items ? gf_own_containers(call, error) : NULL;
+    size_t at;
+    json_t *container;
+    json_array_foreach (containers, at, container) {
+        gf_network_plans_show(items, container);
+        const char *address =
+            gf_json_text_at(container, "NetworkSettings/Networks/" GF_DEFAULT_NETWORK "/IPAddress");
+        if (address && *address && gf_network_plans_on_default(items, container))
+            json_object_set_new(members, gf_json_text_at(container, "Id"),
+                                json_pack("{s:s, s:o}", "Name", gf_container_name(container),
+                                          "IPv4Address",
+                                          json_sprintf("%s/%d", address, GF_SUBNET_BITS)));
+    }
+    return containers != NULL;
 }
 
 gboolean gf_serve_network_inspect(GfCall *call, GError **error)
 {
-    if (gf_applicant_owns(call->who, call->details, "Labels"))
-        return gf_call_pass_json(call, error);
-    return gf_call_answer(call, GF_HTTP_OK, json_incref(call->details));
+    g_autoptr(json_t) network =
+        gf_network_is_bridge(call->details) ? gf_call_ask(call, error) : json_incref(call->details);
+    gf_network_hide_options(network);
+    return network &&
+           (!gf_network_is_default(network) ||
+            add_members(call, gf_json_part(network, "Containers"), error)) &&
+           gf_call_answer(call, GF_HTTP_OK, g_steal_pointer(&network));
 }
 
 gboolean gf_serve_network_create(GfCall *call, GError **error)
 {
-    g_autoptr(json_t) own = gf_own_list(call, "/networks?", json_object(), error);
-    if (!own)
+    const char *name = gf_json_text_at(call->body, "Name");
+    if (!name || gf_matches("default|host|none|" GF_DEFAULT_NETWORK, name))
+        return gf_refuse(error, "the network's name is refused, as it is missing or a built-in "
+                                "network's; choose another");
+    g_autoptr(GfRecordsEdit) lock = gf_records_edit(call->records, GF_NETWORK_PLANS, TRUE, error);
+    g_autoptr(json_t) networks = lock ? gf_networks_list(call, error) : NULL;
+    if (!networks)
         return FALSE;
-    if (json_array_size(own) >= NETWORKS_PER_USER)
-        return gf_refuse(error,
-                         "another network is refused, as you have %d on this node; remove "
-                         "some with docker network prune",
-                         NETWORKS_PER_USER);
-    gf_applicant_label(call->who, call->body);
-    json_object_set_new(call->body, "CheckDuplicate", json_true());
-    return gf_call_pass(call, error);
+    if (gf_networks_find(call, networks, name))
+        return gf_http_fail(error, GF_HTTP_CONFLICT, "network with name %s already exists", name);
+    json_object_del(json_object_get(call->body, "Labels"), GF_LABEL_DEFAULT);
+    gboolean wants_ipv6 = json_is_true(json_object_get(call->body, "EnableIPv6"));
+    json_t *made = gf_networks_make(call, networks, call->body, error);
+    g_clear_pointer(&lock, gf_records_edit_free);
+    if (made && wants_ipv6)
+        json_object_set_new(
+            made, "Warning",
+            json_string("gpufence: --ipv6 is left out, as containers have IPv4 alone"));
+    return gf_call_answer(call, GF_HTTP_CREATED, made);
 }
 
 gboolean gf_serve_network_remove(GfCall *call, GError **error)
 {
-    if (gf_applicant_owns(call->who, call->details, "Labels"))
+    if (!is_built_in(call->details))
         return gf_call_pass(call, error);
-    return gf_refuse(error, "the network %s is the engine's own; remove only those that you made",
+    return gf_refuse(error, "the network %s is built in; remove only those that you made",
                      gf_json_text_at(call->details, "Name"));
 }
 
-static gboolean check_host(const GfCall *call, const char *name, GError **error)
+/* The engine keeps those that a running container is on. */
+gboolean gf_serve_network_prune(GfCall *call, GError **error)
 {
-    return g_strcmp0(name, "host") != 0 || call->who->settings->host_network ||
-           gf_refuse(error, "--network host is refused; publish ports with -p, or ask the "
-                            "administrators to allow it");
-}
-
-gboolean gf_serve_network_connect(GfCall *call, GError **error)
-{
-    const char *name = gf_json_text_at(call->body, "Container");
-    g_autoptr(json_t) container = gf_own_container(call, name ? name : "", error);
-    if (!container || !check_host(call, gf_json_text_at(call->details, "Name"), error))
+    g_autoptr(json_t) filters = gf_filters_read(call, error), removed = json_array();
+    if (!filters || !gf_filters_check_prune(filters, "label,label!,until", error))
         return FALSE;
-    json_object_set(call->body, "Container", json_object_get(container, "Id"));
-    json_object_set_new(gf_json_part(call->body, "EndpointConfig"), "NetworkID",
-                        json_string(call->subject));
-    return gf_call_pass(call, error);
-}
-
-/*
- * Adds the endpoint. Returns the id of a user's network: by the start, its name may be another's.
- */
-static char *claim(const GfCall *call, const char *name, const json_t *endpoint, json_t *endpoints,
-                   GError **error)
-{
-    g_autoptr(json_t) own = endpoint ? json_deep_copy(endpoint) : json_object();
-    g_autoptr(json_t) network = NULL;
-    if (!gf_matches("default|bridge|host|none", name)) {
-        if (!(network = gf_own_network(call, name, error)))
-            return NULL;
-        name = gf_json_text_at(network, "Name");
-        json_object_set(own, "NetworkID", json_object_get(network, "Id"));
-        if (!json_object_get(own, "Aliases"))
-            json_object_set_new(own, "Aliases", json_array());
-        json_array_append_new(json_object_get(own, "Aliases"),
-                              json_string(gf_call_parameter(call, "name")));
+    g_autoptr(json_t) networks = gf_networks_list(call, error);
+    size_t at;
+    const json_t *network;
+    json_array_foreach (networks, at, network) {
+        const char *date = gf_json_text_at(network, "Created");
+        g_autoptr(GDateTime) created = g_date_time_new_from_iso8601(date ? date : "", NULL);
+        if (is_built_in(network) ||
+            !gf_filters_allow_prune(filters, json_object_get(network, "Labels"),
+                                    created ? g_date_time_to_unix(created) : 0))
+            continue;
+        g_autoptr(json_t) answer = gf_engine_ask(&call->engine, "DELETE", NULL, NULL,
+                                                 "/networks/%s", gf_json_text_at(network, "Id"));
+        if (answer)
+            json_array_append(removed, json_object_get(network, "Name"));
     }
-    if (!check_host(call, name, error))
-        return NULL;
-    if (endpoint || (network && !json_object_get(endpoints, name)))
-        json_object_set(endpoints, name, own);
-    return g_strdup(gf_applicant_owns(call->who, network, "Labels") ? gf_json_text_at(network, "Id")
-                                                                    : name);
-}
-
-static char *claim_mode(const GfCall *call, const char *mode, json_t *endpoints, GError **error)
-{
-    if (!g_str_has_prefix(mode, OF_CONTAINER))
-        return claim(call, mode, NULL, endpoints, error);
-    g_autoptr(json_t) container = gf_own_container(call, mode + strlen(OF_CONTAINER), error);
-    return container ? g_strconcat(OF_CONTAINER, gf_json_text_at(container, "Id"), NULL) : NULL;
-}
-
-gboolean gf_networks_claim(const GfCall *call, GError **error)
-{
-    json_t *networking = gf_json_part(call->body, "NetworkingConfig");
-    json_t *asked = json_object_get(networking, "EndpointsConfig");
-    if (json_object_size(asked) > MAX_ENDPOINTS)
-        return gf_refuse(error, "--network is refused over %d times; use fewer", MAX_ENDPOINTS);
-    g_autoptr(json_t) endpoints = json_object();
-    const char *name;
-    const json_t *endpoint;
-    json_object_foreach (asked, name, endpoint) {
-        g_autofree char *known = claim(call, name, endpoint, endpoints, error);
-        if (!known)
-            return FALSE;
-    }
-
-    json_t *host = gf_json_part(call->body, "HostConfig");
-    const char *wish = gf_json_text_at(host, "NetworkMode");
-    g_autofree char *mode = claim_mode(call, wish && *wish ? wish : "default", endpoints, error);
-    return mode && json_object_set_new(host, "NetworkMode", json_string(mode)) == 0 &&
-           json_object_set(networking, "EndpointsConfig", endpoints) == 0;
+    return networks &&
+           gf_call_answer(call, GF_HTTP_OK, json_pack("{s:O}", "NetworksDeleted", removed));
 }

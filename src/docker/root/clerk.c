@@ -4,6 +4,7 @@
 #include "docker/devices.h"
 #include "docker/engine.h"
 #include "docker/records.h"
+#include "docker/root/bridge.h"
 #include "docker/root/caller.h"
 #include "docker/root/copier.h"
 #include "docker/root/reach.h"
@@ -77,6 +78,13 @@ static void store_lease(Clerk *clerk, GError **error)
     gf_leases_add(lease, error);
 }
 
+static void filter_bridge(Clerk *clerk, GError **error)
+{
+    g_autoptr(GfBridge) bridge = gf_record_from_json(&gf_bridge_type, clerk->about, error);
+    if (bridge)
+        gf_bridge_filter(bridge, clerk->caller->uid, error);
+}
+
 static GfLease *find_lease(const Clerk *clerk, GError **error)
 {
     g_autoptr(GfLease) lease = gf_leases_find(gf_json_text_at(clerk->about, "container"));
@@ -133,11 +141,17 @@ static void answer(Clerk *clerk, const json_t *question, int received, GError **
         const char *name;
         void (*run)(Clerk *clerk, GError **error);
     } verbs[] = {
-        {"greet", greet},      {"engine", connect_engine},
-        {"reach", reach},      {"lease", store_lease},
-        {"lock", open_lock},   {"stat", copy},
-        {"pack", copy},        {"unpack", copy},
-        {"uuids", tell_uuids}, {"registry", start_registry_client},
+        {"greet", greet},
+        {"engine", connect_engine},
+        {"reach", reach},
+        {"lease", store_lease},
+        {"lock", open_lock},
+        {"stat", copy},
+        {"pack", copy},
+        {"unpack", copy},
+        {"uuids", tell_uuids},
+        {"registry", start_registry_client},
+        {"filter", filter_bridge},
     };
     if (!clerk->caller)
         clerk->caller = meet(clerk, received, error);

@@ -7,6 +7,7 @@
  *   uuids    those of the job's GPUs, by device
  *   reach    whether the caller may mount a GfBind
  *   lease    stores a GfLease
+ *   close    a GfBridge, to all but the caller
  *   lock     a container's lock
  *   stat, pack, unpack   the functions of docker/copier.h
  */

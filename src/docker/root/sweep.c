@@ -1,5 +1,6 @@
 #include "docker/root/sweep.h"
 
+#include "docker/network-plan.h"
 #include "docker/owner.h"
 #include "docker/records.h"
 #include "fence/containers.h"
@@ -157,6 +158,19 @@ static void sweep_containers(const Sweep *sweep, const char *filters, GError **e
     drop_leases(live, FALSE, needed);
 }
 
+/* The engine does not know who is on a default network. The lock keeps containers from starting. */
+static void sweep_default_network(const GfEngine *engine, const char *id, gint64 uid)
+{
+    GF_AUTOCLOSE int records = gf_records_open(uid, GF_RECORDS_SAME_GROUP, NULL);
+    g_autoptr(GfRecordsEdit) lock = gf_records_edit(records, GF_NETWORK_PLANS, FALSE, NULL);
+    g_autoptr(GPtrArray) leases = gf_leases_list(FALSE);
+    GF_FOREACH (const GfLease, lease, leases)
+        if (lease->caller->uid == uid)
+            return;
+    if (lock)
+        json_decref(gf_engine_ask(engine, "DELETE", NULL, NULL, "/networks/%s", id));
+}
+
 /* The engine keeps one that another of the user's jobs still uses. */
 static void sweep_networks(const GfEngine *engine, const char *filters, GError **error)
 {
@@ -165,7 +179,12 @@ static void sweep_networks(const GfEngine *engine, const char *filters, GError *
     const json_t *network;
     json_array_foreach (networks, at, network) {
         const char *id = gf_json_text_at(network, "Id");
-        if (id && is_of_ended_job(network))
+        if (!id || !is_of_ended_job(network))
+            continue;
+        if (gf_json_at(network, "Labels/" GF_LABEL_DEFAULT))
+            sweep_default_network(engine, id,
+                                  gf_text_number(gf_json_text_at(network, "Labels/" GF_LABEL_UID)));
+        else
             json_decref(gf_engine_ask(engine, "DELETE", NULL, NULL, "/networks/%s", id));
     }
 }

@@ -7,6 +7,7 @@
 #include "collect/programs.h"
 #include "docker/runtime/filter.h"
 #include "docker/runtime/mounts.h"
+#include "docker/runtime/network.h"
 #include "docker/runtime/runtime.h"
 #include "docker/runtime/spec-file.h"
 #include "fence/containers.h"
@@ -164,6 +165,17 @@ static gboolean launch_process(const GfRuntime *runtime, const GfLease *lease,
     return FALSE;
 }
 
+/* From version 28 the engine adds its links between the verbs `create` and `start`. */
+static gboolean connect_network(const GfRuntime *runtime, const GfLease *lease, GError **error)
+{
+    if (!lease)
+        return gf_fail(error, "the container's job has ended");
+    const char *log = gf_runtime_option(runtime, "log");
+    g_autofree char *bundle = g_path_get_dirname(log ? log : "");
+    limit_life();
+    return gf_network_connect(lease, bundle, error);
+}
+
 static int run(GfRuntime *runtime, GError **error)
 {
     g_autoptr(GfLease) lease = gf_leases_find(runtime->container);
@@ -180,9 +192,14 @@ static int run(GfRuntime *runtime, GError **error)
 
     if (launches)
         return launch_process(runtime, lease, settings, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (g_str_equal(runtime->verb, "start") && !connect_network(runtime, lease, error))
+        return EXIT_FAILURE;
     if (known && g_str_equal(runtime->verb, "delete")) {
         int status = gf_runtime_run(runtime, NULL);
-        gf_container_remove_cgroup(known);
+        /* Its relay is left. */
+        g_autoptr(GPtrArray) leases = g_ptr_array_new();
+        g_ptr_array_add(leases, (gpointer)known);
+        gf_containers_end(leases);
         return status;
     }
     if (!*runtime->verb ||

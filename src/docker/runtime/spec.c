@@ -87,8 +87,9 @@ void gf_spec_confine(json_t *spec, const GfGrant *grant)
     g_autofree char *cgroup = gf_lease_cgroup(grant->lease);
     json_object_set_new(system, "cgroupsPath", json_sprintf("%s/" GF_CONTAINER_LEAF, cgroup));
     json_object_del(system, "devices");
-    /* NAT keeps a low source port low, and NFS takes a request from one for root's word. */
-    json_object_del(json_object_get(system, "sysctl"), "net.ipv4.ip_unprivileged_port_start");
+    /* Without a relay, NAT keeps a low source port low, and NFS takes that for root's word. */
+    if (!grant->lease->has_network_plan)
+        json_object_del(json_object_get(system, "sysctl"), "net.ipv4.ip_unprivileged_port_start");
 }
 
 static void append_to(json_t *object, const char *key, json_t *item)
