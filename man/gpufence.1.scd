@@ -55,7 +55,8 @@ nothing. A rule that lacks its evidence is listed as skipped, with the reason.
 	Print the fixes of those findings as a patch. Its comments say where to run
 	*patch -p1*, and which jobs the change would kill. For files with CRLF, give
 	patch its option *--binary*. The patch shows no line that has a password or
-	key: a comment tells you to change such a line by hand.
+	key: a comment tells you to change such a line by hand. It also fixes what
+	its own edits bring to light, and a comment names each finding that it leaves.
 
 *--nodes* _hostlist_|all
 	Look at those nodes too, or at all that have GPUs, through *clush*(1). It

@@ -9,6 +9,7 @@
 #include "model/text.h"
 #include "policy/census.h"
 #include "report/metrics.h"
+#include "report/patch.h"
 #include "report/report.h"
 #include "rules/rules.h"
 
@@ -16,6 +17,7 @@
 
 #define DEFAULT_NODE_TIMEOUT 30
 #define MAX_NODE_TIMEOUT 3600
+#define MAX_PATCH_ROUNDS 12
 
 typedef struct {
     GfOptions options;
@@ -104,6 +106,21 @@ static int print_answer(const GfSnapshot *snapshot, const char *known, GError **
     return gf_print_text(out, GF_EXIT_CLEAN, error);
 }
 
+/* Changes the snapshots' files, after which `audit` points into texts that have gone. */
+static void append_patch(GString *out, const GPtrArray *snapshots, const GfAudit *audit,
+                         GfSeverity level)
+{
+    g_autoptr(GfPatch) patch = gf_patch_new(level);
+    g_autoptr(GfAudit) later = NULL;
+    for (int round = 0; round < MAX_PATCH_ROUNDS && gf_patch_add_round(patch, audit, snapshots);
+         round++) {
+        gf_audit_free(later);
+        audit = later = gf_audit_run_as(
+            snapshots, (GfAuditPlan){gf_collect_parse, gf_conf_parse_part, FALSE, TRUE});
+    }
+    gf_patch_write(out, patch, audit, snapshots->pdata[0]);
+}
+
 static int print_audit(const Wishes *wishes, const GPtrArray *snapshots, const GfAudit *audit,
                        GError **error)
 {
@@ -118,7 +135,7 @@ static int print_audit(const Wishes *wishes, const GPtrArray *snapshots, const G
         gf_report_metrics(out, audit, census, snapshots,
                           wishes->this_node ? first->machine->node : NULL, gf_now());
     } else if (wishes->diff) {
-        gf_report_patch(out, audit, wishes->level, first->directory, first->configless);
+        append_patch(out, snapshots, audit, wishes->level);
     } else {
         gf_report_text(out, audit, gf_options_colour(&wishes->options));
     }

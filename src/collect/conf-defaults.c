@@ -22,6 +22,12 @@ gboolean gf_defaults_absorb(GHashTable *defaults, const GfStatement *statement)
     return TRUE;
 }
 
+gboolean gf_defaults_passes_over(const GfStatement *statement, const GfPair *pair)
+{
+    return g_str_equal(pair->key, "SelectTypeParameters") &&
+           g_ascii_strcasecmp(statement->pairs[0].value, "DEFAULT") == 0;
+}
+
 const GfPair *gf_defaults_find(GHashTable *defaults, const GfStatement *statement, const char *key)
 {
     const GfPair *own = gf_statement_find(statement, key);

@@ -12,6 +12,9 @@ gboolean gf_statement_is(const GfStatement *statement, const char *key);
 /* If the record is named DEFAULT, merges it into `defaults` and returns TRUE. */
 gboolean gf_defaults_absorb(GHashTable *defaults, const GfStatement *statement);
 
+/* Whether a pair is on a PartitionName=DEFAULT line, and is one that no partition inherits. */
+gboolean gf_defaults_passes_over(const GfStatement *statement, const GfPair *pair);
+
 /* The record's own pair, else the inherited one, else NULL. */
 const GfPair *gf_defaults_find(GHashTable *defaults, const GfStatement *statement, const char *key);
 

@@ -117,6 +117,7 @@ void gf_conf_add_dynamic_nodes(GfConfig *config, const GfSnapshot *snapshot)
     config->dynamic_source->label = "slurmd --conf";
 
     guint problems = config->problems->len, omitted = config->problems_omitted;
+    guint ignored = config->ignored->len;
     g_auto(GfLexer) lexer;
     gf_lexer_init(&lexer, config->dynamic_source, 0);
     while (gf_lexer_next_line(&lexer)) {
@@ -126,6 +127,7 @@ void gf_conf_add_dynamic_nodes(GfConfig *config, const GfSnapshot *snapshot)
     }
     /* The controller has taken these nodes, whatever the parser makes of their lines. */
     g_ptr_array_set_size(config->problems, (gint)problems);
+    g_ptr_array_set_size(config->ignored, (gint)ignored);
     config->problems_omitted = omitted;
     if (cluster)
         take_hostnames(config, cluster);

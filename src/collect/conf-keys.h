@@ -9,6 +9,8 @@ typedef enum {
     GF_VALUE_BOOLEAN,
     GF_VALUE_SHORT,  /* up to 65535 */
     GF_VALUE_NUMBER, /* may end in k */
+    GF_VALUE_FRACTION,
+    GF_VALUE_TIME,
 } GfValueKind;
 
 typedef struct GfKey GfKey;

@@ -52,24 +52,74 @@ static gint64 find_amount(GHashTable *defaults, const GfStatement *line, const c
     return pair ? CLAMP(gf_conf_number(pair->value), 0, G_MAXUINT32) : 0;
 }
 
-static void read_capacity(GfNodeSpec *spec, GHashTable *defaults)
+/* Slurm corrects these counts, and logs an error. A DEFAULT line's is said once. */
+static GfProblem *ignore_once(GfConfig *config, const GfPair *pair, const char *cause)
+{
+    GF_FOREACH (const GfProblem, problem, config->ignored)
+        if (problem->span.source == pair->span.source && problem->span.start == pair->span.start)
+            return NULL;
+    return gf_config_ignore(config, pair->span, "%s", cause);
+}
+
+static gint64 read_cpus(GfConfig *config, const GfNodeSpec *spec, GHashTable *defaults,
+                        gint64 cores, gint64 threads)
+{
+    const GfPair *pair = gf_defaults_find(defaults, spec->statement, "CPUs");
+    if (!pair)
+        pair = gf_defaults_find(defaults, spec->statement, "Procs");
+    gint64 cpus = pair ? MAX(gf_conf_number(pair->value), 1) : cores * threads;
+    if (cpus == cores || cpus == cores * threads)
+        return cpus;
+    gboolean counts_sockets = cpus == spec->sockets;
+    g_autofree char *cause = g_strdup_printf(
+        "%s is neither the node's %" PRId64 " cores nor its %" PRId64 " threads%s", pair->key,
+        cores, cores * threads, counts_sockets ? "" : ", so Slurm counts the threads");
+    if (!counts_sockets)
+        ignore_once(config, pair, cause);
+    else if (gf_release_before(config->release, GF_RELEASE(23, 2, 0)))
+        gf_config_refuse(config, pair->span, "%s", cause);
+    return counts_sockets ? cpus : cores * threads;
+}
+
+static gint64 read_cpus_aside(GfConfig *config, const GfNodeSpec *spec, GHashTable *defaults,
+                              gint64 cpus)
+{
+    const GfPair *list = gf_defaults_find(defaults, spec->statement, "CPUSpecList");
+    const GfPair *count = gf_defaults_find(defaults, spec->statement, "CoreSpecCount");
+    g_autoptr(GArray) listed = gf_numbers_parse(gf_pair_value(list));
+    if (listed && (listed->len == 0 || gf_numbers_at(listed, listed->len - 1) < cpus))
+        return listed->len;
+    if (list && !g_str_equal(list->value, GF_ANONYMIZED))
+        ignore_once(config, list, "CPUSpecList takes a list of the node's own CPUs, such as 0-1");
+    gint64 aside = find_amount(defaults, spec->statement, "CoreSpecCount") * spec->cpus_per_core;
+    if (aside < cpus)
+        return aside;
+    ignore_once(config, count, "CoreSpecCount would leave no core for jobs, so Slurm makes it 1");
+    return spec->cpus_per_core;
+}
+
+static void read_memory(GfConfig *config, GfNodeSpec *spec, GHashTable *defaults)
+{
+    const GfPair *limit = gf_defaults_find(defaults, spec->statement, "MemSpecLimit");
+    gint64 memory = MAX(find_amount(defaults, spec->statement, "RealMemory"), 1);
+    gint64 aside = find_amount(defaults, spec->statement, "MemSpecLimit");
+    spec->memory_pair = gf_defaults_find(defaults, spec->statement, "RealMemory");
+    spec->usable_memory = aside < memory ? memory - aside : memory;
+    if (aside >= memory && memory > 1)
+        ignore_once(config, limit,
+                    "MemSpecLimit would leave no memory for jobs, so Slurm makes it 0");
+}
+
+static void read_capacity(GfConfig *config, GfNodeSpec *spec, GHashTable *defaults)
 {
     const GfStatement *line = spec->statement;
     gint64 cores =
         CLAMP(spec->sockets, 1, G_MAXUINT16) * CLAMP(spec->cores_per_socket, 1, G_MAXUINT16);
     gint64 threads = CLAMP(find_amount(defaults, line, "ThreadsPerCore"), 1, G_MAXUINT16);
-    gint64 cpus = MAX(find_amount(defaults, line, "CPUs"), find_amount(defaults, line, "Procs"));
-    if (cpus == 0)
-        cpus = cores * threads;
+    gint64 cpus = read_cpus(config, spec, defaults, cores, threads);
     spec->cpus_per_core = cpus == cores ? 1 : threads;
-
-    g_autoptr(GArray) listed =
-        gf_numbers_parse(gf_pair_value(gf_defaults_find(defaults, line, "CPUSpecList")));
-    gint64 aside =
-        listed ? listed->len : find_amount(defaults, line, "CoreSpecCount") * spec->cpus_per_core;
-    spec->usable_cpus = CLAMP(cpus - aside, 1, G_MAXUINT16);
-    spec->usable_memory = MAX(
-        find_amount(defaults, line, "RealMemory") - find_amount(defaults, line, "MemSpecLimit"), 1);
+    spec->usable_cpus = CLAMP(cpus - read_cpus_aside(config, spec, defaults, cpus), 1, G_MAXUINT16);
+    read_memory(config, spec, defaults);
     if (find_amount(defaults, line, "RestrictedCoresPerGPU") > 0)
         spec->restricted_cores = gf_defaults_find(defaults, line, "RestrictedCoresPerGPU");
 }
@@ -193,7 +243,8 @@ static void add_spec(GfConfig *config, const GfStatement *line, GHashTable *defa
     spec->features = gf_pair_value(features);
 
     read_topology(spec, defaults);
-    read_capacity(spec, defaults);
+    spec->state_pair = gf_defaults_find(defaults, line, "State");
+    read_capacity(config, spec, defaults);
     add_nodes(config, spec, names);
 }
 

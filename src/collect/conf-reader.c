@@ -225,6 +225,7 @@ void gf_conf_parse_part(GfSnapshot *snapshot, const GfConfig *whole, const GPtrA
     snapshot->config = gf_config_new_part(whole, nodes);
     read_files(snapshot, NULL);
     gf_conf_build_gres(snapshot->config);
+    gf_conf_check_gpu_values(snapshot->config);
 }
 
 void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
@@ -233,13 +234,13 @@ void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
     GfConfig *config = snapshot->config = gf_config_new(gf_release_parse(snapshot->release));
     read_files(snapshot, folder);
     check_shared_gres(config);
-    const GfPair *select = gf_config_find(config, GF_ROLE_SLURM, "SelectType");
-    if (select && g_str_has_suffix(select->value, "cons_res"))
-        gf_conf_refuse_from(config, select->span, GF_RELEASE(23, 11, 0), "select/cons_res");
+    gf_conf_check_values(config);
+    gf_conf_check_clashes(config);
     gf_conf_build_nodes(config);
     gf_conf_add_dynamic_nodes(config, snapshot);
     gf_conf_build_partitions(config);
     gf_conf_build_gres(config);
+    gf_conf_check_gpu_values(config);
 }
 
 GfSnapshot *gf_conf_read(const char *path, const char *release)

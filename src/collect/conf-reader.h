@@ -25,3 +25,8 @@ void gf_conf_add_dynamic_nodes(GfConfig *config, const GfSnapshot *snapshot);
 void gf_conf_add_node_line(GfConfig *config, const GfStatement *line);
 void gf_conf_build_partitions(GfConfig *config);
 void gf_conf_build_gres(GfConfig *config);
+
+/* The steps that only add problems. The last needs gres.conf's records. */
+void gf_conf_check_values(GfConfig *config);
+void gf_conf_check_clashes(GfConfig *config);
+void gf_conf_check_gpu_values(GfConfig *config);

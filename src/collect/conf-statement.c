@@ -1,13 +1,13 @@
 #include "collect/conf-statement.h"
 
 #include "collect/conf-keys.h"
+#include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/text.h"
 
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define MAX_TYPO_DISTANCE 2
 #define SLURM_MAX_RANGE 65536
 #define MAX_NAMES_IN_ALL (8 * (guint64)GF_HOSTLIST_MAX_NAMES)
 
@@ -26,6 +26,28 @@ gint64 gf_conf_number(const char *text)
     return *end ? GF_UNKNOWN : (gint64)number;
 }
 
+gint64 gf_conf_amount(const char *text)
+{
+    return gf_text_list_has("UNLIMITED,INFINITE", text)
+               ? GF_UNLIMITED
+               : CLAMP(gf_conf_number(text), 0, GF_UNLIMITED);
+}
+
+static gboolean is_fraction(const char *text)
+{
+    char *end;
+    g_ascii_strtod(text, &end);
+    return !*end || gf_text_list_has("UNLIMITED,INFINITE", text);
+}
+
+/* Minutes, or up to three numbers with colons, perhaps after days and a dash. */
+static gboolean is_time(const char *text)
+{
+    return gf_text_list_has("UNLIMITED,INFINITE," GF_ANONYMIZED, text) ||
+           g_regex_match_simple("^(-[0-9]+|[0-9]+-|([0-9]+-)?[0-9]+(:[0-9]+){0,2})$", text,
+                                G_REGEX_RAW, 0);
+}
+
 /* What a key expects, if `value` is not that. */
 static const char *unmet_expectation(const GfKey *key, const char *value)
 {
@@ -41,27 +63,61 @@ static const char *unmet_expectation(const GfKey *key, const char *value)
         return NULL;
     case GF_VALUE_NUMBER:
         return number == GF_UNKNOWN ? "a whole number without a unit" : NULL;
+    case GF_VALUE_FRACTION:
+        return is_fraction(value) || g_str_equal(value, GF_ANONYMIZED) ? NULL
+                                                                       : "a number without a unit";
+    case GF_VALUE_TIME:
+        return is_time(value) ? NULL : "a time such as 30, 12:00:00 or 2-0";
     }
     g_assert_not_reached();
 }
 
-void gf_conf_refuse_from(GfConfig *config, GfSpan span, GfRelease from, const char *what)
+/* A value that its key refuses, as Slurm would take it. NULL unless the intent is plain. */
+static char *respell(const GfKey *key, const char *value)
+{
+    if (key->kind == GF_VALUE_BOOLEAN && gf_text_list_has("on,y,ye,ys,yse,enable,enabled", value))
+        return g_strdup("yes");
+    if (key->kind == GF_VALUE_BOOLEAN && gf_text_list_has("off,n,disable,disabled", value))
+        return g_strdup("no");
+    if (key->kind == GF_VALUE_FRACTION && g_str_has_suffix(value, "%"))
+        return g_strndup(value, strlen(value) - 1);
+    /* Not RealMemory: a node sold as 256G has less than that. */
+    gint64 mebibytes = strstr(key->name, "MemPer") ? gf_memory_parse(value) : GF_UNKNOWN;
+    return mebibytes > 0 ? g_strdup_printf("%" PRId64, mebibytes) : NULL;
+}
+
+void gf_conf_offer(GfConfig *config, GfProblem *problem, const GfPair *pair, const char *value)
+{
+    if (!problem)
+        return;
+    const char *quote = value && (!*value || strpbrk(value, " \t")) ? "\"" : "";
+    g_autofree char *text = value ? g_strconcat(pair->key, "=", quote, value, quote, NULL) : NULL;
+    problem->replacement = text ? gf_config_keep(config, text) : "";
+}
+
+char *gf_conf_needs_release(const GfConfig *config, const char *what, GfRelease since)
+{
+    g_autofree char *needed = gf_release_series(since);
+    g_autofree char *running = gf_release_series(config->release);
+    return g_strdup_printf("%s needs Slurm %s or later, and this is %s", what, needed, running);
+}
+
+GfProblem *gf_conf_refuse_from(GfConfig *config, GfSpan span, GfRelease from, const char *what)
 {
     g_autofree char *series = gf_release_series(from);
     GfProblem *problem =
         gf_config_refuse(config, span, "Slurm %s and later refuse %s", series, what);
     if (problem && config->release < from)
         problem->refused_from = from;
+    return problem;
 }
 
 static void check_release(GfConfig *config, const GfKey *key, const GfPair *pair)
 {
     GfRelease since = key->since * 100U;
     if (gf_release_before(config->release, since)) {
-        g_autofree char *needed = gf_release_series(since);
-        g_autofree char *running = gf_release_series(config->release);
-        gf_config_refuse(config, pair->span, "%s needs Slurm %s or later, and this is %s",
-                         key->name, needed, running);
+        g_autofree char *cause = gf_conf_needs_release(config, key->name, since);
+        gf_config_refuse(config, pair->span, "%s", cause);
     } else if (key->until) {
         gf_conf_refuse_from(config, pair->span, key->until * 100U, key->name);
     }
@@ -72,9 +128,7 @@ static const char *find_typo(const GfKey *table, const char *typed)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const GfKey *key = table; key->name; key++)
         g_ptr_array_add(names, (gpointer)key->name);
-    const char *nearest = gf_text_nearest(typed, names);
-    guint distance = gf_text_distance(typed, nearest);
-    return distance <= MAX_TYPO_DISTANCE && (size_t)distance * 2 < strlen(typed) ? nearest : NULL;
+    return gf_text_misspelt(typed, names);
 }
 
 static char *explain_unknown_key(GfRole role, const GfKey *table, const char *typed)
@@ -136,7 +190,11 @@ static const GfKey *read_pair(GfConfig *config, const GfLexer *lexer, const GfTo
     const char *expected = unmet_expectation(key, value);
     if (expected) {
         g_autofree char *shown = gf_text_clip(value);
-        gf_config_refuse(config, pair->span, "%s takes %s, not \"%s\"", key->name, expected, shown);
+        g_autofree char *intent = respell(key, value);
+        GfProblem *problem = gf_config_refuse(config, pair->span, "%s takes %s, not \"%s\"",
+                                              key->name, expected, shown);
+        if (intent)
+            gf_conf_offer(config, problem, pair, intent);
         pair->refused = TRUE;
     }
     return key;

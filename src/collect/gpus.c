@@ -2,6 +2,7 @@
 
 #include "collect/file.h"
 #include "model/idx-map.h"
+#include "model/numbers.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -18,16 +19,20 @@ guint64 gf_device_number(const char *root, const char *path)
     return stat(full, &status) == 0 && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
 }
 
-static gint64 read_socket(const char *root, const char *pci)
+static void read_affinity(GfGpu *gpu, const char *root)
 {
-    g_autofree char *numa = gf_root_read(root, PCI_DEVICES "/%s/numa_node", pci);
-    g_autofree char *cpus = gf_root_read(root, PCI_DEVICES "/%s/local_cpulist", pci);
-    if (!cpus || gf_text_number(numa) == GF_UNKNOWN)
-        return GF_UNKNOWN;
+    g_autofree char *numa = gf_root_read(root, PCI_DEVICES "/%s/numa_node", gpu->pci);
+    g_autofree char *list = gf_root_read(root, PCI_DEVICES "/%s/local_cpulist", gpu->pci);
+    g_autoptr(GArray) cpus = gf_numbers_parse(list);
+    if (!cpus || cpus->len == 0)
+        return;
+    gpu->local_cpus = cpus->len;
+    if (gf_text_number(numa) == GF_UNKNOWN)
+        return;
     g_autofree char *package =
-        gf_root_read(root, "/sys/devices/system/cpu/cpu%.*s/topology/physical_package_id",
-                     (int)strspn(cpus, "0123456789"), cpus);
-    return gf_text_number(package);
+        gf_root_read(root, "/sys/devices/system/cpu/cpu%" PRId64 "/topology/physical_package_id",
+                     gf_numbers_at(cpus, 0));
+    gpu->socket = gf_text_number(package);
 }
 
 static GfGpu *add_gpu(GfMachine *machine, const char *root, GfVendor vendor, const char *pci)
@@ -35,7 +40,8 @@ static GfGpu *add_gpu(GfMachine *machine, const char *root, GfVendor vendor, con
     GfGpu *gpu = gf_record_append(machine->gpus, &gf_gpu_type);
     gpu->vendor = vendor;
     gpu->pci = pci ? g_ascii_strdown(pci, -1) : NULL;
-    gpu->socket = pci ? read_socket(root, gpu->pci) : GF_UNKNOWN;
+    if (pci)
+        read_affinity(gpu, root);
     return gpu;
 }
 

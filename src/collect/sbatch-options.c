@@ -217,6 +217,8 @@ gboolean gf_sbatch_options_apply(GHashTable *options, GfJobRequest *request, GSt
         .all_memory = per_node == 0 || per_cpu == 0,
         .exclusive = g_hash_table_contains(options, "exclusive") &&
                      !gf_text_list_has("user,mcs,topo", g_hash_table_lookup(options, "exclusive")),
+        .has_core_spec = g_hash_table_contains(options, "core-spec") ||
+                         g_hash_table_contains(options, "thread-spec"),
         .overcommit = g_hash_table_contains(options, "overcommit"),
         .is_batch = TRUE,
     };

@@ -9,12 +9,13 @@
 
 #include <string.h>
 
-#define WITHHELD "withheld"
-
 static const char public_keys[] =
     "TaskPlugin,ProctrackType,SelectType,SelectTypeParameters,GresTypes,PrologFlags,DebugFlags,"
     "SlurmctldParameters,CgroupPlugin,Gres,State,Port,OverSubscribe,MaxTime,Name,Type,Count,Cores,"
-    "CPUs,Flags,Link,Links,AutoDetect";
+    "CPUs,Flags,Link,Links,AutoDetect,Shared,Exclusive,TaskPluginParam,JobAcctGatherType,"
+    "JobAcctGatherParams,SchedulerType,PreemptType,PreemptMode,PriorityType,AccountingStorageType,"
+    "AccountingStorageTRES,AcctGatherEnergyType,JobContainerType,NamespaceType,TopologyPlugin,"
+    "EnforcePartLimits,CpuBind,CPUSpecList";
 static const char node_keys[] =
     "NodeName,NodeHostname,NodeAddr,BcastAddr,Nodes,NodeSet,DownNodes,FrontendName";
 
@@ -30,7 +31,9 @@ static char *withhold_settings(const char *list)
     g_auto(GStrv) items = g_strsplit(list, ",", -1);
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     for (char **item = items; *item; item++)
-        g_ptr_array_add(kept, strchr(*item, '=') ? (gpointer)WITHHELD : *item);
+        g_ptr_array_add(kept, strchr(*item, '=') || strcasestr(*item, "license/")
+                                  ? (gpointer)GF_ANONYMIZED
+                                  : *item);
     return gf_strings_join(kept, ",");
 }
 
@@ -46,7 +49,7 @@ static char *anonymize_value(GfPseudonyms *pseudonyms, const GfPair *pair)
         return gf_pseudonym_for(pseudonyms, GF_PRIVATE_FEATURES, pair->value);
     if (gf_text_list_has(public_keys, pair->key) || is_plain_value(pair))
         return g_strdup(pair->value);
-    return g_strdup(WITHHELD);
+    return g_strdup(GF_ANONYMIZED);
 }
 
 static char *write_statement(GfPseudonyms *pseudonyms, const GfStatement *statement)
@@ -65,7 +68,7 @@ static char *write_statement(GfPseudonyms *pseudonyms, const GfStatement *statem
                         g_strconcat(statement->pairs[i].key, "=", quote, value, quote, NULL));
     }
     if (statement->has_leftover)
-        g_ptr_array_add(words, g_strdup(WITHHELD));
+        g_ptr_array_add(words, g_strdup(GF_ANONYMIZED));
     return gf_strings_join(words, " ");
 }
 

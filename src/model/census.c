@@ -18,13 +18,16 @@ GfNodeCensus *gf_node_census_new(const GfNodeState *state)
     GfNodeCensus *node = g_new0(GfNodeCensus, 1);
     node->state = state;
     node->culprits = g_array_new(FALSE, FALSE, sizeof(GfCulprit));
+    node->excused = g_array_new(FALSE, FALSE, sizeof(GfCulprit));
     return node;
 }
 
 void gf_node_census_free(gpointer node)
 {
-    if (node)
-        g_array_unref(((GfNodeCensus *)node)->culprits);
+    if (!node)
+        return;
+    g_array_unref(((GfNodeCensus *)node)->culprits);
+    g_array_unref(((GfNodeCensus *)node)->excused);
     g_free(node);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/cluster.h"
+#include "model/config.h"
 #include "model/settings.h"
 
 typedef enum {
@@ -37,6 +38,7 @@ void gf_gpu_count_add(GfGpuCount *sum, const GfGpuCount *more);
 typedef struct {
     const GfJob *job;
     gint64 gpus, cpus, memory;
+    const GfPartition *partition; /* of an excused job */
 } GfCulprit;
 
 typedef struct {
@@ -46,6 +48,7 @@ typedef struct {
     GfShare share;
     gint64 free_cpus, free_memory; /* GF_UNKNOWN if the scheduler does not run out of it */
     GArray *culprits;              /* GfCulprit */
+    GArray *excused; /* GfCulprit: those that hold only what their partition gives unasked */
 } GfNodeCensus;
 
 typedef struct {

@@ -55,6 +55,7 @@ static void init_own(GfConfig *config)
 {
     init_file(&config->files[GF_ROLE_GRES]);
     config->problems = g_ptr_array_new_with_free_func(g_free);
+    config->ignored = g_ptr_array_new_with_free_func(g_free);
     config->specs = g_ptr_array_new_with_free_func(spec_free);
     config->nodes = g_ptr_array_new_with_free_func(g_free);
     config->node_by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -73,6 +74,7 @@ GfConfig *gf_config_new(GfRelease release)
     init_file(&config->files[GF_ROLE_CGROUP]);
     config->dynamic_lines = g_ptr_array_new_with_free_func(g_free);
     config->partitions = g_ptr_array_new_with_free_func(partition_free);
+    config->partition_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     return config;
 }
 
@@ -106,9 +108,11 @@ void gf_config_free(GfConfig *config)
         gf_source_free(config->dynamic_source);
         g_ptr_array_unref(config->dynamic_lines);
         g_ptr_array_unref(config->partitions);
+        g_hash_table_unref(config->partition_by_name);
     }
     clear_file(&config->files[GF_ROLE_GRES]);
     g_ptr_array_unref(config->problems);
+    g_ptr_array_unref(config->ignored);
     g_ptr_array_unref(config->specs);
     g_ptr_array_unref(config->nodes);
     g_hash_table_unref(config->node_by_name);
@@ -124,21 +128,36 @@ const char *gf_config_keep(GfConfig *config, const char *text)
     return text ? g_string_chunk_insert(config->strings, text) : NULL;
 }
 
-GfProblem *gf_config_refuse(GfConfig *config, GfSpan span, const char *format, ...)
+static G_GNUC_PRINTF(4, 0) GfProblem *add_problem(GfConfig *config, GPtrArray *problems,
+                                                  GfSpan span, const char *format,
+                                                  va_list arguments)
 {
-    if (config->problems->len == MAX_PROBLEMS) {
-        config->problems_omitted++;
+    if (problems->len == MAX_PROBLEMS)
         return NULL;
-    }
-    va_list arguments;
-    va_start(arguments, format);
     g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
     GfProblem *problem = g_new0(GfProblem, 1);
     problem->span = span;
     problem->cause = gf_config_keep(config, cause);
-    g_ptr_array_add(config->problems, problem);
+    g_ptr_array_add(problems, problem);
+    return problem;
+}
+
+GfProblem *gf_config_refuse(GfConfig *config, GfSpan span, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    GfProblem *problem = add_problem(config, config->problems, span, format, arguments);
+    va_end(arguments);
+    config->problems_omitted += !problem;
+    return problem;
+}
+
+GfProblem *gf_config_ignore(GfConfig *config, GfSpan span, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    GfProblem *problem = add_problem(config, config->ignored, span, format, arguments);
+    va_end(arguments);
     return problem;
 }
 

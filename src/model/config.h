@@ -4,6 +4,15 @@
 #include "model/release.h"
 #include "model/source.h"
 
+/* What an anonymized snapshot has in place of a value, or of an item of one. */
+#define GF_ANONYMIZED "withheld"
+
+typedef enum {
+    GF_NO,
+    GF_YES,
+    GF_UNSURE,
+} GfAnswer;
+
 /* Key=Value. */
 typedef struct {
     const char *key; /* as Slurm's manual spells it; an unknown key, as typed */
@@ -23,12 +32,14 @@ typedef struct {
     GfPair pairs[];
 } GfStatement;
 
-/* Something that Slurm refuses. */
+/* Something that Slurm refuses, or passes over. */
 typedef struct {
     GfSpan span;
     const char *cause;
     const char *replacement; /* for the span, where the intent is plain; or NULL */
     GfRelease refused_from;  /* if not zero: older releases take it, and this site may run one */
+    GfSpan other;            /* the setting that it clashes with; else the source is NULL */
+    const char *unless;      /* what would make Slurm take it, that the files cannot show */
 } GfProblem;
 
 /* A NodeName line, with what it inherits from DEFAULT lines. */
@@ -40,9 +51,10 @@ typedef struct {
     const char *features;
     GPtrArray *inherited; /* each GfPair that DEFAULT lines gave; NULL if none */
     gint64 sockets, cores_per_socket, threads_per_core; /* GF_UNKNOWN if it gives no CPU count */
-    gint64 usable_cpus, usable_memory; /* without what is set aside for the system; MiB */
-    gint64 cpus_per_core;              /* 1 where CPUs= counts cores */
-    const GfPair *restricted_cores;    /* RestrictedCoresPerGPU, or NULL */
+    gint64 usable_cpus, usable_memory;      /* without what is set aside for the system; MiB */
+    gint64 cpus_per_core;                   /* 1 where CPUs= counts cores */
+    const GfPair *memory_pair, *state_pair; /* RealMemory and State, or NULL */
+    const GfPair *restricted_cores;         /* RestrictedCoresPerGPU, or NULL */
 } GfNodeSpec;
 
 /* A Name= or NodeName= line of gres.conf. */
@@ -81,6 +93,26 @@ typedef struct {
     gint64 max_memory_per_cpu;
 } GfJobDefaults;
 
+/* A limit that is not set, or that is set to UNLIMITED. */
+#define GF_UNLIMITED G_MAXUINT32
+
+/* The most that a partition's jobs get of one node, in MiB and CPUs. */
+typedef struct {
+    gint64 memory;                /* each job */
+    gint64 cpus, cpus_per_socket; /* all together */
+} GfJobLimits;
+
+/* The settings in effect for a partition: its own, inherited, or the cluster's. Any may be NULL. */
+typedef struct {
+    const GfPair *whole_nodes; /* NULL too where select/linear is the release's default */
+    const GfPair *one_user;    /* keeps a node for one user at a time */
+    const GfPair *unit;        /* SelectTypeParameters */
+    const GfPair *cpus_per_gpu, *memory_per_gpu;
+    const GfPair *memory, *max_memory; /* each per CPU or per node */
+    const GfPair *max_cpus, *max_cpus_per_socket;
+    const GfPair *closed; /* keeps an ordinary user's job from starting */
+} GfPartitionPairs;
+
 typedef struct {
     const GfStatement *statement;
     const char *name;
@@ -88,6 +120,10 @@ typedef struct {
     gboolean up, is_default;
     GfJobDefaults defaults;                                 /* its own, else the cluster's */
     gboolean whole_nodes, whole_sockets, one_task_per_core; /* how it gives CPUs out */
+    gboolean gives_all_memory; /* to a job that names no amount, for want of any default */
+    GfJobLimits limits;
+    GfPartitionPairs pairs;
+    gboolean lacks_nodes; /* it names some that are not known, as by switch{} */
     gboolean shares_cpus; /* OverSubscribe=FORCE: a busy CPU can still take another job */
     GPtrArray *nodes;     /* GfNode; shared between partitions of ALL nodes */
 } GfPartition;
@@ -107,6 +143,7 @@ struct GfConfig {
     GfConfFile files[GF_ROLE_COUNT];
     GPtrArray *problems;
     guint problems_omitted;
+    GPtrArray *ignored; /* GfProblem: Slurm starts, but as if the value were not there */
 
     GPtrArray *specs;
     GPtrArray *nodes;
@@ -115,6 +152,7 @@ struct GfConfig {
     GfSource *dynamic_source; /* NodeName lines for the controller's dynamic nodes, or NULL */
     GPtrArray *dynamic_lines; /* its GfStatement */
     GPtrArray *partitions;
+    GHashTable *partition_by_name;
     GPtrArray *gres_records;
     GPtrArray *shared_records; /* those without NodeName */
     GPtrArray *groups;
@@ -122,12 +160,6 @@ struct GfConfig {
     GStringChunk *strings;
     guint64 names_expanded;
 };
-
-typedef enum {
-    GF_NO,
-    GF_YES,
-    GF_UNSURE,
-} GfAnswer;
 
 GfConfig *gf_config_new(GfRelease release);
 /*
@@ -143,6 +175,10 @@ const char *gf_config_keep(GfConfig *config, const char *text);
 
 /* Records a problem. Past a limit, it is only counted, and the result is NULL. */
 GfProblem *gf_config_refuse(GfConfig *config, GfSpan span, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The same for a value that Slurm passes over. Past the limit, it is dropped. */
+GfProblem *gf_config_ignore(GfConfig *config, GfSpan span, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
 /* The last pair with this key after the first, if Slurm takes its value. Otherwise NULL. */

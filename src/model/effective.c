@@ -86,11 +86,57 @@ GfAnswer gf_effective_schedules_memory(const GfConfig *config)
     return default_of(config, GF_ROLE_SLURM, answer_of(config->release >= GF_RELEASE(23, 11, 0)));
 }
 
+GfAnswer gf_effective_selects_linear(const GfConfig *config)
+{
+    const char *type = slurm_value(config, "SelectType");
+    if (type && (g_str_equal(type, "select/linear") || g_str_has_prefix(type, "select/cons_")))
+        return answer_of(g_str_equal(type, "select/linear"));
+    if (type || config->release == GF_RELEASE_UNKNOWN)
+        return GF_UNSURE;
+    return default_of(config, GF_ROLE_SLURM, answer_of(config->release < GF_RELEASE(23, 11, 0)));
+}
+
 GfAnswer gf_effective_manages(const GfConfig *config, const char *name)
 {
     const char *types = slurm_value(config, "GresTypes");
-    return types ? answer_of(gf_text_list_has(types, name))
-                 : default_of(config, GF_ROLE_SLURM, GF_NO);
+    if (!types)
+        return default_of(config, GF_ROLE_SLURM, GF_NO);
+    /* Letter case counts. */
+    size_t length = strlen(name);
+    for (const char *at = types; length > 0 && (at = strstr(at, name)); at += length)
+        if ((at == types || at[-1] == ',') && (!at[length] || at[length] == ','))
+            return GF_YES;
+    return GF_NO;
+}
+
+/* In the order in which Slurm looks for them. */
+const GfAutodetect gf_autodetect_methods[] = {
+    {"full", GF_RELEASE(26, 5, 0)},
+    {"nvml", 0},
+    {"rsmi", 0},
+    {"oneapi", GF_RELEASE(22, 5, 0)},
+    {"nrt", GF_RELEASE(23, 11, 0)},
+    {"nvidia", GF_RELEASE(24, 11, 0)},
+    {0},
+};
+
+const GfAutodetect *gf_autodetect_find(const char *value, GfRelease release)
+{
+    for (const GfAutodetect *method = gf_autodetect_methods; method->name; method++)
+        if (strcasestr(value, method->name) && !gf_release_before(release, method->since))
+            return method;
+    return NULL;
+}
+
+const GfPair *gf_effective_autodetect_pair(const GfConfig *config, const GPtrArray *records)
+{
+    const GfPair *setting = gf_config_find(config, GF_ROLE_GRES, "AutoDetect");
+    /* A node's own value that Slurm does not know leaves the general one in force. */
+    GF_FOREACH (const GfGresRecord, record, records)
+        if (record->autodetect && (!setting || gf_text_list_has("off", record->autodetect) ||
+                                   gf_autodetect_find(record->autodetect, config->release)))
+            setting = gf_statement_find(record->statement, "AutoDetect");
+    return setting;
 }
 
 gboolean gf_effective_lacks_gres(const GfConfig *config, const GfNodeSpec *spec)
@@ -104,23 +150,12 @@ gboolean gf_effective_allows_dynamic(const GfConfig *config)
            (config->files[GF_ROLE_SLURM].complete && !slurm_value(config, "NodeName"));
 }
 
-const GfPair *gf_effective_autodetect_pair(const GfConfig *config, const GPtrArray *records)
-{
-    const GfPair *setting = gf_config_find(config, GF_ROLE_GRES, "AutoDetect");
-    GF_FOREACH (const GfGresRecord, record, records)
-        if (record->autodetect)
-            setting = gf_statement_find(record->statement, "AutoDetect");
-    return setting;
-}
-
 const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records)
 {
-    const char *setting = gf_pair_value(gf_effective_autodetect_pair(config, records));
-    static const char *const methods[] = {"nvml", "rsmi", "oneapi", "nrt", "nvidia", "full"};
-    for (size_t i = 0; setting && i < G_N_ELEMENTS(methods); i++)
-        if (strcasestr(setting, methods[i]))
-            return methods[i];
-    return NULL;
+    const GfPair *setting = gf_effective_autodetect_pair(config, records);
+    const GfAutodetect *method =
+        setting ? gf_autodetect_find(setting->value, config->release) : NULL;
+    return method ? method->name : NULL;
 }
 
 gboolean gf_effective_is_our_submit_plugin(const char *item)

@@ -23,6 +23,9 @@ GfAnswer gf_effective_constrains(const GfConfig *config, const char *key);
 /* Whether the scheduler counts memory when it puts several jobs on a node. */
 GfAnswer gf_effective_schedules_memory(const GfConfig *config);
 
+/* Whether SelectType is select/linear, as it was by default until 23.11. */
+GfAnswer gf_effective_selects_linear(const GfConfig *config);
+
 /* Whether GresTypes lists `name`. */
 GfAnswer gf_effective_manages(const GfConfig *config, const char *name);
 
@@ -30,7 +33,17 @@ GfAnswer gf_effective_manages(const GfConfig *config, const char *name);
  */
 gboolean gf_effective_allows_dynamic(const GfConfig *config);
 
-/* The pair that sets AutoDetect for a node with these gres.conf records, or NULL. */
+typedef struct {
+    const char *name;
+    GfRelease since;
+} GfAutodetect;
+
+/* Ends with a NULL name. */
+extern const GfAutodetect gf_autodetect_methods[];
+/* The method that a release takes an AutoDetect value for. NULL for off, or one that it lacks. */
+const GfAutodetect *gf_autodetect_find(const char *value, GfRelease release);
+
+/* The AutoDetect setting for a node with these gres.conf records, or NULL. */
 const GfPair *gf_effective_autodetect_pair(const GfConfig *config, const GPtrArray *records);
 /* The AutoDetect value, in lower case, for a node with these gres.conf records. NULL if off. */
 const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records);

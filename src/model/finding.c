@@ -118,6 +118,13 @@ void gf_finding_edit(GfFinding *finding, GfSpan span, const char *text)
         gf_edits_add(finding->edits, span, text);
 }
 
+void gf_finding_drop(GfFinding *finding, GfSpan span)
+{
+    g_autoptr(GPtrArray) edits = gf_edits_new();
+    gf_edits_drop(edits, span);
+    gf_finding_edit(finding, ((const GfEdit *)edits->pdata[0])->span, "");
+}
+
 void gf_finding_add_line(GfFinding *finding, GfSpan span, const char *line)
 {
     guint last = span.end > span.start ? span.end - 1 : span.end;

@@ -63,6 +63,8 @@ void gf_finding_fact(GfFinding *finding, const char *label, const char *format, 
     G_GNUC_PRINTF(3, 4);
 void gf_finding_step(GfFinding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void gf_finding_edit(GfFinding *finding, GfSpan span, const char *text);
+/* An edit that removes a span, with its line unless that holds anything else. */
+void gf_finding_drop(GfFinding *finding, GfSpan span);
 /* An edit that adds a line after the one in which `span` ends. */
 void gf_finding_add_line(GfFinding *finding, GfSpan span, const char *line);
 

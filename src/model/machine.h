@@ -23,6 +23,7 @@ typedef struct {
     gint64 minor;
     gint64 nvml_index; /* as NVML numbers it; without NVML, its rank by PCI address */
     gint64 socket;
+    gint64 local_cpus;     /* how many CPUs the kernel calls near it, which AutoDetect ties it to */
     char *parent;          /* of a MIG instance: the device of its GPU */
     char *instance_device; /* of a MIG instance: its GPU instance's capability file */
     gint64 gpu_instance, compute_instance;

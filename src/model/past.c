@@ -70,6 +70,7 @@ GfPast *gf_past_new(void)
     history->partitions = names_new();
     history->unknown_nodes = names_new();
     history->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(GfPastNode)), 1);
+    history->handouts = g_array_new(FALSE, TRUE, sizeof(GfHandout));
     history->jobs = g_array_new(FALSE, FALSE, sizeof(GfPastJob));
     history->places = g_array_new(FALSE, FALSE, sizeof(guint32));
     history->first = G_MAXINT64;
@@ -86,6 +87,7 @@ void gf_past_free(GfPast *history)
     names_clear(&history->partitions);
     names_clear(&history->unknown_nodes);
     g_array_unref(history->nodes);
+    g_array_unref(history->handouts);
     g_array_unref(history->jobs);
     g_array_unref(history->places);
     g_ptr_array_unref(history->caveats);

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "model/settings.h"
+#include "model/handout.h"
 
 /* Names, each kept once and known by its position. Position 0 is "", for one that is not known. */
 typedef struct {
@@ -17,7 +17,7 @@ guint32 gf_names_find(const GfNames *names, const char *name);
 
 /* A node as it is configured. CPUs or memory that the scheduler does not run out of are unknown. */
 typedef struct {
-    gint64 gpus, parts, cpus, memory;
+    gint64 gpus, parts, cpus, memory, sockets;
     GfShare share;
     guint32 partitions; /* their comma list, in the history's `partitions` */
 } GfPastNode;
@@ -66,6 +66,7 @@ typedef struct {
     GfNames node_names;
     GArray *nodes; /* GfPastNode, by position in `node_names`; those without GPUs too */
     GfNames users, partitions;
+    GArray *handouts; /* GfHandout, by position in `partitions`, as far as those are known */
     GfNames unknown_nodes;
 
     GArray *jobs;       /* GfPastJob: those that ran on a node with GPUs, or waited for GPUs */

@@ -54,6 +54,21 @@ gint64 gf_pseudonym_for_uid(GfPseudonyms *pseudonyms, gint64 uid)
     return GF_FIRST_USER_UID + number_of(pseudonyms, "uid", name);
 }
 
+/* A list of nodes may also hold feature{NAME}, switch{NAME} and their kin. */
+static char *rename_node(GfPseudonyms *pseudonyms, const char *name)
+{
+    g_auto(GStrv) call = strchr(name, '{') ? g_strsplit_set(name, "{}", 3) : NULL;
+    if (call && gf_text_list_has("feature,switch,switchwith,block,blockwith,ring,ringwith,torus,"
+                                 "toruswith",
+                                 call[0])) {
+        g_autofree char *renamed =
+            gf_pseudonym(pseudonyms, g_str_equal(call[0], "feature") ? "feature" : "node", call[1]);
+        return g_strconcat(call[0], "{", renamed, "}", NULL);
+    }
+    return gf_text_list_has("ALL,DEFAULT", name) ? g_strdup(name)
+                                                 : gf_pseudonym(pseudonyms, "node", name);
+}
+
 static char *rename_nodes(GfPseudonyms *pseudonyms, const char *list)
 {
     g_autoptr(GPtrArray) names = gf_hostlist_expand(list, NULL);
@@ -61,9 +76,7 @@ static char *rename_nodes(GfPseudonyms *pseudonyms, const char *list)
         return g_strdup("invalid[");
     g_autoptr(GPtrArray) renamed = gf_strings_new();
     GF_FOREACH (const char, name, names)
-        g_ptr_array_add(renamed, gf_text_list_has("ALL,DEFAULT", name)
-                                     ? g_strdup(name)
-                                     : gf_pseudonym(pseudonyms, "node", name));
+        g_ptr_array_add(renamed, rename_node(pseudonyms, name));
     return gf_hostlist_fold(renamed);
 }
 

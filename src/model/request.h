@@ -21,5 +21,6 @@ typedef struct {
     gint64 memory_per_node, memory_per_cpu; /* MiB */
     gboolean all_memory;                    /* --mem=0 */
     gboolean exclusive, overcommit;
+    gboolean has_core_spec; /* --core-spec or --thread-spec */
     gboolean is_batch;
 } GfJobRequest;

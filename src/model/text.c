@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define CLIP_LENGTH 60
+#define MAX_SLIPS 2
 #define MAX_COMPARED 64
 
 static gboolean is_invisible(gunichar c)
@@ -83,6 +84,27 @@ guint gf_text_distance(const char *a, const char *b)
         }
     }
     return row[b_length];
+}
+
+static gboolean swaps_neighbours(const char *a, const char *b)
+{
+    while (*a && g_ascii_tolower(*a) == g_ascii_tolower(*b))
+        a++, b++;
+    return *a && *b && a[0] == b[1] && a[1] == b[0] && g_ascii_strcasecmp(a + 2, b + 2) == 0;
+}
+
+const char *gf_text_misspelt(const char *typed, const GPtrArray *known)
+{
+    const char *nearest = NULL;
+    guint least = G_MAXUINT;
+    GF_FOREACH (const char, candidate, known) {
+        guint distance =
+            swaps_neighbours(typed, candidate) ? 1 : gf_text_distance(typed, candidate);
+        if (distance <= least)
+            nearest = distance < least ? candidate : NULL;
+        least = MIN(least, distance);
+    }
+    return nearest && least <= MAX_SLIPS && (size_t)least * 2 < strlen(nearest) ? nearest : NULL;
 }
 
 const char *gf_text_nearest(const char *typed, const GPtrArray *known)

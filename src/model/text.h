@@ -26,6 +26,9 @@ gboolean gf_text_list_has(const char *list, const char *word);
 /* Of the strings in `known`, the one that `typed` is most like. NULL if there are none. */
 const char *gf_text_nearest(const char *typed, const GPtrArray *known);
 
+/* The same, but NULL unless `typed` is plainly a slip for that one and no other. */
+const char *gf_text_misspelt(const char *typed, const GPtrArray *known);
+
 /* The number of single-letter edits between two words, ignoring case. */
 guint gf_text_distance(const char *a, const char *b);
 

@@ -58,6 +58,7 @@ GfJobRequest gf_description_read(const job_desc_msg_t *job)
         .cores_per_socket = count16(job->cores_per_socket),
         .threads_per_core = count16(job->threads_per_core),
         .exclusive = job->shared == JOB_SHARED_NONE,
+        .has_core_spec = job->core_spec != NO_VAL16,
         .overcommit = job->overcommit && job->overcommit != NO_VAL8,
         .is_batch = job->script != NULL,
     };

@@ -3,6 +3,7 @@
 
 #include "model/effective.h"
 #include "model/gres.h"
+#include "model/handout.h"
 #include "model/numbers.h"
 #include "policy/stranding.h"
 
@@ -70,10 +71,25 @@ gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory)
     return memory > 1 && gf_effective_schedules_memory(config) != GF_NO;
 }
 
-static void blame(GfNodeCensus *node, const GfTenant *tenant, gint64 gpus)
+static void blame(GfNodeCensus *node, const GfConfig *config, const GfTenant *tenant, gint64 gpus)
 {
-    GfCulprit culprit = {tenant->job, gpus, tenant->allocation->cpus, tenant->allocation->memory};
-    g_array_append_val(node->culprits, culprit);
+    const GfNodeState *state = node->state;
+    const GfAllocation *has = tenant->allocation;
+    const char *name = tenant->job->partition;
+    const GfPartition *partition =
+        name ? g_hash_table_lookup(config->partition_by_name, name) : NULL;
+    GfHandout handout = gf_handout_of(partition);
+    GfHeld held = {gpus,
+                   has->cpus,
+                   has->memory,
+                   state->memory,
+                   state->sockets > 0 ? state->cpus / state->sockets : GF_UNKNOWN,
+                   node->share};
+    gboolean is_excused = node->cause == GF_CAUSE_WHOLE_NODE ? handout.whole_nodes
+                          : node->cause == GF_CAUSE_CPUS ? gf_handout_gives_cpus(&handout, &held)
+                                                         : gf_handout_gives_memory(&handout, &held);
+    GfCulprit culprit = {tenant->job, gpus, has->cpus, has->memory, is_excused ? partition : NULL};
+    g_array_append_vals(is_excused ? node->excused : node->culprits, &culprit, 1);
 }
 
 static void strand(GfNodeCensus *node, GfGpuState from, gint64 gpus, GfCause cause)
@@ -83,7 +99,7 @@ static void strand(GfNodeCensus *node, GfGpuState from, gint64 gpus, GfCause cau
     node->gpus.by_state[GF_GPU_STRANDED] = node->gpus.by_cause[cause] = gpus;
 }
 
-static void count_starved(GfNodeCensus *node, const GPtrArray *tenants)
+static void count_starved(GfNodeCensus *node, const GfConfig *config, const GPtrArray *tenants)
 {
     GfFree free = {node->gpus.by_state[GF_GPU_USABLE], node->free_cpus, node->free_memory};
     GfStranding stranding = gf_stranding(free, node->share);
@@ -93,12 +109,13 @@ static void count_starved(GfNodeCensus *node, const GPtrArray *tenants)
         const GfAllocation *held = tenant->allocation;
         gint64 gpus = MAX(gf_gres_count(tenant->gres, "gpu"), gf_tenant_has_gpu(tenant));
         if (gf_stranding_blames(stranding, node->share, gpus, held->cpus, held->memory))
-            blame(node, tenant, gpus);
+            blame(node, config, tenant, gpus);
     }
 }
 
 /* --exclusive brings all of a node's GPUs. A job that named no number is taken to want them. */
-static void count_unasked(GfNodeCensus *node, const GfClusterIndex *index, const GPtrArray *tenants)
+static void count_unasked(GfNodeCensus *node, const GfConfig *config, const GfClusterIndex *index,
+                          const GPtrArray *tenants)
 {
     const GfTenant *tenant = tenants->len == 1 ? tenants->pdata[0] : NULL;
     if (!tenant || !gf_cluster_has_surplus(index, tenant->job) ||
@@ -108,7 +125,7 @@ static void count_unasked(GfNodeCensus *node, const GfClusterIndex *index, const
     if (asked >= node->gpus.total)
         return;
     strand(node, GF_GPU_IN_USE, node->gpus.total - asked, GF_CAUSE_WHOLE_NODE);
-    blame(node, tenant, asked);
+    blame(node, config, tenant, asked);
 }
 
 GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,
@@ -141,8 +158,8 @@ GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex
     node->gpus.by_state[GF_GPU_IN_USE] = total - free;
     node->gpus.by_state[GF_GPU_USABLE] = free;
     if (free > 0)
-        count_starved(node, tenants);
+        count_starved(node, snapshot->config, tenants);
     else
-        count_unasked(node, index, tenants);
+        count_unasked(node, snapshot->config, index, tenants);
     return node;
 }

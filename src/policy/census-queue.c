@@ -35,16 +35,22 @@ static gint64 give_back(gint64 free, gint64 held, gint64 shares)
     return free == GF_UNKNOWN ? free : free + MAX(held - shares, 0);
 }
 
+static GfFree take_back(GfFree free, const GArray *culprits, GfShare share)
+{
+    for (guint i = 0; i < culprits->len; i++) {
+        const GfCulprit *culprit = &g_array_index(culprits, GfCulprit, i);
+        gint64 gpus = MIN(culprit->gpus, G_MAXUINT16);
+        free.cpus = give_back(free.cpus, culprit->cpus, gpus * share.cpus);
+        free.memory = give_back(free.memory, culprit->memory, gpus * share.memory);
+    }
+    return free;
+}
+
 static GfFree relieve(const GfNodeCensus *node, gboolean is_hidden)
 {
     GfFree free = find_free(node);
     free.gpus += node->gpus.by_cause[GF_CAUSE_WHOLE_NODE];
-    for (guint i = 0; i < node->culprits->len; i++) {
-        const GfCulprit *culprit = &g_array_index(node->culprits, GfCulprit, i);
-        gint64 gpus = MIN(culprit->gpus, G_MAXUINT16);
-        free.cpus = give_back(free.cpus, culprit->cpus, gpus * node->share.cpus);
-        free.memory = give_back(free.memory, culprit->memory, gpus * node->share.memory);
-    }
+    free = take_back(take_back(free, node->culprits, node->share), node->excused, node->share);
     /* Where the culprits are hidden, the idle GPUs are still owed their shares. */
     if (is_hidden && node->gpus.by_state[GF_GPU_STRANDED] > 0) {
         gint64 owed = MIN(free.gpus, G_MAXUINT16);

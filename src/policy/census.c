@@ -47,6 +47,39 @@ static void add_caveats(GfCensus *census, const GfSnapshot *snapshot)
             gf_strings_add_once(census->caveats, doubt);
 }
 
+static void add_excuses(GfCensus *census, const GfNodeCensus *node)
+{
+    for (guint i = 0; i < node->excused->len; i++) {
+        const GfCulprit *job = &g_array_index(node->excused, GfCulprit, i);
+        const GfPair *pair = gf_census_excuse(node, job);
+        g_autofree char *setting = pair ? gf_span_text(pair->span) : NULL;
+        g_autofree char *place = pair ? gf_span_location(pair->span) : NULL;
+        g_autofree char *cause =
+            pair ? g_strdup_printf("%s (%s)", setting, place)
+                 : g_strdup(job->partition->whole_nodes ? "the default SelectType=select/linear"
+                                                        : "the lack of any DefMemPer*");
+        g_autofree char *caveat =
+            g_strdup_printf("in partition %s the cause is %s, so jobs that hold only what it gives "
+                            "them are not responsible",
+                            job->partition->name, cause);
+        gf_strings_add_once(census->caveats, caveat);
+    }
+}
+
+const GfPair *gf_census_excuse(const GfNodeCensus *node, const GfCulprit *job)
+{
+    const GfPartition *partition = job->partition;
+    const GfPartitionPairs *pairs = &partition->pairs;
+    if (partition->whole_nodes)
+        return pairs->whole_nodes;
+    if (node->cause == GF_CAUSE_MEMORY)
+        return job->gpus && partition->defaults.memory_per_gpu ? pairs->memory_per_gpu
+                                                               : pairs->memory;
+    if (job->gpus && partition->defaults.cpus_per_gpu)
+        return pairs->cpus_per_gpu;
+    return partition->whole_sockets ? pairs->unit : pairs->memory;
+}
+
 static void count_snapshot(GfCensus *census, GHashTable *counted, const GfSnapshot *snapshot)
 {
     g_autoptr(GPtrArray) states = g_ptr_array_new();
@@ -61,8 +94,10 @@ static void count_snapshot(GfCensus *census, GHashTable *counted, const GfSnapsh
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     GF_FOREACH (const GfNodeState, state, states) {
         GfNodeCensus *node = gf_census_of_node(snapshot, index, sharing, state);
-        if (node)
-            g_ptr_array_add(nodes, node);
+        if (!node)
+            continue;
+        g_ptr_array_add(nodes, node);
+        add_excuses(census, node);
     }
     gf_census_find_blocked(snapshot->cluster, nodes, census->blocked);
     g_ptr_array_extend(census->nodes, nodes, NULL, NULL);

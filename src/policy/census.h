@@ -19,6 +19,9 @@ GfSnapshot gf_census_parsed(const GPtrArray *snapshots, const GfSnapshot *snapsh
 GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,
                                 GHashTable *sharing, const GfNodeState *state);
 
+/* The setting that gave one of a node's excused jobs what it holds. NULL if it is a default. */
+const GfPair *gf_census_excuse(const GfNodeCensus *node, const GfCulprit *job);
+
 /* The names of the partitions in which a busy CPU can take another job, as a set. */
 GHashTable *gf_census_sharing_partitions(const GfConfig *config);
 /* Whether the scheduler runs out of that node's CPUs; of its memory. */

@@ -11,7 +11,7 @@ typedef struct {
 } Source;
 
 static void add_node(const Source *source, const char *name, const GPtrArray *gres, gint64 cpus,
-                     gint64 memory, const GPtrArray *partitions)
+                     gint64 memory, gint64 sockets, const GPtrArray *partitions)
 {
     GfPast *history = source->history;
     if (gf_names_add(&history->node_names, name) < history->nodes->len)
@@ -22,6 +22,7 @@ static void add_node(const Source *source, const char *name, const GPtrArray *gr
         .parts = gf_gres_count_shared(gres),
         .cpus = gf_census_counts_cpus(source->sharing, partitions) ? cpus : GF_UNKNOWN,
         .memory = gf_census_counts_memory(source->snapshot->config, memory) ? memory : GF_UNKNOWN,
+        .sockets = sockets,
         .share = gf_settings_share(source->snapshot->settings, partitions),
         .partitions = gf_names_add(&history->partitions, list),
     };
@@ -32,13 +33,24 @@ static void add_controllers_nodes(const Source *source)
 {
     GF_FOREACH (const GfNodeState, state, source->snapshot->cluster->nodes) {
         g_autoptr(GPtrArray) gres = gf_gres_items(state->gres);
-        add_node(source, state->name, gres, state->cpus, state->memory, state->partitions);
+        add_node(source, state->name, gres, state->cpus, state->memory, state->sockets,
+                 state->partitions);
+    }
+}
+
+static void add_handouts(GfPast *history, const GfConfig *config)
+{
+    GF_FOREACH (const GfPartition, partition, config->partitions) {
+        guint32 position = gf_names_add(&history->partitions, partition->name);
+        g_array_set_size(history->handouts, MAX(history->handouts->len, position + 1));
+        g_array_index(history->handouts, GfHandout, position) = gf_handout_of(partition);
     }
 }
 
 static void add_declared_nodes(const Source *source)
 {
     const GfConfig *config = source->snapshot->config;
+    add_handouts(source->history, config);
     g_autoptr(GHashTable) by_node = gf_multimap_new();
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     GF_FOREACH (const GfPartition, partition, config->partitions)
@@ -47,7 +59,7 @@ static void add_declared_nodes(const Source *source)
     GF_FOREACH (const GfNode, node, config->nodes) {
         const GPtrArray *partitions = g_hash_table_lookup(by_node, node->name);
         add_node(source, node->name, node->spec->gres, node->spec->usable_cpus,
-                 node->spec->usable_memory, partitions ? partitions : none);
+                 node->spec->usable_memory, node->spec->sockets, partitions ? partitions : none);
     }
 }
 

@@ -66,7 +66,7 @@ void gf_replay_tally(GfLosses *losses, GfLoss blameless)
     }
 
     for (GfBreakdown breakdown = GF_BY_PARTITION; breakdown < GF_BREAKDOWN_COUNT; breakdown++) {
-        if (blameless.all > 0)
+        if (blameless.all >= LEAST_LOSS)
             gf_losses_add_row(losses, breakdown, NULL)->loss = blameless;
         g_ptr_array_sort(losses->rows[breakdown], compare_rows);
     }

@@ -89,6 +89,29 @@ static void recount(Replay *replay, guint32 position)
             load->meter[cause] = (GfLoss){0};
 }
 
+static const GfHandout *handout_of(const GfLosses *losses, const GfPastJob *job)
+{
+    static const GfHandout nothing = {0};
+    const GArray *handouts = losses->history->handouts;
+    return job->partition < handouts->len ? &g_array_index(handouts, GfHandout, job->partition)
+                                          : &nothing;
+}
+
+static gboolean is_excused(const GfHandout *handout, const GfHolding *holding,
+                           const GfPastNode *node, GfCause cause)
+{
+    GfHeld held = {holding->gpus,
+                   holding->cpus,
+                   holding->memory,
+                   node->memory,
+                   node->sockets > 0 ? node->cpus / node->sockets : GF_UNKNOWN,
+                   node->share};
+    if (cause == GF_CAUSE_WHOLE_NODE)
+        return handout->whole_nodes;
+    return cause == GF_CAUSE_CPUS ? gf_handout_gives_cpus(handout, &held)
+                                  : gf_handout_gives_memory(handout, &held);
+}
+
 static void judge(Replay *replay, guint32 position, guint32 on, const GfHolding *held)
 {
     const GfPastJob *job = job_at(replay->losses, position);
@@ -97,6 +120,9 @@ static void judge(Replay *replay, guint32 position, guint32 on, const GfHolding 
     GfJobOutcome *outcome = &replay->losses->outcomes[position];
     guint would =
         outcome->would | gf_holding_judge(held, node, line->share, &replay->loads[on].held);
+    /* The submit policy passes every job where nodes are given out whole. */
+    if (handout_of(replay->losses, job)->whole_nodes)
+        would = 0;
     if (job->gpus == 0 && job->parts == 0 && line->has_only_gpu_nodes)
         would |= 1U << GF_WOULD_STOP_NO_GPU;
     if (would & 1U << GF_WOULD_REFUSE_RESERVE)
@@ -110,6 +136,7 @@ static void judge(Replay *replay, guint32 position, guint32 on, const GfHolding 
 static void move_job(Replay *replay, guint32 position, int change)
 {
     const GfPastJob *job = job_at(replay->losses, position);
+    const GfHandout *handout = handout_of(replay->losses, job);
     for (guint place = 0; place < job->places; place++) {
         guint32 on =
             g_array_index(replay->losses->history->places, guint32, job->first_place + place);
@@ -120,8 +147,11 @@ static void move_job(Replay *replay, guint32 position, int change)
         read_meter(replay, on);
         gf_holding_add(&load->held, &held, change);
         for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
-            gf_loss_add(&replay->losses->outcomes[position].loss, load->meter[cause],
-                        (double)(-change * held.excess[cause]));
+            if (held.excess[cause] > 0)
+                gf_loss_add(is_excused(handout, &held, node_at(replay, on), cause)
+                                ? &replay->blameless
+                                : &replay->losses->outcomes[position].loss,
+                            load->meter[cause], (double)(-change * held.excess[cause]));
         recount(replay, on);
     }
 }

@@ -187,6 +187,10 @@ static gboolean judge(GfRuling *ruling, const GfSite *site, const GfJobRequest *
     g_autoptr(GPtrArray) hearings = g_ptr_array_new_with_free_func(hearing_free);
     if (!gf_demand_init(&demand, request, error))
         return FALSE;
+    /* Where Slurm lets a job choose the cores that are set aside, that job gets whole nodes. */
+    const GfPair *choice = gf_config_find(site->config, GF_ROLE_SLURM, "AllowSpecResourcesUsage");
+    demand.job.exclusive |=
+        request->has_core_spec && choice && gf_config_parse_boolean(choice->value) == GF_YES;
     ruling->has_gres = demand.gres->len > 0;
     g_autoptr(GPtrArray) queues = find_queues(site, request->partitions, error);
     if (!queues)

@@ -18,13 +18,15 @@ char *gf_census_verdict(const GfCensus *census)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%" PRId64 " of %" PRId64 " GPU%s %s stranded", stranded, gpus->total,
                     gf_plural(gpus->total), stranded == 1 ? "is" : "are");
-    const char *separator = ": ";
+    const char *separator = ": ", *whole = " requests";
+    GF_FOREACH (const GfNodeCensus, node, census->nodes)
+        if (node->cause == GF_CAUSE_WHOLE_NODE && node->excused->len > 0)
+            whole = "s";
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++) {
         if (gpus->by_cause[cause] == 0)
             continue;
         g_string_append_printf(text, "%s%" PRId64 " by %s%s", separator, gpus->by_cause[cause],
-                               gf_cause_words[cause],
-                               cause == GF_CAUSE_WHOLE_NODE ? " requests" : "");
+                               gf_cause_words[cause], cause == GF_CAUSE_WHOLE_NODE ? whole : "");
         separator = ", ";
     }
     if (gpus->by_state[GF_GPU_UNKNOWN] > 0)

@@ -9,12 +9,6 @@ void gf_report_text(GString *out, const GfAudit *audit, gboolean colour);
 
 json_t *gf_report_json(const GfAudit *audit);
 
-/*
- * The edits of the findings at or above a severity. `directory` holds slurm.conf, and may be NULL.
- */
-void gf_report_patch(GString *out, const GfAudit *audit, GfSeverity level, const char *directory,
-                     gboolean configless);
-
 /* The line in which a span starts, made printable and cut to a width. Columns count from 0. */
 typedef struct {
     char *text;

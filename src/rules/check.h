@@ -75,6 +75,12 @@ gboolean gf_check_is_silenced(const GfCheck *check, const char *node);
 /* Marks a fix as one that kills GPU jobs, and names those now on the nodes. */
 void gf_check_warn_of_drain(const GfCheck *check, GfFinding *finding, const GPtrArray *nodes);
 
+/* Quotes a problem, and what it clashes with. Adds its replacement, if any, as an edit. */
+void gf_finding_add_problem(GfFinding *finding, const GfProblem *problem, const char *remark);
+
+/* Quotes the setting by which a partition gives out whole nodes, and says how to change it. */
+void gf_finding_add_whole_nodes(GfFinding *finding, const GfPartition *partition);
+
 /* An array that borrows one name. */
 GPtrArray *gf_one_node(const char *name);
 
@@ -82,6 +88,7 @@ GPtrArray *gf_one_node(const char *name);
 
 /* validity.c */
 void gf_rule_config_invalid(GfCheck *check);
+void gf_rule_config_ignored(GfCheck *check);
 void gf_rule_config_obsolete(GfCheck *check);
 void gf_rule_config_not_applied(GfCheck *check);
 void gf_rule_evidence_incomplete(GfCheck *check);
@@ -89,6 +96,14 @@ void gf_rule_evidence_incomplete(GfCheck *check);
 void gf_rule_devices_unconstrained(GfCheck *check);
 void gf_rule_cores_unconstrained(GfCheck *check);
 void gf_rule_memory_unconstrained(GfCheck *check);
+void gf_rule_cgroup_plugin_wrong(GfCheck *check);
+/* defaults.c, unshared.c, unreachable.c, affinity.c */
+void gf_rule_default_too_large(GfCheck *check);
+void gf_rule_memory_undeclared(GfCheck *check);
+void gf_rule_default_takes_node(GfCheck *check);
+void gf_rule_partition_exclusive(GfCheck *check);
+void gf_rule_gpu_unreachable(GfCheck *check);
+void gf_rule_gpu_affinity_wrong(GfCheck *check);
 /* scheduling.c */
 void gf_rule_memory_unscheduled(GfCheck *check);
 void gf_rule_jobs_untracked(GfCheck *check);
@@ -107,6 +122,7 @@ void gf_rule_gres_type_unlisted(GfCheck *check);
 void gf_rule_gres_unknown_node(GfCheck *check);
 void gf_rule_gres_duplicate_file(GfCheck *check);
 void gf_rule_gres_cores_wrong(GfCheck *check);
+void gf_rule_gpu_no_consume(GfCheck *check);
 /* gpu-parts.c */
 void gf_rule_mig_files_wrong(GfCheck *check);
 void gf_rule_mig_layout_changed(GfCheck *check);

@@ -2,6 +2,7 @@
 #include "rules/check.h"
 
 #include "model/effective.h"
+#include "model/text.h"
 
 #define NEXT_STEP "a running job can get the limit at its next step"
 
@@ -96,4 +97,26 @@ void gf_rule_memory_unconstrained(GfCheck *check)
     check_constraint(check, "ConstrainRAMSpace", GF_SEVERITY_WARNING,
                      "a job on " GF_NODES " can take more memory than it was given", NULL,
                      NEXT_STEP);
+}
+
+void gf_rule_cgroup_plugin_wrong(GfCheck *check)
+{
+    const GfPair *pair = gf_config_find(check->config, GF_ROLE_CGROUP, "CgroupPlugin");
+    gint64 wanted = pair ? gf_text_number_between(pair->value, "cgroup/v", "") : GF_UNKNOWN;
+    gint64 present = check->snapshot->machine->host->cgroup_version;
+    if (!pair && !check->config->files[GF_ROLE_CGROUP].complete)
+        gf_check_skip(check, "cgroup.conf, or a part of it, is missing");
+    if (wanted == GF_UNKNOWN || wanted == present)
+        return;
+    if (present == GF_UNKNOWN ||
+        gf_config_find(check->config, GF_ROLE_CGROUP, "CgroupMountpoint")) {
+        gf_check_skip(check, "it is not known which cgroups slurmd finds");
+        return;
+    }
+    GfFinding *finding = gf_check_report_on(
+        check, GF_SEVERITY_ERROR, check->view->name,
+        "slurmd cannot start on " GF_NODES ", which has cgroup v%" PRId64, present);
+    gf_finding_quote(finding, pair->span, "%s", "");
+    gf_finding_step(finding, "set CgroupPlugin=autodetect in cgroup.conf, and restart slurmd");
+    gf_finding_edit(finding, gf_pair_value_span(pair), "autodetect");
 }

@@ -128,9 +128,14 @@ static void check_shares(GfCheck *check, const GfNodeGroup *group, const char *n
                                  "%s is on no GPU line", file);
     }
     /* With no line at all, Slurm spreads slurm.conf's count over the GPUs. */
-    if (last && listed != declared && (last->nodes || check->gpu_nodes->len == group->names->len))
-        gf_finding_quote(report_shares(check, group, name), last->statement->span,
-                         "%" PRId64 " listed", listed);
+    if (!last || listed == declared || (!last->nodes && check->gpu_nodes->len != group->names->len))
+        return;
+    GfFinding *finding = report_shares(check, group, name);
+    gf_finding_quote(finding, last->statement->span, "%" PRId64 " listed", listed);
+    const GfPair *count = gf_statement_find(last->statement, "Count");
+    g_autofree char *total = g_strdup_printf("%" PRId64, declared);
+    if (count && last->count == listed && (!last->nodes || last->node_count == group->names->len))
+        gf_finding_edit(finding, gf_pair_value_span(count), total);
 }
 
 void gf_rule_shard_mismatch(GfCheck *check)

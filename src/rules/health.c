@@ -52,7 +52,8 @@ static void sort_errors(GfHealth *health, const GfSnapshot *snapshot,
         gboolean is_sure = !is_guess || g_str_equal(rule, CERTAIN_RULE);
         if (is_common(health, of_files, rule))
             gf_strings_add_once(health->common, rule);
-        else if (settings->rules->len == 0 || gf_strings_contain(settings->rules, rule))
+        else if (!gf_rule_find(rule)->never_drains &&
+                 (settings->rules->len == 0 || gf_strings_contain(settings->rules, rule)))
             gf_strings_add_once(is_sure ? health->own : health->unsure, rule);
     }
 }

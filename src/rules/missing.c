@@ -2,6 +2,7 @@
 #include "rules/counts.h"
 
 #include "model/effective.h"
+#include "model/gres.h"
 
 #define MISSING                                                                                    \
     "Slurm expects more GPUs on " GF_NODES " than it can find, so it will not use the node"
@@ -14,6 +15,23 @@ static void add_count_fix(GfCheck *check, GfFinding *finding, const GPtrArray *n
     gf_check_warn_of_drain(check, finding, nodes);
     gf_finding_step(finding, "then restore the GPUs or their gres.conf lines, or lower Gres=");
     gf_finding_step(finding, "then restart slurmctld and slurmd, and resume the node");
+}
+
+/* Whether the cause is an AutoDetect that Slurm passes over. If so, adds that with its fix. */
+static gboolean blame_autodetect(const GfConfig *config, GfFinding *finding,
+                                 const GfNodeGroup *group)
+{
+    const GfPair *pair = gf_effective_autodetect_pair(config, group->records);
+    GF_FOREACH (const GfProblem, problem, config->ignored) {
+        if (!pair || problem->span.source != pair->span.source ||
+            problem->span.start != pair->span.start)
+            continue;
+        gf_counts_quote_declared(finding, group->spec);
+        gf_finding_add_problem(finding, problem, problem->cause);
+        gf_finding_step(finding, "correct AutoDetect, restart slurmd, and resume the node");
+        return TRUE;
+    }
+    return FALSE;
 }
 
 static GfFinding *report_local(GfCheck *check)
@@ -60,6 +78,8 @@ void gf_rule_gpu_missing(GfCheck *check)
     GF_FOREACH (const GfMismatch, mismatch, mismatches) {
         GfFinding *finding =
             gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes, MISSING);
+        if (blame_autodetect(check->config, finding, mismatch->group))
+            continue;
         gf_mismatch_quote(mismatch, finding);
         add_count_fix(check, finding, mismatch->nodes);
     }
@@ -87,6 +107,28 @@ static void quote_type(GfFinding *finding, const GfGresRecord *record)
                      type ? "slurm.conf has no room for these" : "no Type");
 }
 
+/* Jobs ask by slurm.conf's name. So where that has one type, gres.conf's lines get it. */
+static void mend_type(const GfCheck *check, GfFinding *finding, const GfMismatch *mismatch,
+                      const GfGresRecord *record)
+{
+    const char *wanted = NULL;
+    GF_FOREACH (const GfGres, gres, mismatch->group->spec->gres) {
+        if (!g_str_equal(gres->name, "gpu"))
+            continue;
+        if (wanted || !gres->type)
+            return;
+        wanted = gres->type;
+    }
+    guint served = record->nodes ? record->node_count : check->gpu_nodes->len;
+    if (!wanted || mismatch->doubtful || served != mismatch->group->names->len)
+        return;
+    const GfPair *type = gf_statement_find(record->statement, "Type");
+    GfSpan line = record->statement->span;
+    g_autofree char *pair = g_strconcat(" Type=", wanted, NULL);
+    gf_finding_edit(finding, type ? type->span : (GfSpan){line.source, line.end, line.end},
+                    type ? pair + 1 : pair);
+}
+
 void gf_rule_gres_type_mismatch(GfCheck *check)
 {
     /* Only the hardware tells which types AutoDetect finds. */
@@ -99,8 +141,10 @@ void gf_rule_gres_type_mismatch(GfCheck *check)
         GfFinding *finding =
             gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes, WRONG_TYPE);
         gf_counts_quote_declared(finding, mismatch->group->spec);
-        GF_FOREACH (const GfSlot, slot, mismatch->map->dropped)
+        GF_FOREACH (const GfSlot, slot, mismatch->map->dropped) {
             quote_type(finding, slot->record);
+            mend_type(check, finding, mismatch, slot->record);
+        }
         gf_finding_step(finding,
                         "use the same type in both files, and restart slurmctld and slurmd");
     }

@@ -32,6 +32,7 @@ typedef struct {
     guint needs;
     guint uses; /* GfNeeds: files and lists without which it runs, but cannot pass */
     GfScope scope;
+    gboolean never_drains; /* a node with its error still runs jobs, or is out of service already */
     const char *summary;
     const char *story; /* what goes wrong, and how the rule tells */
     const char *fix;

@@ -5,9 +5,36 @@
 #include "model/text.h"
 #include "policy/census.h"
 
+static void blame_settings(GfFinding *finding, const GfNodeCensus *node)
+{
+    for (guint i = 0; i < node->excused->len; i++) {
+        const GfCulprit *job = &g_array_index(node->excused, GfCulprit, i);
+        const GfPair *pair = gf_census_excuse(node, job);
+        if (job->partition->whole_nodes) {
+            gf_finding_add_whole_nodes(finding, job->partition);
+        } else if (pair) {
+            gf_finding_quote(finding, pair->span, "gives jobs more than their GPUs' shares");
+            gf_finding_step(finding, "change %s, so that each GPU keeps its share", pair->key);
+        } else {
+            gf_finding_quote(finding, job->partition->statement->pairs[0].span,
+                             "has no DefMemPer*, so a job without --mem gets all the memory");
+            gf_finding_step(finding, "set DefMemPerCPU or DefMemPerGPU");
+        }
+    }
+}
+
 static void report_whole_node(GfCheck *check, const GfNodeCensus *node)
 {
     gint64 gpus = node->gpus.by_state[GF_GPU_STRANDED];
+    if (node->excused->len > 0) {
+        blame_settings(
+            gf_check_report_on(check, GF_SEVERITY_NOTE, node->state->name,
+                               "%" PRId64 " GPU%s on " GF_NODES " went to a job that did "
+                               "not ask for as many, as its partition gives out whole nodes",
+                               gpus, gf_plural(gpus)),
+            node);
+        return;
+    }
     const GfCulprit *culprit = &g_array_index(node->culprits, GfCulprit, 0);
     g_autofree char *job = gf_job_describe(culprit->job);
     GfFinding *finding = gf_check_report_on(
@@ -17,6 +44,9 @@ static void report_whole_node(GfCheck *check, const GfNodeCensus *node)
     gf_finding_fact(finding, "taken by", "%s asked for %" PRId64 " of %" PRId64 " GPUs on %s", job,
                     culprit->gpus, node->gpus.total, node->state->name);
     gf_numbers_add(finding->jobs, culprit->job->id);
+    if (!check->config->files[GF_ROLE_SLURM].complete && check->config->partitions->len == 0)
+        gf_finding_fact(finding, "unless",
+                        "its partition gives out whole nodes; slurm.conf would tell");
     gf_finding_step(finding, "leave out --exclusive, or use all of the node's GPUs");
 }
 
@@ -46,6 +76,9 @@ static void report_starved(GfCheck *check, const GfNodeCensus *node)
                     free, gf_plural(free), by_cpus ? node->free_cpus : node->free_memory,
                     by_cpus ? "CPUs" : "MiB", by_cpus ? node->share.cpus : node->share.memory);
     blame_jobs(finding, node);
+    blame_settings(finding, node);
+    if (node->excused->len > 0 && node->culprits->len == 0)
+        return;
 
     if (is_idle)
         gf_finding_step(finding, "if a GPU can do with less, lower [share] in gpufence.conf");

@@ -8,7 +8,8 @@ const GfRule gf_rules[] = {
         .uses = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF | GF_NEEDS_CGROUP_CONF,
         .summary = "Slurm will refuse a line of slurm.conf, gres.conf or cgroup.conf",
         .story =
-            "An unknown key, a value of the wrong kind, stray text, a missing or looping Include, "
+            "An unknown key, word or plugin, settings that clash, stray text, a missing or looping "
+            "Include, "
             "or a repeated node stops the daemons at their next start or reconfigure. Those that "
             "run now carry on, so the mistake can lie unseen for weeks. Where the release is "
             "known, keys that it does not have count too. The rest of the file is still audited.",
@@ -224,6 +225,85 @@ const GfRule gf_rules[] = {
         .fix = "Upgrade to the release that the finding names.",
     },
     {
+        .name = "default-too-large",
+        .run = gf_rule_default_too_large,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .never_drains = TRUE,
+        .summary = "a job that asks only for a GPU gets more than a node has, or a limit allows",
+        .story =
+            "The rule works out what `srun --gres=gpu:1` gets in each partition, from DefMemPer* "
+            "and DefCpuPerGPU, in whole cores, sockets or nodes. It compares that with each GPU "
+            "node, MaxMemPer* and MaxCPUsPer*. Slurm refuses such a job with \"Requested node "
+            "configuration is not available\", or leaves it pending. A maximum is no default: "
+            "without one the job asks for all of a node's memory. It is an error if a default "
+            "fits no GPU node of the partition, and otherwise a warning.",
+        .fix = "Lower the default, or give the partition one of its own.",
+    },
+    {
+        .name = "memory-undeclared",
+        .run = gf_rule_memory_undeclared,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .never_drains = TRUE,
+        .summary = "a GPU node has no RealMemory, so Slurm takes it to have 1 MiB",
+        .story =
+            "Slurm goes by slurm.conf, not by what the node has. It refuses each job that asks "
+            "for memory, even where it does not schedule memory. It is an error if a default "
+            "makes every job ask, or if a cgroup holds jobs to that 1 MiB.",
+        .fix = "Set RealMemory a little below what `slurmd -C` prints on the node, and restart "
+               "slurmctld and slurmd.",
+    },
+    {
+        .name = "default-takes-node",
+        .run = gf_rule_default_takes_node,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "a job that asks only for a GPU leaves no room on its node for a second",
+        .story =
+            "Where memory is scheduled and no DefMemPer* is set, a job without --mem gets all "
+            "of a node's memory. The other GPUs sit idle, and jobs wait with Reason=Resources. "
+            "A default of more than half of the node's memory or CPUs does the same, as do "
+            "CR_Socket on a node of one socket, and a NodeName line that gives no CPUs.",
+        .fix = "Set DefMemPerCPU or DefMemPerGPU to at most the node's memory divided by its CPUs "
+               "or GPUs. Tell users first: a job that needs more must then ask for it.",
+    },
+    {
+        .name = "partition-exclusive",
+        .run = gf_rule_partition_exclusive,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "a partition gives each job whole nodes, however few GPUs it asks for",
+        .story = "OverSubscribe=EXCLUSIVE does so, as do its old spelling Shared=EXCLUSIVE, "
+                 "Exclusive=NODE, Exclusive=TOPO and ExclusiveTopo=YES. So does select/linear, "
+                 "which is the default before Slurm 23.11. It is a note if another partition "
+                 "shares the same nodes out, or if a node is kept only for one user at a time.",
+        .fix = "Set OverSubscribe=NO and SelectType=select/cons_tres. A job can still ask for "
+               "--exclusive. If whole nodes are meant, silence the rule in gpufence.conf.",
+    },
+    {
+        .name = "gpu-no-consume",
+        .run = gf_rule_gpu_no_consume,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "GPUs are declared no_consume, so more GPU jobs start than there are GPUs",
+        .story = "Slurm never counts such a GRES as used. Jobs keep starting, and those for which "
+                 "no device is left get an empty IDX and no GPU.",
+        .fix = "Remove no_consume. To let jobs share a GPU, use shards.",
+    },
+    {
+        .name = "gpu-unreachable",
+        .run = gf_rule_gpu_unreachable,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "slurm.conf keeps ordinary jobs off a GPU node",
+        .story = "The node is in no partition, or is declared DOWN, DRAIN, FAIL or FUTURE. Or each "
+                 "of its partitions is not UP, is for root or reservations only, or has a node "
+                 "limit that no job can meet. That may be meant, so it is a note, unless it holds "
+                 "for every GPU node. An only partition that is not the default is a warning too.",
+        .fix = "Put the node in a partition that is open, and run `scontrol reconfigure`.",
+    },
+    {
         .name = "cores-unconstrained",
         .run = gf_rule_cores_unconstrained,
         .needs = GF_NEEDS_SLURM_CONF,
@@ -336,6 +416,34 @@ const GfRule gf_rules[] = {
                  "make the node invalid. Part of a socket narrows the cores that a GPU's jobs can "
                  "get, and Slurm 24.11 and later refuse it.",
         .fix = "List all the cores of the GPU's socket, or leave Cores= out.",
+    },
+    {
+        .name = "gpu-affinity-wrong",
+        .run = gf_rule_gpu_affinity_wrong,
+        .uses = GF_NEEDS_GPU_LIST,
+        .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .never_drains = TRUE,
+        .summary =
+            "the cores near a GPU are part of a socket, or too few for RestrictedCoresPerGPU",
+        .story = "AutoDetect ties a GPU to the cores of its NUMA node. With several of those in a "
+                 "socket, as on AMD's processors, that is part of a socket: it limits the GPU's "
+                 "jobs, and from Slurm 24.11 makes the node invalid. The rule reads the GPU's "
+                 "local_cpulist on the node. RestrictedCoresPerGPU makes a node invalid too, "
+                 "unless each GPU is tied to enough cores of its own.",
+        .fix =
+            "Set SlurmdParameters=l3cache_as_socket or numa_node_as_socket, and declare the "
+            "sockets that `slurmd -C` then prints. Or set AutoDetect=off, and list each GPU with "
+            "File= and the Cores= of its whole socket.",
+    },
+    {
+        .name = "cgroup-plugin-wrong",
+        .run = gf_rule_cgroup_plugin_wrong,
+        .needs = GF_NEEDS_NODE,
+        .never_drains = TRUE,
+        .summary = "CgroupPlugin names another version of cgroups than the node has",
+        .story = "slurmd then ends as it starts. This often follows an upgrade of the operating "
+                 "system, as newer ones boot with cgroup v2.",
+        .fix = "Set CgroupPlugin=autodetect in cgroup.conf, and restart slurmd.",
     },
     {
         .name = "mig-files-wrong",
@@ -505,6 +613,17 @@ const GfRule gf_rules[] = {
             "another copy of it. Until they agree, the node behaves as it did before the change.",
         .fix = "Drain the node, as the new count kills its GPU jobs. Then restart slurmctld and "
                "slurmd with the same file.",
+    },
+    {
+        .name = "config-ignored",
+        .run = gf_rule_config_ignored,
+        .uses = GF_NEEDS_SLURM_CONF | GF_NEEDS_GRES_CONF,
+        .scope = GF_SCOPE_FILES,
+        .summary = "Slurm starts, but passes over a value or puts another in its place",
+        .story = "An unknown AutoDetect, flag or GRES name does nothing. A CPU count that is not "
+                 "the node's cores or threads is replaced, as is a reserve for the system that "
+                 "would leave nothing for jobs. Slurm logs one line at most.",
+        .fix = "Correct or remove the value, and restart slurmctld and slurmd.",
     },
     {
         .name = "config-obsolete",

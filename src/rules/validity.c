@@ -11,6 +11,19 @@ static gboolean has_any_file(GfCheck *check)
     return check->snapshot->sources->len > 0;
 }
 
+void gf_finding_add_problem(GfFinding *finding, const GfProblem *problem, const char *remark)
+{
+    gf_finding_quote(finding, problem->span, "%s", remark);
+    if (problem->other.source)
+        gf_finding_quote(finding, problem->other, "%s", "");
+    if (problem->unless)
+        gf_finding_fact(finding, "unless", "%s", problem->unless);
+    if (problem->replacement && *problem->replacement)
+        gf_finding_edit(finding, problem->span, problem->replacement);
+    else if (problem->replacement)
+        gf_finding_drop(finding, problem->span);
+}
+
 void gf_rule_config_invalid(GfCheck *check)
 {
     if (!has_any_file(check))
@@ -19,12 +32,14 @@ void gf_rule_config_invalid(GfCheck *check)
         if (problem->refused_from)
             continue;
         g_autofree char *place = gf_span_location(problem->span);
+        /* A site with plugins of its own most often has a folder for them. */
+        gboolean is_doubtful =
+            problem->unless && gf_config_find(check->config, GF_ROLE_SLURM, "PluginDir");
         GfFinding *finding =
-            gf_check_report(check, GF_SEVERITY_ERROR, NULL, "%s: %s", place, problem->cause);
-        gf_finding_quote(finding, problem->span, "%s", "");
+            gf_check_report(check, is_doubtful ? GF_SEVERITY_WARNING : GF_SEVERITY_ERROR, NULL,
+                            "%s: %s", place, problem->cause);
+        gf_finding_add_problem(finding, problem, "");
         gf_finding_step(finding, "correct this before Slurm next reads the file");
-        if (problem->replacement)
-            gf_finding_edit(finding, problem->span, problem->replacement);
     }
     if (check->config->problems_omitted > 0) {
         GfFinding *finding =
@@ -32,6 +47,19 @@ void gf_rule_config_invalid(GfCheck *check)
                             check->config->problems_omitted);
         gf_finding_fact(finding, "listed", "the first %u", check->config->problems->len);
         gf_finding_step(finding, "correct those, and check again");
+    }
+}
+
+void gf_rule_config_ignored(GfCheck *check)
+{
+    if (!has_any_file(check))
+        return;
+    GF_FOREACH (const GfProblem, problem, check->config->ignored) {
+        g_autofree char *place = gf_span_location(problem->span);
+        GfFinding *finding =
+            gf_check_report(check, GF_SEVERITY_WARNING, NULL, "%s: %s", place, problem->cause);
+        gf_finding_add_problem(finding, problem, "Slurm passes over this");
+        gf_finding_step(finding, "correct or remove it, and restart slurmctld and slurmd");
     }
 }
 

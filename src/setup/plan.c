@@ -279,7 +279,7 @@ static gboolean check_site(GfPlan *plan, GError **error)
     if (!file->source)
         return gf_fail(error, "no slurm.conf was found; set SLURM_CONF");
     GF_FOREACH (const GfProblem, problem, config->problems) {
-        if (problem->refused_from)
+        if (problem->refused_from || problem->unless)
             continue;
         g_autofree char *place = gf_span_location(problem->span);
         return gf_fail(error, "Slurm would not restart: %s: %s", place, problem->cause);

@@ -81,7 +81,7 @@ offers_each() {
     command -v zsh >/dev/null || skip 'it needs zsh'
     local names offers at
     mapfile -t names < <(commands)
-    local lines=("${names[@]/%/ --}" '' 'fence ' 'explain gpu-un' 'check --fail-on=w')
+    local lines=("${names[@]/%/ --}" '' 'fence ' 'explain gpu-unm' 'check --fail-on=w')
     mapfile -t offers < <(timeout 100 zsh -f "$top/tests/helpers/complete.zsh" "$top/completion" \
         "${lines[@]/#/gpufence }")
     for at in "${!names[@]}"; do

@@ -61,3 +61,22 @@ apply() {
     exits 0 gpufence check --diff site
     equal "$printed" ''
 }
+
+@test "GPUs that only gres.conf has get GresTypes as well as Gres" {
+    edit site/slurm.conf '/^GresTypes/d; s/ Gres=gpu:4//'
+    apply site
+    reports '[.findings, .summary.gpus]' '[[],4]'
+    contains "$(<site/slurm.conf)" GresTypes=gpu
+}
+
+@test "a finding that no edit can end is named in the patch" {
+    edit site/slurm.conf '/^GresTypes/d; s/ RealMemory=256000//'
+    apply site
+    reports '[.findings[].rule]' '["memory-undeclared"]'
+    contains "$(<fix.patch)" 'This patch leaves memory-undeclared'
+}
+
+@test "sites that are broken at random are clean after one patch" {
+    report=$("$top/tests/helpers/broken-sites" "$build/src/gpufence" "${GPUFENCE_SEED:-1}" "${GPUFENCE_SITES:-100}")
+    reports '[.failed, .patched > .sites * 0.9]' '[0,true]'
+}

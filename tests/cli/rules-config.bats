@@ -27,7 +27,7 @@ source "$BATS_TEST_DIRNAME/../helpers/site.bash"
     append site/slurm.conf 'SlurmdDebgu=info'
     edit site/cgroup.conf '/Devices/d'
     audit site
-    fires config-invalid error slurm.conf:13 'did you mean SlurmdDebug?'
+    fires config-invalid error slurm.conf:14 'did you mean SlurmdDebug?'
     fires devices-unconstrained error
 }
 

@@ -71,7 +71,8 @@ slurmd_runs_with() {
     fires gpu-unmanaged error 'on pod-0 ' "set Gres=gpu:4 in the node's slurmd --conf" 'scontrol delete'
     fires gpu-missing error 'on pod-1 ' 'slurmd --conf' 'NodeName=pod-1 Gres=gpu:5: 5 configured'
     fires gres-cores-wrong error 'pod-[0-2]'
-    prints_nothing bash -c "'$build/src/gpufence' check --diff site || (( \$? == 1 ))"
+    exits 1 gpufence check --diff site
+    equal "$(grep '^+++' <<<"$printed")" '+++ b/gres.conf'
 }
 
 @test "a dynamic node joins NodeSets by its features, in an anonymized snapshot too" {

@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 # policy LINE...
 policy() {
-    grep -q DefMemPerCPU site/slurm.conf ||
+    grep -q DefMemPerCPU=100 site/slurm.conf ||
         append site/slurm.conf DefMemPerCPU=100 'PartitionName=gpu Nodes=gpu1'
     write gpufence.conf '[submit]' "$@"
 }

@@ -78,7 +78,7 @@ shows_none() {
     passes config-invalid
     append site/slurm.conf "${kept[@]}" 'JobCompPass=two s3cr3t'
     audit site
-    fires config-invalid error 'slurm.conf:21' 'needs double quotes'
+    fires config-invalid error 'slurm.conf:22' 'needs double quotes'
     exits 0 gpufence snapshot site
     for line in "${kept[@]}" 'token=***,enable_configless'; do
         says "$line\""
@@ -90,7 +90,7 @@ shows_none() {
     edit site/cgroup.conf '/Devices/d'
     printf '# password: s3cr3t' >>site/cgroup.conf
     shows_none gpufence check site --diff
-    says $'Line 12 of slurm.conf has a password or key, so this patch leaves it alone. Change it by hand to:\n#   AccountingStoragePass=***'
+    says $'Line 13 of slurm.conf has a password or key, so this patch leaves it alone. Change it by hand to:\n#   AccountingStoragePass=***'
     patch --quiet --fuzz 0 --strip 1 --directory site <<<"$printed"
     contains "$(<site/cgroup.conf)" $'ConstrainDevices=yes\n# password: s3cr3t'
 }

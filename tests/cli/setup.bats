@@ -324,6 +324,7 @@ refuses() {
 
 @test "a record of format 1 is carried on, and undone whole" {
     machine
+    edit $slurm/slurm.conf /^DefMemPerCPU/d
     append $slurm/slurm.conf 'schedulerparameters = defer'
     write $slurm/cgroup.conf ConstrainCores=yes
     remember
@@ -420,7 +421,7 @@ refuses() {
     edit $slurm/slurm.conf 's|proctrack/cgroup|proctrack/pgid|'
     refuses 'jobs have no cgroups'
     append $slurm/slurm.conf Bogus=1
-    refuses 'Slurm would not restart: slurm.conf:12'
+    refuses 'Slurm would not restart: slurm.conf:13'
 }
 
 @test "it refuses what it cannot mean, and a link that leads out of --sysroot" {

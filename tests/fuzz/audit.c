@@ -10,6 +10,7 @@
 #include "report/census.h"
 #include "report/metrics.h"
 #include "report/page.h"
+#include "report/patch.h"
 #include "report/report.h"
 #include "report/who.h"
 #include "rules/rules.h"
@@ -38,7 +39,11 @@ static void write_reports(GfSnapshot *snapshot)
     gf_page_write(out, &(GfPage){.audit = audit, .census = census});
     g_assert_null(strchr(out->str, '\033'));
     gf_report_metrics(out, audit, census, snapshots, NULL, 0);
-    gf_report_patch(out, audit, GF_SEVERITY_NOTE, snapshot->directory, snapshot->configless);
+    /* One round, which leaves the snapshot as it is. */
+    g_autoptr(GfPatch) patch = gf_patch_new(GF_SEVERITY_NOTE);
+    g_autoptr(GPtrArray) untouched = g_ptr_array_new();
+    gf_patch_add_round(patch, audit, untouched);
+    gf_patch_write(out, patch, audit, snapshot);
 }
 
 void fuzz_audit(GfSnapshot *snapshot)

@@ -23,7 +23,8 @@ setup() {
         'NodeName=DEFAULT Sockets=2 CoresPerSocket=10 RealMemory=256000' \
         'NodeName=cpu1' \
         'NodeName=gpu1 Gres=gpu:4' \
-        'PartitionName=all Nodes=ALL Default=YES'
+        'PartitionName=all Nodes=ALL Default=YES' \
+        DefMemPerCPU=2000
     write site/gres.conf 'NodeName=gpu1 Name=gpu File=/dev/nvidia[0-3]'
     write site/cgroup.conf ConstrainCores=yes ConstrainRAMSpace=yes ConstrainDevices=yes
 

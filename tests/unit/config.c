@@ -1,6 +1,7 @@
 /* Slurm's files at random, through the reader, the rules and every report. */
 #include "collect/conf-reader.h"
 #include "model/anonymize.h"
+#include "report/patch.h"
 #include "report/report.h"
 #include "rules/rules.h"
 #include "unit.h"
@@ -67,7 +68,11 @@ static char *write_reports(GfSnapshot *snapshot)
     GString *out = g_string_new(NULL);
     gf_report_text(out, audit, FALSE);
     g_assert_true(g_utf8_validate(out->str, -1, NULL));
-    gf_report_patch(out, audit, GF_SEVERITY_NOTE, "/etc/slurm", FALSE);
+    /* One round, which leaves the snapshot as it is. */
+    g_autoptr(GfPatch) patch = gf_patch_new(GF_SEVERITY_NOTE);
+    g_autoptr(GPtrArray) untouched = g_ptr_array_new();
+    gf_patch_add_round(patch, audit, untouched);
+    gf_patch_write(out, patch, audit, snapshot);
     g_autoptr(json_t) json = gf_report_json(audit);
     g_assert_cmpuint(json_array_size(json_object_get(json, "findings")), ==, audit->findings->len);
     return g_string_free(out, FALSE);

@@ -1,0 +1,18 @@
+#!/usr/bin/env bats
+# One value changes at a time: what real Slurm refuses, `check` finds on that line.
+
+# shellcheck source=SCRIPTDIR/../helpers/lab.bash
+source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
+
+@test "each change that stops Slurm or a GPU job is found, and no other is an error" {
+    ! in_vm || skip 'it starts daemons of its own'
+    lab_up
+    lab run services stop-slurm
+    install -t "$GPUFENCE_LAB/bin" "$top/tests/helpers/changed-values"
+    exits 0 lab run changed-values "${GPUFENCE_SEED:-1}" "${GPUFENCE_CHANGES:-24}"
+    report=$(jq --slurp '.[-1] + {wrong: map(select(.verdict | IN("missed", "false")))}' <<<"$printed")
+    jq --raw-output '"# Slurm \(.release): \(.found) of \(.found + .missed) found, \(.in_files) from " +
+        "the files alone; \(.false) false errors in \(.works + .false) changes that work"' <<<"$report" >&3
+    reports .wrong '[]'
+    reports '.found > 0' true
+}
