@@ -149,6 +149,11 @@ a file which only root can change; the fence does not.
 	The runtime that gpufence's hands over to. By default it is the first that is
 	installed of nvidia-container-runtime, runc and crun.
 
+*id_range* = 2147483648-4294901759
+	The uids and gids that are reserved for containers. Each user gets 65536 of
+	them, from a multiple of 65536. No account, here or on a file server, may have
+	one. Set the same range on all nodes.
+
 *keep_days* = 7
 	For how many days a container without *--rm* is kept after its job, for
 	*docker cp* and *docker logs*. With 0 it is removed with the job.

@@ -8,6 +8,7 @@
 #include "model/path.h"
 #include "model/secrets.h"
 #include "model/text.h"
+#include "model/user-map.h"
 
 #include <string.h>
 
@@ -195,6 +196,23 @@ static gboolean read_keep_days(const Entry *entry, GError **error)
     return guard_of(entry)->keep_days != GF_UNKNOWN || gf_fail(error, "expected a whole number");
 }
 
+/* Only whole blocks count, so that those of two ranges never overlap in part. */
+static gboolean read_id_range(const Entry *entry, GError **error)
+{
+    g_auto(GStrv) ends = g_strsplit(entry->value, "-", 2);
+    gint64 first = ends[0] ? gf_text_number(g_strstrip(ends[0])) : GF_UNKNOWN;
+    gint64 last = ends[0] && ends[1] ? gf_text_number(g_strstrip(ends[1])) : GF_UNKNOWN;
+    if (first < GF_IDS_LOWEST || last < first || last > GF_IDS_HIGHEST)
+        return gf_fail(error, "expected FIRST-LAST, from %" PRId64 " to %" PRId64, GF_IDS_LOWEST,
+                       GF_IDS_HIGHEST);
+    GfGuardSettings *guard = guard_of(entry);
+    guard->first_id = (first + GF_IDS_BLOCK - 1) / GF_IDS_BLOCK * GF_IDS_BLOCK;
+    guard->last_id = (last + 1) / GF_IDS_BLOCK * GF_IDS_BLOCK - 1;
+    return guard->first_id < guard->last_id ||
+           gf_fail(error, "expected a wider range: each user takes %d ids, from a multiple of that",
+                   GF_IDS_BLOCK);
+}
+
 static gboolean read_leftovers(const Entry *entry, GError **error)
 {
     entry->settings->kill_leftovers = gf_text_list_has("kill", entry->value);
@@ -309,6 +327,7 @@ static const Key keys[] = {
     {"docker", "engine", read_engine, NULL},
     {"docker", "user", read_guard_word, NULL},
     {"docker", "runtime", read_guard_word, NULL},
+    {"docker", "id_range", read_id_range, NULL},
     {"docker", "keep_days", read_keep_days, NULL},
     {"docker", "host_network", read_guard_switch, NULL},
     {"docker", "infiniband", read_guard_switch, NULL},

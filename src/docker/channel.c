@@ -59,6 +59,13 @@ json_t *gf_channel_receive(int channel, int *descriptor)
     return json_loadb(text, (size_t)length, 0, NULL);
 }
 
+void gf_channel_note_error(json_t *answer, const GError *error)
+{
+    int status = error->domain == GF_HTTP_ERROR ? error->code : GF_HTTP_FORBIDDEN;
+    json_object_set_new(answer, "error", gf_json_text(error->message));
+    json_object_set_new(answer, "status", json_integer(status));
+}
+
 json_t *gf_channel_ask(int channel, const char *verb, json_t *about, int *descriptor,
                        GError **error)
 {

@@ -10,6 +10,8 @@ gboolean gf_channel_send(int channel, const json_t *message, int descriptor, GEr
 /* NULL once the other end has closed. `*descriptor` is -1 if none came. */
 json_t *gf_channel_receive(int channel, int *descriptor);
 
+/* Makes an answer a failure, for the function below. */
+void gf_channel_note_error(json_t *answer, const GError *error);
 /*
  * Sends {"verb": verb, "about": about}, which it takes, and returns the answer. An answer with an
  * "error" is a failure. `descriptor` may be NULL; else it is sent, and replaced by the answer's.

@@ -33,6 +33,8 @@ GF_DEFINE_RECORD(GfLease, gf_lease, NULL,
     GF_FIELD(GfLease, gpus, NAMES, PUBLIC),
     GF_FIELD(GfLease, driver_capabilities, TEXT, PUBLIC),
     GF_FIELD_OF(GfLease, binds, RECORDS, gf_bind_type),
+    GF_FIELD(GfLease, unfilled, NAMES, PRIVATE_PATH),
+    GF_FIELD(GfLease, as_image_user, BOOL, PUBLIC),
     GF_FIELD(GfLease, infiniband, BOOL, PUBLIC),
     GF_FIELD(GfLease, has_network_plan, BOOL, PUBLIC),
     GF_FIELD(GfLease, runtime, TEXT, PRIVATE_PATH));

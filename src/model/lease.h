@@ -31,6 +31,8 @@ typedef struct {
     GPtrArray *gpus;           /* the device of each */
     char *driver_capabilities; /* for NVIDIA's toolkit, or NULL */
     GPtrArray *binds;
+    GPtrArray *unfilled;    /* the targets of volumes that are not to get the image's files */
+    gboolean as_image_user; /* else as the caller, with the node's ids */
     gboolean infiniband;
     gboolean has_network_plan; /* FALSE for an earlier release's, which the engine connects */
     char *runtime;             /* the site's choice when the container was made, or NULL */

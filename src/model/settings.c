@@ -25,6 +25,8 @@ GF_DEFINE_RECORD(GfGuardSettings, gf_guard_settings, NULL,
     GF_FIELD(GfGuardSettings, engine, TEXT, PRIVATE_PATH),
     GF_FIELD(GfGuardSettings, user, TEXT, PRIVATE_USER),
     GF_FIELD(GfGuardSettings, runtime, TEXT, PRIVATE_PATH),
+    GF_FIELD(GfGuardSettings, first_id, INT, PUBLIC),
+    GF_FIELD(GfGuardSettings, last_id, INT, PUBLIC),
     GF_FIELD(GfGuardSettings, keep_days, INT, PUBLIC),
     GF_FIELD(GfGuardSettings, host_network, BOOL, PUBLIC),
     GF_FIELD(GfGuardSettings, infiniband, BOOL, PUBLIC));

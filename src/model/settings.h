@@ -39,7 +39,8 @@ typedef struct {
     char *user;    /* as whom the guard reads requests; NULL for the default */
     char *runtime; /* to which ours hands over; likewise */
     gboolean host_network, infiniband;
-    gint64 keep_days; /* for a container whose job has ended; unknown: the default */
+    gint64 first_id, last_id; /* reserved for containers; unknown: the default */
+    gint64 keep_days;         /* for a container whose job has ended; unknown: the default */
 } GfGuardSettings;
 GF_DECLARE_RECORD(GfGuardSettings, gf_guard_settings);
 

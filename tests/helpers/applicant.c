@@ -20,9 +20,9 @@ GfApplicant *applicant_new(void)
 
 void assert_is_harmless(const json_t *request)
 {
-    static const char *const powers[] = {"Privileged",     "CapAdd",       "PidMode",
-                                         "Binds",          "CgroupParent", "Devices",
-                                         "DeviceRequests", "GroupAdd",     "RestartPolicy"};
+    static const char *const powers[] = {"Privileged",   "PidMode",      "Binds",
+                                         "CgroupParent", "Devices",      "DeviceRequests",
+                                         "GroupAdd",     "RestartPolicy"};
     const char *key;
     const json_t *value;
     json_object_foreach (json_object_get(request, "HostConfig"), key, value)
@@ -34,7 +34,10 @@ void assert_is_harmless(const json_t *request)
         g_assert_true(!source || !strchr(source, '/'));
         g_assert_cmpstr(gf_json_text_at(value, "Type"), !=, "bind");
     }
-    g_assert_cmpstr(gf_json_text_at(request, "User"), ==, "2001:2001");
+    json_array_foreach (gf_json_at(request, "HostConfig/CapAdd"), at, value)
+        g_assert_true(g_regex_match_simple(
+            "^(CAP_)?(CHOWN|DAC_OVERRIDE|FOWNER|FSETID|KILL|SET[GU]ID|SETFCAP|SYS_CHROOT)$",
+            json_string_value(value), G_REGEX_CASELESS, 0));
     g_assert_cmpstr(gf_json_text_at(request, "HostConfig/Runtime"), ==, "gpufence");
     g_assert_cmpstr(gf_json_text_at(request, "HostConfig/IpcMode"), !=, "host");
 }

@@ -66,8 +66,8 @@ END
     in_job 0 'cd app; docker-compose up --no-color train'
     says '| services:'
     contains "$printed"$'\n' $'| 0\n'
-    in_job 0 'cd app; docker-compose up -d --force-recreate store && docker-compose ps && docker-compose exec -T store id -u'
-    says 2001
+    in_job 0 'cd app; docker-compose up -d --force-recreate store && docker-compose ps && docker-compose exec -T store id'
+    says uid=0
     in_job 0 'cd app; docker-compose down --volumes'
     has_containers 0
     prints 'docker volume ls -q; docker network ls -q --filter name=app' ''

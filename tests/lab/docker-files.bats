@@ -62,8 +62,10 @@ lab_with_secret() {
     lab run docker run -d --name roots --user 2001:2001 armed /standin hold
     agent alice
     prints "standin try /proc/$(pid_of roots)/root/disk" disk
-    in_job 0 'docker run -d --name hers armed /standin hold'
+    in_job 0 'docker run -d --name hers --user alice armed /standin hold; docker run -d --name mapped armed /standin hold'
     prints "standin try /proc/$(pid_of hers)/root/{disk,dev/null}; docker exec hers /standin try /disk" $'null\nnone'
+    prints 'docker exec mapped /standin try /disk /dev/null' null
+    equal "$(lab run standin try "/proc/$(pid_of mapped)/root/"{disk,dev/null})" null
 }
 
 @test "a home folder that root cannot read still mounts" {
@@ -102,9 +104,9 @@ lab_with_secret() {
     refuses 'docker cp file aa:/' 'docker cp into a container that has stopped is refused'
     refuses 'docker cp aa:/s/closed/open/file .' 'docker cp is refused for /s/closed/open/file while'
     in_job 0 'docker create --name bb -v data:/data standin true'
-    refuses 'docker cp bb:/standin .' 'docker cp is refused for a container with a volume'
+    refuses 'docker cp file bb:/' 'docker cp is refused for a container with a volume'
 
-    in_job 0 'mkdir -p top/etc; chmod 777 top/etc; docker create --name cc standin stat -c "%u %a" /etc; docker cp top/etc cc:/'
+    in_job 0 'mkdir -p top/etc; chmod 777 top/etc; docker create --name cc --user alice standin stat -c "%u %a" /etc; docker cp top/etc cc:/'
     prints 'docker start --attach cc' '0 755'
     in_job 0 'ln -s /tmp/hosts top/etc/hosts; docker create --name dd standin true; docker cp top/etc dd:/'
     refuses 'docker start dd' "the container's /etc/hosts is refused"

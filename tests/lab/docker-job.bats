@@ -118,7 +118,8 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     local look="sh -c 'id -u; id -G; grep -E \"^(Cap...|NoNewPrivs|Seccomp):\" /proc/self/status | cut -f2 | xargs'"
     local none=0000000000000000
     local expected=$'2001\n2001 3000\n'"$none $none $none $none $none 1 2"
-    prints "docker run --rm sly $look" "$expected"
+    prints "docker run --rm --user 2001:2001 sly $look" "$expected"
+    prints 'docker run --rm --user 0 sly grep ^Groups: /proc/self/status | xargs' 'Groups: 0 65534'
     in_job 0 'docker run -d --name aa --user alice --group-add project sly /standin hold'
     prints "docker exec aa $look" "$expected"
     prints 'docker run --rm --user 2001:3000 standin id -g' 3000

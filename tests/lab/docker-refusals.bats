@@ -28,7 +28,6 @@ source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
 --device-cgroup-rule 'c *:* rwm'|--device-cgroup-rule is refused
 --security-opt no-new-privileges=false|--security-opt no-new-privileges=false is refused
 --security-opt systempaths=unconfined|--security-opt systempaths is refused
---user root|--user root is refused
 --user 2002|--user 2002 is refused
 --user 2001:0|--user 2001:0 is refused
 --runtime runc|--runtime runc is refused
@@ -76,7 +75,6 @@ update --restart always aa|docker update is refused
 diff aa|docker diff is refused
 top aa aux|docker top with options is refused
 exec --privileged aa true|--privileged is refused
-exec --user 0 aa true|--user 0 is refused
 volume create -o type=none -o o=bind -o device=/ root|--opt is refused
 network create -d macvlan lan|--driver macvlan is refused
 network create --subnet 10.0.0.0/8 lan|--subnet is refused
@@ -114,7 +112,7 @@ END
     api POST '/images/create?fromImage=standin&fromSrc=-'
     says 403
 
-    api POST '/containers/create?name=mine' '{"image": "standin", "cmd": "true", "Labels": {"gpufence.uid": "2002"}}'
+    api POST '/containers/create?name=mine' '{"image": "standin", "cmd": "true", "user": "alice", "Labels": {"gpufence.uid": "2002"}}'
     says 201
     equal "$(lab run docker inspect --format '{{index .Config.Labels "gpufence.uid"}} {{.Config.User}}' "$(id_of mine)")" \
         '2001 2001:2001'

@@ -75,6 +75,8 @@ static void test_what_passes_is_harmless(void)
         if (!lease)
             continue;
         assert_is_harmless(request);
+        if (!lease->as_image_user)
+            g_assert_cmpstr(gf_json_text_at(request, "User"), ==, "2001:2001");
         passed++;
         with_binds += lease->binds->len > 0;
     }

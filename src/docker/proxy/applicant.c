@@ -4,7 +4,6 @@
 #include "model/text.h"
 
 #include <grp.h>
-#include <pwd.h>
 
 // clang-format off
 GF_DEFINE_RECORD(GfApplicant, gf_applicant, NULL,
@@ -43,26 +42,4 @@ gint64 gf_applicant_group(const GfApplicant *who, const char *name)
     const struct group *group = gid == GF_UNKNOWN ? getgrnam(name) : NULL;
     gid = group ? group->gr_gid : gid;
     return gid != GF_UNKNOWN && gf_caller_has_group(who->caller, gid) ? gid : GF_UNKNOWN;
-}
-
-static gboolean is_own_name(const GfApplicant *who, const char *name)
-{
-    gint64 uid = gf_text_number(name);
-    const struct passwd *user = uid == GF_UNKNOWN ? getpwnam(name) : NULL;
-    return (user ? user->pw_uid : uid) == who->caller->uid;
-}
-
-gboolean gf_applicant_set_user(const GfApplicant *who, json_t *request, GError **error)
-{
-    const char *asked = gf_json_text_at(request, "User");
-    g_auto(GStrv) names = g_strsplit(asked ? asked : "", ":", 2);
-    gint64 gid = names[0] && names[1] ? gf_applicant_group(who, names[1]) : who->caller->gid;
-    if (gid == GF_UNKNOWN || (names[0] && !is_own_name(who, names[0])))
-        return gf_refuse(error,
-                         "--user %s is refused; leave it out, as a container runs as you, with "
-                         "your groups",
-                         asked);
-    json_object_set_new(request, "User",
-                        json_sprintf("%" PRId64 ":%" PRId64, who->caller->uid, gid));
-    return TRUE;
 }

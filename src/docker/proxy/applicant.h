@@ -19,7 +19,5 @@ gboolean gf_applicant_owns(const GfApplicant *who, const json_t *object, const c
 /* Narrows the engine's filters, which it returns, to this user's objects. */
 json_t *gf_applicant_narrow(const GfApplicant *who, json_t *filters);
 
-/* Makes a request's "User" the caller's numbers. Fails if it names someone else. */
-gboolean gf_applicant_set_user(const GfApplicant *who, json_t *request, GError **error);
 /* The number of one of the caller's groups, from its name or number; else GF_UNKNOWN. */
 gint64 gf_applicant_group(const GfApplicant *who, const char *name);

@@ -1,6 +1,7 @@
 #include "docker/proxy/archive.h"
 
 #include "docker/proxy/image-name.h"
+#include "docker/proxy/reply.h"
 #include "model/text.h"
 
 #include <archive.h>
@@ -46,17 +47,35 @@ struct archive *gf_archive_new_reader(void)
     return reader;
 }
 
+void gf_archive_replace_input(GfArchive *archive, GfByteSource source)
+{
+    archive_read_free(archive->input);
+    archive->input = gf_archive_new_reader();
+    archive->source = source;
+    archive_read_support_format_tar(archive->input);
+    if (archive_read_open(archive->input, archive, NULL, read_source, NULL) != ARCHIVE_OK)
+        fail_as_damaged(archive, archive->input);
+}
+
 void gf_archive_open(GfArchive *archive, GfByteSource source, GfByteSink sink)
 {
-    *archive = (GfArchive){gf_archive_new_reader(), archive_write_new(), source, sink, NULL};
-    archive_read_support_format_tar(archive->input);
+    *archive = (GfArchive){.output = archive_write_new(), .sink = sink};
     archive_write_set_format_pax_restricted(archive->output);
     archive_write_set_bytes_per_block(archive->output, BLOCK);
     archive_write_set_bytes_in_last_block(archive->output, 1);
     if (archive_write_open(archive->output, archive, NULL, write_sink, NULL) != ARCHIVE_OK)
         fail_as_damaged(archive, archive->output);
-    else if (archive_read_open(archive->input, archive, NULL, read_source, NULL) != ARCHIVE_OK)
-        fail_as_damaged(archive, archive->input);
+    gf_archive_replace_input(archive, source);
+}
+
+static gboolean send_to_client(gpointer client, const char *part, gsize length)
+{
+    return length == 0 || gf_reply_part(client, part, length);
+}
+
+GfByteSink gf_archive_sink_of(GfHttp *client)
+{
+    return (GfByteSink){send_to_client, client};
 }
 
 static gboolean discard(G_GNUC_UNUSED gpointer data, G_GNUC_UNUSED const char *part,
@@ -115,6 +134,15 @@ gboolean gf_archive_write(GfArchive *archive, const char *part, gsize length)
     return (!archive->failure &&
             archive_write_data(archive->output, part, length) == (la_ssize_t)length) ||
            fail_as_damaged(archive, archive->output);
+}
+
+gboolean gf_archive_copy(GfArchive *archive, struct archive_entry *entry)
+{
+    g_autofree char *buffer = g_malloc(BLOCK);
+    write_header(archive, entry);
+    for (gssize length; (length = gf_archive_read(archive, buffer, BLOCK)) > 0;)
+        gf_archive_write(archive, buffer, (gsize)length);
+    return !archive->failure;
 }
 
 gboolean gf_archive_write_json(GfArchive *archive, const char *name, const json_t *value)
@@ -219,16 +247,13 @@ gboolean gf_archive_rename(GfArchive *archive, const json_t *names, GError **err
         {"index.json", rename_in_index},
         {"repositories", rename_in_repositories},
     };
-    g_autofree char *buffer = g_malloc(BLOCK);
     for (struct archive_entry *entry; (entry = gf_archive_next(archive));) {
         size_t i = 0;
         while (i < G_N_ELEMENTS(lists) &&
                !g_str_equal(archive_entry_pathname(entry), lists[i].name))
             i++;
         if (i == G_N_ELEMENTS(lists)) {
-            write_header(archive, entry);
-            for (gssize length; (length = gf_archive_read(archive, buffer, BLOCK)) > 0;)
-                gf_archive_write(archive, buffer, (gsize)length);
+            gf_archive_copy(archive, entry);
             continue;
         }
         g_autoptr(json_t) list = json_load_callback(feed_parser, archive, JSON_DECODE_ANY, NULL);

@@ -15,6 +15,9 @@ typedef struct {
     gpointer data;
 } GfByteSink;
 
+/* The parts of an answer that has been begun. */
+GfByteSink gf_archive_sink_of(GfHttp *client);
+
 /* Copies a tar file's members, and knows which end has failed. */
 typedef struct {
     struct archive *input, *output;
@@ -25,6 +28,8 @@ typedef struct {
 
 /* The input may be compressed. */
 void gf_archive_open(GfArchive *archive, GfByteSource source, GfByteSink sink);
+/* Goes on with the members of another input. */
+void gf_archive_replace_input(GfArchive *archive, GfByteSource source);
 /* Unless it has been finished, the output gets no end. */
 void gf_archive_clear(GfArchive *archive);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfArchive, gf_archive_clear)
@@ -39,6 +44,8 @@ gssize gf_archive_read(GfArchive *archive, char *buffer, gsize size);
 
 gboolean gf_archive_begin_file(GfArchive *archive, const char *name, gint64 size);
 gboolean gf_archive_write(GfArchive *archive, const char *part, gsize length);
+/* Writes this header, and what is left of the latest member's bytes. */
+gboolean gf_archive_copy(GfArchive *archive, struct archive_entry *entry);
 gboolean gf_archive_write_json(GfArchive *archive, const char *name, const json_t *value);
 /* Each of the above leaves its failure to these. */
 gboolean gf_archive_is_whole(GfArchive *archive, GError **error);

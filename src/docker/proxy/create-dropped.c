@@ -2,6 +2,7 @@
 #include "docker/proxy/create.h"
 
 #include "model/text.h"
+#include "model/user-map.h"
 
 void gf_create_warn(json_t *warnings, const char *format, ...)
 {
@@ -28,19 +29,32 @@ static void drop_runtime(const GfLease *lease, const json_t *host, json_t *warni
                                      : "the container has no GPU; ask Slurm for one with --gres");
 }
 
+/* After --cap-drop ALL, the container's root can have some of its usual ones back. */
+static void drop_capabilities(const GfLease *lease, json_t *host, json_t *warnings)
+{
+    json_t *kept = json_array(), *name;
+    size_t at;
+    json_array_foreach (json_object_get(host, "CapAdd"), at, name) {
+        if (lease->as_image_user && gf_user_map_capability(json_string_value(name)))
+            json_array_append(kept, name);
+        else
+            warn_of(warnings, "--cap-add", json_string_value(name),
+                    "a container has no power on the node beyond your own");
+    }
+    json_object_set_new(host, "CapAdd", kept);
+}
+
 void gf_create_drop_options(const GfApplicant *who, const GfLease *lease, json_t *host,
                             json_t *warnings)
 {
     drop_runtime(lease, host, warnings);
+    drop_capabilities(lease, host, warnings);
     const char *policy = gf_json_text_at(host, "RestartPolicy/Name");
     if (policy && *policy && !g_str_equal(policy, "no"))
         warn_of(warnings, "--restart", policy, "a container ends with its job");
 
     size_t at;
     const json_t *item;
-    json_array_foreach (json_object_get(host, "CapAdd"), at, item)
-        warn_of(warnings, "--cap-add", json_string_value(item),
-                "a container has no power on the node beyond your own");
     json_array_foreach (json_object_get(host, "SecurityOpt"), at, item)
         if (!g_str_has_prefix(json_string_value(item), "no-new-privileges"))
             warn_of(warnings, "--security-opt", json_string_value(item),
@@ -50,8 +64,7 @@ void gf_create_drop_options(const GfApplicant *who, const GfLease *lease, json_t
             warn_of(warnings, "--group-add", json_string_value(item),
                     "you are not in that group on the node; the container has all of yours");
 
-    static const char *const fields[] = {"Runtime", "RestartPolicy", "CapAdd", "SecurityOpt",
-                                         "GroupAdd"};
+    static const char *const fields[] = {"Runtime", "RestartPolicy", "SecurityOpt", "GroupAdd"};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         json_object_del(host, fields[i]);
     if (g_strcmp0(gf_json_text_at(host, "LogConfig/Type"), "journald") == 0) {

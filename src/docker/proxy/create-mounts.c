@@ -82,6 +82,8 @@ static gboolean take_mount(json_t *mount, GfLease *lease, GError **error)
         return gf_refuse(error, "-v %s is refused; give an absolute path, or a volume's name",
                          shown);
     }
+    if (json_is_true(gf_json_at(mount, "VolumeOptions/NoCopy")))
+        gf_strings_add_once(lease->unfilled, target);
     json_object_del(mount, "BindOptions");
     return json_object_set_new(mount, "Target", json_string(target)) == 0;
 }

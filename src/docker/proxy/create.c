@@ -46,7 +46,7 @@ GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warn
     lease->caller = gf_record_copy(&gf_caller_type, who->caller);
     lease->has_network_plan = TRUE;
     json_t *host = gf_json_part(request, "HostConfig");
-    if (!gf_applicant_set_user(who, request, error) ||
+    if (!gf_create_take_user(who, request, lease, error) ||
         !gf_create_take_devices(who, request, lease, warnings, error) ||
         !gf_create_take_mounts(request, host, lease, error))
         return NULL;
@@ -56,7 +56,9 @@ GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warn
     replace_host_ipc(host);
     gf_applicant_label(who, request);
     note_binds(request, lease);
-    json_object_update_new(host, json_pack("{s:s, s:[s], s:[s]}", "Runtime", GF_RUNTIME_NAME,
-                                           "CapDrop", "ALL", "SecurityOpt", "no-new-privileges"));
+    json_object_update_new(host, json_pack("{s:s, s:[s]}", "Runtime", GF_RUNTIME_NAME,
+                                           "SecurityOpt", "no-new-privileges"));
+    if (!lease->as_image_user)
+        json_object_set_new(host, "CapDrop", json_pack("[s]", "ALL"));
     return g_steal_pointer(&lease);
 }

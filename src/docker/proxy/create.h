@@ -16,11 +16,17 @@ GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warn
                            GError **error);
 
 /* The parts of that. Each takes its fields out of `host`, the request's HostConfig. */
+gboolean gf_create_take_user(const GfApplicant *who, json_t *request, GfLease *lease,
+                             GError **error);
 gboolean gf_create_take_devices(const GfApplicant *who, json_t *request, GfLease *lease,
                                 json_t *warnings, GError **error);
 void gf_create_drop_options(const GfApplicant *who, const GfLease *lease, json_t *host,
                             json_t *warnings);
 gboolean gf_create_take_mounts(json_t *request, json_t *host, GfLease *lease, GError **error);
+
+/* The "User" of an exec, in a container whose lease has `as_image_user` or not. */
+gboolean gf_create_take_exec_user(const GfApplicant *who, json_t *request, gboolean has_image_users,
+                                  GError **error);
 
 /* Whether the request may name a GPU by a UUID that the job's entry has yet to learn. */
 gboolean gf_create_needs_uuids(const GfApplicant *who, const json_t *request);

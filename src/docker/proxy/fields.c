@@ -101,7 +101,7 @@ static const GfSchema host[] = {
     OBJECT("LogConfig", ONE, logging), OBJECT("RestartPolicy", ONE, restart),
     SWITCH("AutoRemove"), SWITCH("ReadonlyRootfs"), SWITCH("Init"), NUMBER("ShmSize"),
     SIZES("ConsoleSize"), TEXTS("Dns", LIST), TEXTS("DnsOptions", LIST), TEXTS("DnsSearch", LIST),
-    TEXTS("ExtraHosts", LIST), DROPPED("ContainerIDFile"), DROPPED("CapDrop"),
+    TEXTS("ExtraHosts", LIST), DROPPED("ContainerIDFile"), TEXTS("CapDrop", LIST),
 
     /* Below the job's cgroup, these can only narrow what it has. */
     NUMBER("Memory"), NUMBER("MemoryReservation"), NUMBER("MemorySwap"), NUMBER("MemorySwappiness"),

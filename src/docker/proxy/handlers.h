@@ -20,6 +20,12 @@ GPtrArray *gf_container_binds(const json_t *details);
 /* It reads the body of a PUT itself. */
 gboolean gf_serve_copy(GfCall *call, GError **error);
 gboolean gf_serve_copy_as_user(GfCall *call, GError **error);
+gboolean gf_serve_copy_from_export(GfCall *call, GError **error);
+gboolean gf_serve_export(GfCall *call, GError **error);
+/* Fails if a clean path is in a mount, which is not there while the container does not run. */
+gboolean gf_copy_check_path(const GfCall *call, const char *path, GError **error);
+/* Begins the answer to a copy outwards, with what gf_path_status() has made. */
+gboolean gf_copy_send_head(const GfCall *call, const json_t *status);
 
 gboolean gf_serve_volume_create(GfCall *call, GError **error);
 gboolean gf_serve_volume_list(GfCall *call, GError **error);

@@ -35,7 +35,7 @@ static const Route routes[] = {
     {"GET", "/containers/*/logs", " follow stdout stderr since until timestamps tail details ", gf_call_pass, NULL},
     {"GET", "/containers/*/stats", " stream one-shot ", gf_serve_stats, NULL},
     {"GET", "/containers/*/top", "", gf_call_pass, NULL},
-    {"GET", "/containers/*/export", "", gf_call_pass, NULL},
+    {"GET", "/containers/*/export", "", gf_serve_export, NULL},
     {"GET", "/containers/*/archive", " path ", gf_serve_copy, NULL},
     {"HEAD", "/containers/*/archive", " path ", gf_serve_copy, NULL},
     {"PUT", "/containers/*/archive", " path noOverwriteDirNonDir copyUIDGID ", gf_serve_copy, NULL},

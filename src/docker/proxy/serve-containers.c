@@ -8,6 +8,7 @@
 #include "docker/proxy/networks.h"
 #include "docker/proxy/show.h"
 #include "docker/records.h"
+#include "ledger/user-maps.h"
 
 #include <string.h>
 
@@ -123,10 +124,18 @@ gboolean gf_serve_create(GfCall *call, GError **error)
     return gf_call_answer(call, GF_HTTP_CREATED, g_steal_pointer(&created));
 }
 
+/* The engine makes the working folder as root, before the runtime can refuse. */
+static gboolean check_frozen(const GfCall *call, GError **error)
+{
+    return json_is_true(gf_json_at(call->details, "State/Running")) ||
+           !gf_user_maps_may_change(call->subject) ||
+           gf_http_fail(error, GF_HTTP_CONFLICT, GF_USERS_NOT_FROZEN);
+}
+
 /* Read, not passed on, so that a refusal of the runtime's starts with our name. */
 gboolean gf_serve_start(GfCall *call, GError **error)
 {
-    if (!check_not_kept(call, error))
+    if (!check_not_kept(call, error) || !check_frozen(call, error))
         return FALSE;
     GF_AUTOCLOSE int starting = gf_network_plans_prepare(
         call, call->details, g_str_has_suffix(call->path, "/restart"), error);
@@ -185,7 +194,9 @@ gboolean gf_serve_inspect(GfCall *call, GError **error)
 
 gboolean gf_serve_exec(GfCall *call, GError **error)
 {
-    const char *user = gf_json_text_at(call->body, "User");
-    return (!user || !*user || gf_applicant_set_user(call->who, call->body, error)) &&
+    g_autoptr(GfUserMap) map = gf_user_maps_find(call->subject);
+    /* The engine says that one is not running. */
+    gboolean has_image_users = map || !json_is_true(gf_json_at(call->details, "State/Running"));
+    return gf_create_take_exec_user(call->who, call->body, has_image_users, error) &&
            gf_call_pass(call, error);
 }

@@ -90,7 +90,7 @@ static gboolean copy_in(GfCall *call, GError **error)
     return part && tar_finish(&tar, error) && gf_call_answer(call, GF_HTTP_OK, json_null());
 }
 
-static gboolean send_head(const GfCall *call, const json_t *status)
+gboolean gf_copy_send_head(const GfCall *call, const json_t *status)
 {
     g_autofree char *text = json_dumps(status, JSON_COMPACT);
     g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
@@ -113,15 +113,15 @@ static gboolean copy_out(GfCall *call, const json_t *status, GError **error)
          (more = read(tar.stream, held + length, HELD_BACK + PART_SIZE - length)) > 0;) {
         if ((length += (gsize)more) < HELD_BACK + PART_SIZE)
             continue;
-        is_sent =
-            (has_begun || send_head(call, status)) && gf_reply_part(call->client, held, PART_SIZE);
+        is_sent = (has_begun || gf_copy_send_head(call, status)) &&
+                  gf_reply_part(call->client, held, PART_SIZE);
         has_begun = TRUE;
         memmove(held, held + PART_SIZE, length = HELD_BACK);
     }
     /* Once the answer has begun, a failure can only be shown by breaking it off. */
     if (!tar_finish(&tar, has_begun ? NULL : error))
         return call->is_last = has_begun;
-    call->is_last = !is_sent || !(has_begun || send_head(call, status)) ||
+    call->is_last = !is_sent || !(has_begun || gf_copy_send_head(call, status)) ||
                     !gf_reply_part(call->client, held, length) ||
                     !gf_reply_part(call->client, "", 0);
     return TRUE;
@@ -137,6 +137,6 @@ gboolean gf_serve_copy_as_user(GfCall *call, GError **error)
         return copy_in(call, error);
     if (g_str_equal(method, "GET"))
         return copy_out(call, json_object_get(answer, "stat"), error);
-    call->is_last = !send_head(call, json_object_get(answer, "stat"));
+    call->is_last = !gf_copy_send_head(call, json_object_get(answer, "stat"));
     return TRUE;
 }

@@ -1,12 +1,15 @@
 /*
  * `docker cp`. The engine copies as root, and most releases can be led onto the node's own files by
  * a link that is swapped meanwhile. So it copies only where the user has nothing to swap: in a
- * container that is not running and has no volume, and inwards only before its first start.
+ * container that is not running, has no volume and whose files are frozen, and inwards only before
+ * its first start.
  */
 #include "docker/channel.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/schema.h"
+#include "docker/proxy/show.h"
+#include "ledger/user-maps.h"
 #include "model/path.h"
 
 #include <string.h>
@@ -18,34 +21,49 @@ static gboolean is_running(const json_t *details)
     return json_is_true(gf_json_at(details, "State/Running"));
 }
 
-/* At a bind's target the engine would find an empty folder, and not say so. */
-static gboolean check_path(const GfCall *call, GError **error)
+static const json_t *find_nearest_mount(const json_t *details, const char *path)
 {
-    const char *asked = gf_call_parameter(call, "path");
-    g_autofree char *path = gf_path_clean(asked);
-    g_autoptr(GPtrArray) binds = gf_container_binds(call->details);
-    const GfBind *nearest = NULL;
-    GF_FOREACH (const GfBind, bind, binds)
-        if (gf_path_is_within(path, bind->target) &&
-            (!nearest || strlen(bind->target) > strlen(nearest->target)))
-            nearest = bind;
-    return !nearest ||
-           gf_refuse(error,
-                     "docker cp is refused for %s while the container is not running; use cp "
-                     "on %s%s",
-                     path, nearest->source, path + strlen(nearest->target));
+    size_t at, longest = 0;
+    const json_t *mount, *nearest = NULL;
+    json_array_foreach (json_object_get(details, "Mounts"), at, mount) {
+        const char *given = gf_json_text_at(mount, "Destination");
+        g_autofree char *target = gf_path_clean(given ? given : "");
+        if (given && gf_path_is_within(path, target) && strlen(target) > longest) {
+            nearest = mount;
+            longest = strlen(target);
+        }
+    }
+    return nearest;
 }
 
-static gboolean may_engine_copy(const GfCall *call, GError **error)
+/* At a mount's target the copy would find an empty folder, and not say so. */
+gboolean gf_copy_check_path(const GfCall *call, const char *path, GError **error)
+{
+    g_autoptr(json_t) details = json_deep_copy(call->details);
+    gf_show_container(details);
+    const json_t *mount = find_nearest_mount(details, path);
+    const char *target = gf_json_text_at(mount, "Destination");
+    const char *volume = gf_json_text_at(mount, "Name");
+    if (g_strcmp0(gf_json_text_at(mount, "Type"), "bind") == 0)
+        return gf_refuse(error,
+                         "docker cp is refused for %s while the container is not running; use cp "
+                         "on %s%s",
+                         path, gf_json_text_at(mount, "Source"), path + strlen(target));
+    g_autofree char *name = volume ? gf_owner_hide(call->owner, volume) : NULL;
+    return !name || gf_refuse(error,
+                              "docker cp is refused for %s while the container is not running; "
+                              "copy from a running one that has -v %s:%s",
+                              path, name, target);
+}
+
+static gboolean has_volume(const json_t *details)
 {
     size_t at;
     const json_t *mount;
-    json_array_foreach (json_object_get(call->details, "Mounts"), at, mount)
+    json_array_foreach (json_object_get(details, "Mounts"), at, mount)
         if (g_strcmp0(gf_json_text_at(mount, "Type"), "tmpfs") != 0)
-            return gf_refuse(error,
-                             "docker cp is refused for a container with a volume that is not "
-                             "running; start it first");
-    return check_path(call, error);
+            return TRUE;
+    return FALSE;
 }
 
 /* The engine would run the container's own xz, as root. */
@@ -126,14 +144,21 @@ gboolean gf_serve_copy(GfCall *call, GError **error)
         return gf_refuse(error, "docker cp is refused for a paused container; unpause it first");
     if (is_running(call->details))
         return gf_serve_copy_as_user(call, error);
+    gboolean inwards = g_str_equal(gf_http_method(call->client), "PUT");
+    g_autofree char *path = gf_path_clean(gf_call_parameter(call, "path"));
+    if (inwards && has_volume(call->details))
+        return gf_refuse(error, "docker cp is refused for a container with a volume that is not "
+                                "running; start it first");
     GF_AUTOCLOSE int lock = -1;
     g_autoptr(json_t) details =
-        may_engine_copy(call, error) ? hold_still(call, &lock, error) : NULL;
+        gf_copy_check_path(call, path, error) ? hold_still(call, &lock, error) : NULL;
     if (!details)
         return FALSE;
     if (is_running(details))
         return gf_http_fail(error, GF_HTTP_CONFLICT, "the container has just started; try again");
-    return g_str_equal(gf_http_method(call->client), "PUT")
-               ? have_engine_copy_in(call, details, error)
+    if (inwards)
+        return have_engine_copy_in(call, details, error);
+    return has_volume(details) || gf_user_maps_may_change(call->subject)
+               ? gf_serve_copy_from_export(call, error)
                : gf_call_pass(call, error);
 }

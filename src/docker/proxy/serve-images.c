@@ -196,11 +196,6 @@ static gboolean choose(const GfCall *call, const char *text, json_t *items, json
     return image && gf_json_part(wanted, gf_json_text_at(image, "Id"));
 }
 
-static gboolean send_to_client(gpointer client, const char *part, gsize length)
-{
-    return length == 0 || gf_reply_part(client, part, length);
-}
-
 gboolean gf_serve_image_save(GfCall *call, GError **error)
 {
     g_autoptr(json_t) items = gf_records_read(call->records, GF_IMAGE_RECORDS, error);
@@ -239,8 +234,7 @@ gboolean gf_serve_image_save(GfCall *call, GError **error)
     }
 
     g_auto(GfArchive) archive;
-    gf_archive_open(&archive, gf_image_source_of(answer),
-                    (GfByteSink){send_to_client, call->client});
+    gf_archive_open(&archive, gf_image_source_of(answer), gf_archive_sink_of(call->client));
     /* Without the last part, no client takes the archive for whole. */
     call->is_last = !gf_reply_begin(call->client, "Content-Type: application/x-tar\r\n") ||
                     !gf_archive_rename(&archive, names, NULL) ||

@@ -183,11 +183,8 @@ static gboolean serve_one(Clerk *clerk, int channel)
     clerk->answer = reply;
     answer(clerk, question, received, &error);
     gf_close(&received);
-    if (error) {
-        int status = error->domain == GF_HTTP_ERROR ? error->code : GF_HTTP_FORBIDDEN;
-        json_object_set_new(reply, "error", gf_json_text(error->message));
-        json_object_set_new(reply, "status", json_integer(status));
-    }
+    if (error)
+        gf_channel_note_error(reply, error);
     gboolean is_sent = gf_channel_send(channel, reply, clerk->descriptor, NULL);
     gf_close(&clerk->descriptor);
     return is_sent && clerk->caller;

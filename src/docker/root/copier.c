@@ -3,8 +3,12 @@
 #include "collect/cgroup-tree.h"
 #include "collect/file.h"
 #include "docker/http.h"
+#include "docker/path-status.h"
+#include "docker/root/identity.h"
 #include "docker/root/reach.h"
+#include "docker/runtime/enter.h"
 #include "fence/containers.h"
+#include "ledger/user-maps.h"
 #include "model/path.h"
 #include "model/text.h"
 
@@ -15,18 +19,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Of Go's FileMode. */
-#define MODE_FOLDER (1U << 31)
-#define MODE_LINK (1U << 27)
+#include <linux/magic.h>
+
 /* tar's status when a file changed as it was read. */
 #define TAR_FILES_DIFFER 1
 
 /* A path in the container: either a folder, or a name in one. */
 typedef struct {
     int root, folder;
+    const char *path;
+    GfUserMap *map;
+    GfIdentity identity;
     char *name; /* by which the archive knows it */
     struct stat status;
 } Place;
@@ -35,15 +42,37 @@ static void place_clear(Place *place)
 {
     gf_close(&place->root);
     gf_close(&place->folder);
+    gf_user_map_free(place->map);
+    gf_close(&place->identity.namespace);
     g_free(place->name);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 
+/*
+ * The first process may have yet to join it. That can also have chosen another root, but the
+ * owner's id can join no namespace except the user's own.
+ */
+static int open_namespace(int root)
+{
+    GF_AUTOCLOSE int file = gf_reach_open(root, GF_ENTER_USERS);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    struct statfs system;
+    return fstatfs(file, &system) == 0 && system.f_type == NSFS_MAGIC
+               ? open(path, O_RDONLY | O_CLOEXEC)
+               : -1;
+}
+
 static gboolean open_root(const GfCopy *copy, Place *place, GError **error)
 {
     GF_AUTOCLOSE int process = gf_container_open_process(copy->lease, copy->pid);
-    place->root = openat(process, "root", O_PATH | O_CLOEXEC);
-    return place->root >= 0 ||
+    *place = (Place){.root = openat(process, "root", O_PATH | O_CLOEXEC),
+                     .folder = -1,
+                     .path = copy->path,
+                     .map = gf_user_maps_find(copy->lease->container)};
+    gboolean is_mapped = place->map && place->map->state == GF_USERS_MAPPED;
+    place->identity =
+        (GfIdentity){copy->lease->caller, place->map, is_mapped ? open_namespace(place->root) : -1};
+    return (place->root >= 0 && (!is_mapped || place->identity.namespace >= 0)) ||
            gf_http_fail(error, GF_HTTP_CONFLICT, "the container has just stopped; try again");
 }
 
@@ -72,43 +101,38 @@ static gboolean find(const char *path, gboolean follows, Place *place, GError **
         error, "docker cp is refused for %s (%m); copy only what you can reach yourself", path);
 }
 
-static json_t *describe_link(const Place *place, const char *path)
+static char *describe_link(const Place *place, const char *path)
 {
     char target[PATH_MAX] = {0};
     if (readlinkat(place->folder, place->name, target, sizeof target - 1) < 0)
-        return json_string("");
+        return g_strdup("");
     g_autofree char *above = g_path_get_dirname(path);
     g_autofree char *base = g_canonicalize_filename(above, "/");
     g_autofree char *absolute = g_canonicalize_filename(target, base);
     GF_AUTOCLOSE int end = gf_reach_open(place->root, path);
     g_autofree char *resolved = gf_reach_path_of(end);
-    return gf_json_text(resolved ? resolved : absolute);
+    return g_strdup(resolved ? resolved : absolute);
+}
+
+static void describe(gconstpointer data, json_t *answer, G_GNUC_UNUSED int *descriptor,
+                     GError **error)
+{
+    Place place = *(const Place *)data;
+    if (!find(place.path, FALSE, &place, error))
+        return;
+    g_autofree char *link = describe_link(&place, place.path);
+    json_object_update_new(answer, gf_path_status(place.name, &place.status, link));
 }
 
 json_t *gf_copier_stat(const GfCopy *copy, GError **error)
 {
-    g_auto(Place) place = {.root = -1, .folder = -1};
-    if (!open_root(copy, &place, error))
-        return NULL;
-    gf_reach_as_user(copy->lease->caller);
-    json_t *link =
-        find(copy->path, FALSE, &place, error) ? describe_link(&place, copy->path) : NULL;
-    gf_reach_as_root();
-    if (!link)
-        return NULL;
-
-    mode_t mode = place.status.st_mode;
-    g_autoptr(GDateTime) changed = g_date_time_new_from_unix_utc(place.status.st_mtime);
-    g_autofree char *time = changed ? g_date_time_format_iso8601(changed) : NULL;
-    return json_pack("{s:s, s:I, s:I, s:s?, s:o}", "name", place.name, "size",
-                     (json_int_t)place.status.st_size, "mode",
-                     (json_int_t)((mode & ACCESSPERMS) | (S_ISDIR(mode) ? MODE_FOLDER : 0) |
-                                  (S_ISLNK(mode) ? MODE_LINK : 0)),
-                     "mtime", time, "linkTarget", link);
+    g_auto(Place) place;
+    return open_root(copy, &place, error)
+               ? gf_identity_run(&place.identity, describe, &place, NULL, error)
+               : NULL;
 }
 
-/* So what it writes is charged to the job, and it ends with the job. */
-static gboolean join_container(const GfLease *lease, GError **error)
+gboolean gf_copier_join_cgroup(const GfLease *lease, GError **error)
 {
     g_autofree char *cgroup = gf_lease_cgroup(lease);
     g_autoptr(GPtrArray) mounts = gf_cgroups_list_mounts();
@@ -126,7 +150,7 @@ static GPtrArray *list_tar_words(const Place *place, gboolean inwards)
 {
     GPtrArray *words =
         gf_text_words(inwards ? "tar --extract --file=- --read-full-records --preserve-permissions "
-                                "--no-overwrite-dir --warning=none"
+                                "--no-same-owner --no-overwrite-dir --warning=none"
                               : "tar --create --file=- --numeric-owner --no-unquote --warning=none",
                       " ");
     if (!inwards && S_ISDIR(place->status.st_mode)) {
@@ -144,10 +168,10 @@ static GPtrArray *list_tar_words(const Place *place, gboolean inwards)
 
 static gboolean run_tar(const GfCopy *copy, gboolean inwards, int stream, GError **error)
 {
-    g_auto(Place) place = {.root = -1, .folder = -1};
-    if (!open_root(copy, &place, error) || !join_container(copy->lease, error))
+    g_auto(Place) place;
+    if (!open_root(copy, &place, error) || !gf_copier_join_cgroup(copy->lease, error))
         return FALSE;
-    gf_reach_as_user(copy->lease->caller);
+    gf_identity_take(&place.identity);
     if (!find(copy->path, inwards, &place, error))
         return FALSE;
     if (fchdir(place.folder) != 0)

@@ -9,7 +9,10 @@ typedef struct {
     const char *path;
 } GfCopy;
 
-/* What the engine would put in X-Docker-Container-Path-Stat. These need root. */
+/* So that what this process writes is charged to the job, and it ends with the job. */
+gboolean gf_copier_join_cgroup(const GfLease *lease, GError **error);
+
+/* See gf_path_status(). These need root. */
 json_t *gf_copier_stat(const GfCopy *copy, GError **error);
 
 /*

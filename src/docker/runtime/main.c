@@ -10,11 +10,15 @@
 #include "docker/runtime/network.h"
 #include "docker/runtime/runtime.h"
 #include "docker/runtime/spec-file.h"
+#include "docker/runtime/spec-users.h"
+#include "docker/runtime/volumes.h"
 #include "fence/containers.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
+#include "ledger/user-maps.h"
 #include "model/text.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -43,8 +47,22 @@ static void limit_life(void)
         timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = CREATE_SECONDS}, NULL);
 }
 
-/* Returns the mounts that are left for later. */
-static GPtrArray *rewrite_spec(const Launch *launch, GError **error)
+/* What is left to do once the site's runtime has made the container. */
+typedef struct {
+    GfUsers users;
+    json_t *engines_mounts;
+    GPtrArray *mounts;
+} Remainder;
+
+static void remainder_clear(Remainder *remainder)
+{
+    gf_users_clear(&remainder->users);
+    json_decref(remainder->engines_mounts);
+    g_clear_pointer(&remainder->mounts, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Remainder, remainder_clear)
+
+static gboolean rewrite_spec(const Launch *launch, Remainder *remainder, GError **error)
 {
     const GfLease *lease = launch->grant.lease;
     const char *bundle = gf_runtime_option(launch->runtime, "bundle");
@@ -54,58 +72,68 @@ static GPtrArray *rewrite_spec(const Launch *launch, GError **error)
     g_autofree char *hook = g_find_program_in_path(NVIDIA_HOOK);
     if (!spec || !gf_spec_check(spec, launch->settings, error) ||
         !gf_grant_prepare(&launch->grant, hook || gf_runtime_is_nvidias(launch->runtime), error))
-        return NULL;
+        return FALSE;
     const char *root = gf_json_text_at(spec, "root/path");
-    if (!enter || !root) {
-        gf_fail(error,
-                enter ? "the container has no root folder" : "gpufence-enter is not installed");
-        return NULL;
-    }
-    g_autofree char *rootfs = g_canonicalize_filename(root, bundle);
-    g_autoptr(GPtrArray) mounts =
-        gf_mounts_seal_image(rootfs, error)
-            ? gf_mounts_prepare(spec, lease, launch->settings->engine, enter, error)
-            : NULL;
-    if (!mounts)
-        return NULL;
+    if (!enter || !root)
+        return gf_fail(error, enter ? "the container has no root folder"
+                                    : "gpufence-enter is not installed");
+    GfUsers *users = &remainder->users;
+    users->rootfs = g_canonicalize_filename(root, bundle);
+    remainder->engines_mounts = json_copy(json_object_get(spec, "mounts"));
+    if (!gf_users_prepare(users, lease, launch->settings, spec, error) ||
+        !(remainder->mounts =
+              gf_mounts_prepare(spec, lease, launch->settings->engine, enter, error)))
+        return FALSE;
 
+    g_autoptr(json_t) asked = json_copy(json_object_get(spec, "process"));
     gf_spec_confine(spec, &launch->grant);
+    if (!gf_spec_users_apply(json_object_get(spec, "process"), asked, users, lease->caller, error))
+        return FALSE;
+    gf_spec_users_map(spec, &users->identity);
     gf_filter_write_spec(spec, &launch->grant, lease->infiniband && launch->settings->infiniband);
     gf_spec_add_bind(spec, enter, GF_ENTER, "ro");
     /* As the engine does for --gpus. NVIDIA's runtime sees to that itself. */
     if (hook && !gf_runtime_is_nvidias(launch->runtime) && launch->grant.cards->len > 0)
         gf_spec_add_prestart_hook(spec, hook);
-    return gf_spec_file_write(path, spec, error) ? g_steal_pointer(&mounts) : NULL;
+    return gf_spec_file_write(path, spec, error);
 }
 
-static gboolean finish_inside(const Launch *launch, const GPtrArray *mounts, GError **error)
+static gboolean finish_inside(const Launch *launch, const Remainder *remainder, GError **error)
 {
     const GfLease *lease = launch->grant.lease;
     const char *pid_file = gf_runtime_option(launch->runtime, "pid-file");
     g_autofree char *pid = pid_file ? gf_root_read("", "%s", pid_file) : NULL;
     GF_AUTOCLOSE int process = gf_container_open_process(lease, gf_text_number(pid));
-    GF_AUTOCLOSE int root = gf_mounts_enter(process, error);
-    if (root < 0 || !gf_filter_finish(lease, root, error) ||
-        !gf_mounts_attach(mounts, root, lease->caller, error))
+    GF_AUTOCLOSE int root = openat(process, "root", O_PATH | O_CLOEXEC);
+    if (root < 0)
+        return gf_fail(error, "the container has ended before it began");
+    if (!gf_filter_finish(lease, root, error) ||
+        !gf_mounts_attach(remainder->mounts, process, root, &remainder->users.identity, error))
         return FALSE;
     /* The epilog may have come and gone, and the runtime have made the job's cgroup anew. */
     g_autoptr(GfLease) still = gf_leases_find(lease->container);
     return still || gf_fail(error, "job %" PRId64 " has ended", lease->caller->job);
 }
 
-/* In a child, as there is no way back out of the container's namespace. */
-static gboolean finish(const Launch *launch, const GPtrArray *mounts)
+static gboolean finish(const Launch *launch, const Remainder *remainder, GError **failure)
 {
+    const GfLease *lease = launch->grant.lease;
+    const GfUsers *users = &remainder->users;
+    gf_users_give_files(users);
+    if (!gf_volumes_prepare(remainder->engines_mounts, lease, users, launch->settings, failure))
+        return FALSE;
+    /* In a child, which may be left in the container's mount namespace. */
     pid_t pid = fork();
     if (pid == 0) {
         g_autoptr(GError) error = NULL;
         limit_life();
-        if (!finish_inside(launch, mounts, &error))
+        if (!finish_inside(launch, remainder, &error))
             gf_runtime_complain(launch->runtime, error);
         _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
     }
     int status;
-    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0 &&
+           gf_users_finish(users, lease->container, failure);
 }
 
 static gboolean create(const Launch *launch, GError **error)
@@ -117,8 +145,9 @@ static gboolean create(const Launch *launch, GError **error)
         return FALSE;
     if (flock(lock, LOCK_SH | LOCK_NB) != 0)
         return gf_fail(error, "docker cp is using the container; start it when that has ended");
-    g_autoptr(GPtrArray) mounts = rewrite_spec(launch, error);
-    if (!mounts)
+    g_auto(Remainder) remainder = {0};
+    gf_users_init(&remainder.users, lease->caller);
+    if (!rewrite_spec(launch, &remainder, error))
         return FALSE;
 
     /* An earlier run's may be left, with a filter that Slurm has since replaced. */
@@ -127,7 +156,7 @@ static gboolean create(const Launch *launch, GError **error)
     gboolean is_made = gf_container_make_cgroup(lease, error) &&
                        gf_filter_keep_slurms(lease, error) &&
                        gf_runtime_run(launch->runtime, lease->caller) == EXIT_SUCCESS;
-    if (is_made && finish(launch, mounts))
+    if (is_made && finish(launch, &remainder, error))
         return TRUE;
     if (is_made)
         gf_runtime_discard(launch->runtime);
@@ -141,9 +170,15 @@ static void join(const Launch *launch, GError **error)
     g_autoptr(json_t) process = gf_spec_file_read(path ? path : "", error);
     if (!process)
         return;
+    const GfLease *lease = launch->grant.lease;
+    g_auto(GfUsers) users;
+    gf_users_init(&users, lease->caller);
+    users.map = gf_user_maps_find(lease->container);
+    g_autoptr(json_t) asked = json_copy(process);
     gf_spec_confine_process(process, &launch->grant);
-    if (gf_spec_file_write(path, process, error))
-        gf_runtime_hand_over(launch->runtime, launch->grant.lease->caller, error);
+    if (gf_spec_users_apply(process, asked, &users, lease->caller, error) &&
+        gf_spec_file_write(path, process, error))
+        gf_runtime_hand_over(launch->runtime, lease->caller, error);
 }
 
 /* For the two verbs that start a user's process. Without an `error`, a failure has been told of. */
@@ -200,6 +235,8 @@ static int run(GfRuntime *runtime, GError **error)
         g_autoptr(GPtrArray) leases = g_ptr_array_new();
         g_ptr_array_add(leases, (gpointer)known);
         gf_containers_end(leases);
+        if (status == EXIT_SUCCESS)
+            gf_users_end(known->container);
         return status;
     }
     if (!*runtime->verb ||

@@ -32,40 +32,6 @@ static void mount_free(gpointer data)
     g_free(mount);
 }
 
-static gboolean seal(int folder, const char *name, mode_t type)
-{
-    struct stat status;
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return errno == ENOENT;
-    if ((status.st_mode & S_IFMT) != type)
-        return FALSE;
-    return type != S_IFDIR || (status.st_uid == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH))) ||
-           (fchownat(folder, name, 0, 0, 0) == 0 && fchmodat(folder, name, 0755, 0) == 0);
-}
-
-gboolean gf_mounts_seal_image(const char *rootfs, GError **error)
-{
-    static const struct {
-        const char *name;
-        mode_t type;
-    } places[] = {
-        {".", S_IFDIR},
-        {"dev", S_IFDIR},
-        {"proc", S_IFDIR},
-        {"sys", S_IFDIR},
-        {"etc", S_IFDIR},
-        {"etc/hosts", S_IFREG},
-        {"etc/hostname", S_IFREG},
-        {"etc/resolv.conf", S_IFREG},
-    };
-    GF_AUTOCLOSE int root = open(rootfs, O_PATH | O_CLOEXEC);
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-        if (!seal(root, places[i].name, places[i].type))
-            return gf_fail(error, "the container's /%s is refused; make it a plain %s",
-                           places[i].name, places[i].type == S_IFDIR ? "folder" : "file");
-    return TRUE;
-}
-
 static gboolean restrict_tree(int tree, guint flags, guint64 attributes)
 {
     /* Private, or what is mounted below it would appear on the node. */
@@ -74,12 +40,30 @@ static gboolean restrict_tree(int tree, guint flags, guint64 attributes)
 }
 
 /* Whole: without what is mounted below it, a tree would show what that covers. */
+static int open_tree_with(int source, guint64 attributes)
+{
+    GF_AUTOCLOSE int tree =
+        (int)syscall(SYS_open_tree, source, "",
+                     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    return tree >= 0 && restrict_tree(tree, AT_RECURSIVE, attributes) ? gf_steal_descriptor(&tree)
+                                                                      : -1;
+}
+
 static gboolean clone_tree(Mount *mount, int source, guint64 attributes, GError **error)
 {
-    mount->tree = (int)syscall(SYS_open_tree, source, "",
-                               OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
-    return (mount->tree >= 0 && restrict_tree(mount->tree, AT_RECURSIVE, attributes)) ||
-           gf_fail_errno(error, "cannot mount %s", mount->target);
+    mount->tree = open_tree_with(source, attributes);
+    return mount->tree >= 0 || gf_fail_errno(error, "cannot mount %s", mount->target);
+}
+
+int gf_mounts_clone(int folder)
+{
+    return open_tree_with(folder, HARMLESS);
+}
+
+gboolean gf_mounts_is_volume(const json_t *item)
+{
+    const char *source = gf_json_text_at(item, "source");
+    return source && g_str_has_suffix(source, "/_data") && gf_json_text_at(item, "destination");
 }
 
 static gboolean is_folder(int file)
@@ -110,13 +94,12 @@ static gboolean is_read_only(const json_t *item)
     return FALSE;
 }
 
-/* A new volume is root's, and the container could not write to it. */
-static gboolean open_volume(Mount *mount, const json_t *item, const GfCaller *user, GError **error)
+static gboolean open_volume(Mount *mount, const json_t *item, GError **error)
 {
     GF_AUTOCLOSE int source =
         open(gf_json_text_at(item, "source"), O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     mount->is_folder = TRUE;
-    if (source < 0 || fchown(source, (uid_t)user->uid, (gid_t)user->gid) != 0)
+    if (source < 0)
         return gf_fail_errno(error, "cannot open the volume for %s", mount->target);
     return clone_tree(mount, source, HARMLESS | (is_read_only(item) ? MOUNT_ATTR_RDONLY : 0),
                       error);
@@ -155,9 +138,8 @@ GPtrArray *gf_mounts_prepare(json_t *spec, const GfLease *lease, const char *eng
     size_t at;
     json_array_foreach (items, at, item) {
         const char *target = gf_json_text_at(item, "destination");
-        const char *source = gf_json_text_at(item, "source");
         const GfBind *bind = target ? find_bind(lease, target) : NULL;
-        gboolean is_volume = source && g_str_has_suffix(source, "/_data");
+        gboolean is_volume = gf_mounts_is_volume(item);
         if (!target || !(bind || is_volume || is_hidden_by(mounts, target)))
             continue;
         Mount *mount = g_new(Mount, 1);
@@ -166,26 +148,27 @@ GPtrArray *gf_mounts_prepare(json_t *spec, const GfLease *lease, const char *eng
         if (!bind && !is_volume)
             continue;
         if (bind ? !open_bind(mount, bind, lease->caller, engine, error)
-                 : !open_volume(mount, item, lease->caller, error))
+                 : !open_volume(mount, item, error))
             return NULL;
         json_array_set_new(items, at, make_placeholder(mount, placeholder));
     }
     return g_steal_pointer(&mounts);
 }
 
-/* Nothing may run in between that could load a library from the image. */
-int gf_mounts_enter(int process, GError **error)
+/* The kernel changes a mount only for a process in its namespace. */
+typedef struct {
+    int node, container; /* mount namespaces */
+    int root;            /* the container's */
+} Spaces;
+
+/* Only system calls may run in the container's: anything else could load a library of the image's.
+ */
+static void move_to(int namespace)
 {
-    GF_AUTOCLOSE int node = open("/", O_PATH | O_CLOEXEC);
-    GF_AUTOCLOSE int namespace = openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC);
-    if (node < 0 || namespace < 0 || setns(namespace, CLONE_NEWNS) != 0) {
-        gf_fail(error, "the container has ended before it began");
-        return -1;
-    }
-    int root = open("/", O_PATH | O_CLOEXEC);
-    if (root < 0 || fchdir(node) != 0 || chroot(".") != 0)
+    int cause = errno;
+    if (setns(namespace, CLONE_NEWNS) != 0)
         _exit(EXIT_FAILURE);
-    return root;
+    errno = cause;
 }
 
 static gboolean has_type(int root, const char *path, long type)
@@ -197,23 +180,58 @@ static gboolean has_type(int root, const char *path, long type)
            status.st_uid == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
+typedef struct {
+    const Mount *mount;
+    int root;
+} Target;
+
 /* As the user, who must be able to make any target that is missing: it may be in a bind. */
-static int open_target(const Mount *mount, int root, const GfCaller *user, GError **error)
+static void open_target(gconstpointer data, G_GNUC_UNUSED json_t *answer, int *descriptor,
+                        GError **error)
 {
-    gf_reach_as_user(user);
-    GF_AUTOCLOSE int target = gf_reach_make(root, mount->target, mount->is_folder);
-    int cause = errno;
-    gf_reach_as_root();
-    g_autofree char *path = gf_reach_path_of(target);
-    if (path && gf_path_takes_mounts(path))
-        return gf_steal_descriptor(&target);
-    gf_fail(error, "-v onto %s is refused (%s); choose a target that you can reach", mount->target,
-            path ? "it leads into /, /dev, /proc or /sys" : g_strerror(cause));
-    return -1;
+    const Target *target = data;
+    *descriptor = gf_reach_make(target->root, target->mount->target, target->mount->is_folder);
+    if (*descriptor < 0)
+        gf_fail(error, "%m");
 }
 
-gboolean gf_mounts_attach(const GPtrArray *mounts, int root, const GfCaller *user, GError **error)
+static gboolean attach(const Mount *mount, const Spaces *spaces, const GfIdentity *user,
+                       GError **error)
 {
+    GF_AUTOCLOSE int target = -1;
+    g_autoptr(GError) failure = NULL;
+    json_decref(
+        gf_identity_run(user, open_target, &(Target){mount, spaces->root}, &target, &failure));
+    g_autofree char *path = gf_reach_path_of(target);
+    if (!path || !gf_path_takes_mounts(path))
+        return gf_fail(error, "-v onto %s is refused (%s); choose a target that you can reach",
+                       mount->target,
+                       failure ? failure->message : "it leads into /, /dev, /proc or /sys");
+    move_to(spaces->container);
+    long status = syscall(SYS_move_mount, mount->tree, "", target, "",
+                          MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
+    move_to(spaces->node);
+    return status == 0 || gf_fail_errno(error, "cannot mount %s", mount->target);
+}
+
+static gboolean clone_hidden(Mount *mount, const Spaces *spaces, GError **error)
+{
+    GF_AUTOCLOSE int mounted = gf_reach_open(spaces->root, mount->target);
+    mount->is_folder = is_folder(mounted);
+    move_to(spaces->container);
+    mount->tree = gf_mounts_clone(mounted);
+    move_to(spaces->node);
+    return mount->tree >= 0 || gf_fail_errno(error, "cannot mount %s", mount->target);
+}
+
+gboolean gf_mounts_attach(const GPtrArray *mounts, int process, int root, const GfIdentity *user,
+                          GError **error)
+{
+    GF_AUTOCLOSE int node = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    GF_AUTOCLOSE int container = openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC);
+    const Spaces spaces = {node, container, root};
+    if (node < 0 || container < 0)
+        return gf_fail(error, "the container has ended before it began");
     /* Through a link in the image, a tmpfs can land anywhere. */
     if (!has_type(root, "/dev", TMPFS_MAGIC) || !has_type(root, "/dev/pts", DEVPTS_SUPER_MAGIC) ||
         !has_type(root, "/proc", PROC_SUPER_MAGIC) || !has_type(root, "/sys", SYSFS_MAGIC))
@@ -222,22 +240,17 @@ gboolean gf_mounts_attach(const GPtrArray *mounts, int root, const GfCaller *use
     /*
      * Or the user could open an image's copy of the node's disk, from outside, by /proc/PID/root.
      */
-    if (!restrict_tree(root, 0, HARMLESS))
+    move_to(container);
+    gboolean is_restricted = restrict_tree(root, 0, HARMLESS);
+    move_to(node);
+    if (!is_restricted)
         return gf_fail_errno(error, "cannot close the image's devices");
 
-    GF_FOREACH (Mount, mount, mounts) {
-        GF_AUTOCLOSE int mounted = mount->tree < 0 ? gf_reach_open(root, mount->target) : -1;
-        mount->is_folder |= is_folder(mounted);
-        if (mount->tree < 0 && !clone_tree(mount, mounted, HARMLESS, error))
+    GF_FOREACH (Mount, mount, mounts)
+        if (mount->tree < 0 && !clone_hidden(mount, &spaces, error))
             return FALSE;
-    }
-    GF_FOREACH (const Mount, mount, mounts) {
-        GF_AUTOCLOSE int target = open_target(mount, root, user, error);
-        if (target < 0)
+    GF_FOREACH (const Mount, mount, mounts)
+        if (!attach(mount, &spaces, user, error))
             return FALSE;
-        if (syscall(SYS_move_mount, mount->tree, "", target, "",
-                    MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) != 0)
-            return gf_fail_errno(error, "cannot mount %s", mount->target);
-    }
     return TRUE;
 }

@@ -5,10 +5,12 @@
  */
 #pragma once
 
-#include "model/lease.h"
+#include "docker/root/identity.h"
 
-/* Makes the folders that the runtime and the engine rely on root's alone, or says why it cannot. */
-gboolean gf_mounts_seal_image(const char *rootfs, GError **error);
+/* Whether a mount of the engine's spec is a volume. */
+gboolean gf_mounts_is_volume(const json_t *item);
+/* A mount of that folder alone, with no devices and no set-user-ID; or -1. */
+int gf_mounts_clone(int folder);
 
 /*
  * Opens each tree, and leaves its placeholder in the spec: for a file, `placeholder`. The result is
@@ -18,8 +20,8 @@ GPtrArray *gf_mounts_prepare(json_t *spec, const GfLease *lease, const char *eng
                              const char *placeholder, GError **error);
 
 /*
- * Joins the mount namespace of a process, but keeps the node's /. Returns the container's, or -1.
+ * `process` is the container's first, in /proc, and `root` its /. No file of the image's, nor of
+ * these mounts, is then a device or set-user-ID. It may change the working folder, or exit.
  */
-int gf_mounts_enter(int process, GError **error);
-/* After that. No file of the image's, nor of these, is then a device or set-user-ID. */
-gboolean gf_mounts_attach(const GPtrArray *mounts, int root, const GfCaller *user, GError **error);
+gboolean gf_mounts_attach(const GPtrArray *mounts, int process, int root, const GfIdentity *user,
+                          GError **error);

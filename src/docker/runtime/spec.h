@@ -3,11 +3,9 @@
  */
 #pragma once
 
+#include "docker/runtime/enter.h"
 #include "docker/runtime/grant.h"
 #include "model/settings.h"
-
-/* gpufence-enter, in each container. */
-#define GF_ENTER "/dev/gpufence-enter"
 
 /* Fails if the container would share a namespace with the node, unless the site allows that one. */
 gboolean gf_spec_check(const json_t *spec, const GfGuardSettings *settings, GError **error);

@@ -1,0 +1,137 @@
+#include "docker/runtime/users.h"
+
+#include "docker/root/ids.h"
+#include "docker/root/userns.h"
+#include "docker/runtime/owners.h"
+#include "docker/runtime/seal.h"
+#include "ledger/user-maps.h"
+
+#include <fcntl.h>
+
+void gf_users_init(GfUsers *users, const GfCaller *caller)
+{
+    *users = (GfUsers){.identity = {caller, NULL, -1}};
+}
+
+void gf_users_clear(GfUsers *users)
+{
+    g_free(users->rootfs);
+    gf_user_map_free(users->map);
+    gf_close(&users->identity.namespace);
+    gf_layers_free(users->layers);
+    g_free(users->note);
+}
+
+static gboolean is_set_apart(gint64 id)
+{
+    return id == GF_ID_NOBODYS || id == GF_ID_NODE_ROOTS;
+}
+
+/* A failure here is a reason to run as the caller. Returns the layers' namespace, or -1. */
+static int open_namespaces(GfUsers *users, const GfCaller *caller, const GfGuardSettings *settings,
+                           const json_t *spec, GError **doubt)
+{
+    GfUserMap *map = users->map;
+    const char *label = gf_json_text_at(spec, "linux/mountLabel");
+    if (label && *label)
+        gf_fail(doubt, "the engine labels containers for SELinux");
+    else if (caller->uid == 0 || caller->gid == 0)
+        gf_fail(doubt, "your user or group is root");
+    else if (is_set_apart(map->uid) || is_set_apart(map->gid))
+        gf_fail(doubt, "the ids %d and %d are set apart", GF_ID_NOBODYS, GF_ID_NODE_ROOTS);
+    else if ((map->first = gf_ids_claim(settings, caller->uid, doubt)) != GF_UNKNOWN &&
+             (users->identity.namespace = gf_userns_open(map, caller, doubt)) >= 0)
+        return gf_userns_open_for_layers(map, caller, doubt);
+    return -1;
+}
+
+gboolean gf_users_prepare(GfUsers *users, const GfLease *lease, const GfGuardSettings *settings,
+                          const json_t *spec, GError **error)
+{
+    const char *rootfs = users->rootfs;
+    if (!lease->as_image_user)
+        return gf_seal_for_caller(rootfs, error);
+    g_autoptr(GfUserMap) former = gf_user_maps_find(lease->container);
+    if (former && former->state == GF_USERS_MAPPED)
+        return gf_fail(error, "%s", GF_USERS_NOT_FROZEN);
+    GfUserMap *map = users->map = gf_record_new(&gf_user_map_type);
+    users->identity.map = map;
+    map->uid = json_integer_value(gf_json_at(spec, "process/user/uid"));
+    map->gid = json_integer_value(gf_json_at(spec, "process/user/gid"));
+    map->rootfs = g_strdup(rootfs);
+
+    g_autoptr(GError) doubt = NULL;
+    users->layers = gf_layers_find(rootfs, &doubt);
+    if (users->layers && users->layers->is_ours && !gf_layers_mount(users->layers, -1, error))
+        return FALSE;
+    /* That start's mount was not frozen, so what is sealed for the caller must stay so. */
+    if (!doubt && former && former->state == GF_USERS_CALLER)
+        gf_fail(&doubt, "it did at an earlier start");
+    GF_AUTOCLOSE int for_layers =
+        doubt ? -1 : open_namespaces(users, lease->caller, settings, spec, &doubt);
+    if (!doubt) {
+        if (!gf_seal_for_map(rootfs, error))
+            return FALSE;
+        if (gf_layers_mount(users->layers, for_layers, &doubt))
+            return TRUE;
+        if (!gf_layers_mount(users->layers, -1, error))
+            return FALSE;
+    }
+
+    map->state = GF_USERS_CALLER;
+    gf_close(&users->identity.namespace);
+    users->note = g_strconcat("this container runs as you, and not as its image's user, as ",
+                              doubt->message, NULL);
+    if (!gf_seal_for_caller(rootfs, error))
+        return FALSE;
+    if (!former || former->state != GF_USERS_CALLER)
+        gf_seal_add_account(rootfs, lease->caller);
+    return TRUE;
+}
+
+static gboolean is_node_roots(struct stat *status, gconstpointer data)
+{
+    const struct stat *root = data;
+    gboolean is_roots = status->st_uid == GF_ID_NODE_ROOTS;
+    status->st_uid = root->st_uid;
+    status->st_gid = status->st_gid == GF_ID_NODE_ROOTS ? root->st_gid : (gid_t)-1;
+    return is_roots;
+}
+
+/* The runtime and NVIDIA's toolkit have made folders, such as /root/.cache for a mount. */
+void gf_users_give_files(const GfUsers *users)
+{
+    if (users->identity.namespace < 0)
+        return;
+    const GfCaller *caller = users->identity.caller;
+    GF_AUTOCLOSE int upper = gf_layers_open_upper(users->layers);
+    GF_AUTOCLOSE int files = open(users->rootfs, O_DIRECTORY | O_CLOEXEC);
+    struct stat root = {.st_uid = (uid_t)gf_user_map_outside(users->map, caller, GF_UIDS, 0),
+                        .st_gid = (gid_t)gf_user_map_outside(users->map, caller, GF_GIDS, 0)};
+    gf_owners_change(upper, files, is_node_roots, &root);
+}
+
+gboolean gf_users_finish(const GfUsers *users, const char *container, GError **error)
+{
+    GfUserMap *map = users->map;
+    if (!map)
+        return TRUE;
+    struct stat status;
+    if (stat(users->rootfs, &status) != 0 ||
+        (map->state == GF_USERS_MAPPED && !gf_layers_forbid_links(users->rootfs)))
+        return gf_fail_errno(error, "cannot guard the container's files");
+    map->device = (gint64)status.st_dev;
+    return gf_user_maps_store(container, map, error);
+}
+
+/* The user may have passed a descriptor out, with which to swap links under the engine or runc. */
+void gf_users_end(const char *container)
+{
+    g_autoptr(GfUserMap) map = gf_user_maps_find(container);
+    if (!map || map->state != GF_USERS_MAPPED || !gf_layers_freeze(map->rootfs, (dev_t)map->device))
+        return;
+    map->state = GF_USERS_FROZEN;
+    /* If /run is full: without a map, its files count as frozen too. */
+    if (!gf_user_maps_store(container, map, NULL))
+        gf_user_maps_remove(container);
+}
