@@ -7,6 +7,8 @@
 #include <sys/un.h>
 
 #define ANSWER_LIMIT (64 << 20)
+/* Root works for all users, and one can hold the engine's lock on a container for ever. */
+#define ROOTS_PATIENCE_SECONDS 20
 
 int gf_engine_connect(const char *path, GError **error)
 {
@@ -73,6 +75,8 @@ json_t *gf_engine_ask(const GfEngine *engine, const char *method, const json_t *
     g_autofree char *target = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autoptr(GfHttp) answer = gf_engine_begin(engine, method, target, "", body, error);
+    if (answer && engine->socket)
+        gf_http_limit_wait(answer, ROOTS_PATIENCE_SECONDS);
     return answer && gf_http_read_head(answer, error) ? gf_engine_read(answer, error) : NULL;
 }
 

@@ -148,8 +148,10 @@ static gboolean fill(GfHttp *http, GError **error)
     struct pollfd sockets[] = {{.fd = http->socket, .events = POLLIN}, {.fd = http->watched}};
     gint64 left = MAX(0, http->deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
     if (TEMP_FAILURE_RETRY(poll(sockets, 2, http->deadline ? (int)left : -1)) <= 0)
-        return gf_http_fail(error, GF_HTTP_TIMEOUT, "the request took over %d seconds to arrive",
-                            PATIENCE_SECONDS);
+        return http->type == HTTP_REQUEST
+                   ? gf_http_fail(error, GF_HTTP_TIMEOUT,
+                                  "the request took over %d seconds to arrive", PATIENCE_SECONDS)
+                   : gf_http_fail(error, GF_HTTP_TIMEOUT, "the Docker engine does not answer");
     if (sockets[1].revents)
         return gf_http_fail(error, GF_HTTP_BAD_REQUEST, "the client has gone");
     ssize_t length = TEMP_FAILURE_RETRY(read(http->socket, http->buffer, BUFFER_SIZE));
@@ -182,6 +184,11 @@ static gboolean parse_more(GfHttp *http, GError **error)
         llhttp_execute(&http->parser, http->buffer + http->end, 0) == HPE_PAUSED)
         llhttp_resume(&http->parser);
     return TRUE;
+}
+
+void gf_http_limit_wait(GfHttp *http, int seconds)
+{
+    http->deadline = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
 }
 
 gboolean gf_http_await(GfHttp *http)

@@ -38,6 +38,9 @@ void gf_http_free(GfHttp *http);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfHttp, gf_http_free)
 int gf_http_socket(const GfHttp *http);
 
+/* Gives up on the head of the engine's answer after this long. */
+void gf_http_limit_wait(GfHttp *http, int seconds);
+
 /* Waits for the first byte of another message. FALSE if the peer has closed instead. */
 gboolean gf_http_await(GfHttp *http);
 /* Begins the next message. A client has half a minute for the head, and for a body read whole. */

@@ -35,36 +35,50 @@ static gboolean order(const Sweep *sweep, const char *method, GError **error, co
     if (!failure || failure->code == GF_HTTP_NOT_FOUND)
         return TRUE;
     /* Under --rm, the engine may be removing it already. */
-    if (failure->code != GF_HTTP_CONFLICT && !*error)
+    if (failure->code != GF_HTTP_CONFLICT)
         g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;
 }
 
-static json_t *inspect(const Sweep *sweep, const json_t *item)
+/* NULL with no error if it has gone. */
+static json_t *inspect(const Sweep *sweep, const json_t *item, GError **error)
 {
-    return gf_engine_ask(&sweep->engine, "GET", NULL, NULL, "/containers/%s/json",
-                         gf_json_text_at(item, "Id"));
+    json_t *details = gf_engine_ask(&sweep->engine, "GET", NULL, error, "/containers/%s/json",
+                                    gf_json_text_at(item, "Id"));
+    if (g_error_matches(*error, GF_HTTP_ERROR, GF_HTTP_NOT_FOUND))
+        g_clear_error(error);
+    return details;
 }
 
-/* The label says only whose record to ask. */
-static const GfOwner *find_owner(const Sweep *sweep, const json_t *item, GError **error)
+static GHashTable *read_owners(void)
 {
-    const char *label = gf_json_text_at(item, "Labels/" GF_LABEL_UID);
-    gint64 uid = gf_text_number(label);
-    GfOwner *owner = uid == GF_UNKNOWN ? NULL : g_hash_table_lookup(sweep->owners, label);
-    if (uid == GF_UNKNOWN || (owner && gf_owner_has_container(owner, item)))
+    GHashTable *owners =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)gf_owner_free);
+    g_autoptr(GPtrArray) uids = gf_records_list();
+    GF_FOREACH (const char, uid, uids) {
+        GF_AUTOCLOSE int records =
+            gf_records_open(gf_text_number(uid), GF_RECORDS_SAME_GROUP, NULL);
+        g_hash_table_insert(owners, g_strdup(uid),
+                            gf_owner_read(records, gf_text_number(uid), NULL));
+    }
+    return owners;
+}
+
+/* The label says only whose record to ask, which may be younger than the container. */
+static const GfOwner *find_owner(const Sweep *sweep, const json_t *item, const char *uid,
+                                 GError **error)
+{
+    GfOwner *owner = g_hash_table_lookup(sweep->owners, uid);
+    if (owner && gf_owner_has_container(owner, item))
         return owner;
-    g_autoptr(json_t) details = inspect(sweep, item);
+    g_autoptr(json_t) details = inspect(sweep, item, error);
     if (g_strcmp0(gf_json_text_at(details, "HostConfig/Runtime"), GF_RUNTIME_NAME) != 0)
         return NULL;
-
-    GF_AUTOCLOSE int records = gf_records_open(uid, GF_RECORDS_SAME_GROUP, *error ? NULL : error);
-    owner = gf_owner_read(records, uid, NULL);
-    if (records >= 0 && !(owner && gf_owner_has_container(owner, item))) {
-        gf_owner_free(owner);
-        owner = gf_owner_adopt(&sweep->engine, records, uid, 0, FALSE, *error ? NULL : error);
-    }
-    g_hash_table_insert(sweep->owners, g_strdup(label), owner);
+    GF_AUTOCLOSE int records = gf_records_open(gf_text_number(uid), GF_RECORDS_SAME_GROUP, error);
+    if (records < 0)
+        return NULL;
+    owner = gf_owner_adopt(&sweep->engine, records, gf_text_number(uid), 0, FALSE, error);
+    g_hash_table_insert(sweep->owners, g_strdup(uid), owner);
     return owner && gf_owner_has_container(owner, item) ? owner : NULL;
 }
 
@@ -99,7 +113,7 @@ static gboolean has_outlived_job(const json_t *item)
 static gboolean keep(const Sweep *sweep, const GfOwner *owner, const json_t *item, GError **error)
 {
     const char *id = gf_json_text_at(item, "Id");
-    g_autoptr(json_t) details = inspect(sweep, item);
+    g_autoptr(json_t) details = inspect(sweep, item, error);
     if (!details)
         return FALSE;
     if (sweep->keep == 0 || json_is_true(gf_json_at(details, "HostConfig/AutoRemove")))
@@ -112,9 +126,9 @@ static gboolean keep(const Sweep *sweep, const GfOwner *owner, const json_t *ite
 }
 
 /* Returns whether the container still needs its lease. */
-static gboolean tend(const Sweep *sweep, const json_t *item, GError **error)
+static gboolean tend(const Sweep *sweep, const json_t *item, const char *uid, GError **error)
 {
-    const GfOwner *owner = find_owner(sweep, item, error);
+    const GfOwner *owner = find_owner(sweep, item, uid, error);
     if (!owner)
         return TRUE;
     gint64 since = gf_owner_kept_since(owner, item);
@@ -151,9 +165,21 @@ static void sweep_containers(const Sweep *sweep, const char *filters, GError **e
         return;
     size_t at;
     const json_t *item;
-    json_array_foreach (containers, at, item)
-        if (gf_json_text_at(item, "Id") && tend(sweep, item, error))
-            g_hash_table_add(needed, (gpointer)gf_json_text_at(item, "Id"));
+    /* Users on one of whose containers the engine hangs. They must not hold up the others. */
+    g_autoptr(GPtrArray) stalled = gf_strings_new();
+    json_array_foreach (containers, at, item) {
+        const char *id = gf_json_text_at(item, "Id");
+        const char *uid = gf_json_text_at(item, "Labels/" GF_LABEL_UID);
+        g_autoptr(GError) failure = NULL;
+        if (!id || gf_text_number(uid) == GF_UNKNOWN)
+            continue;
+        if (gf_strings_contain(stalled, uid) || tend(sweep, item, uid, &failure))
+            g_hash_table_add(needed, (gpointer)id);
+        if (g_error_matches(failure, GF_HTTP_ERROR, GF_HTTP_TIMEOUT))
+            gf_strings_add_once(stalled, uid);
+        if (failure && !*error)
+            g_propagate_error(error, g_steal_pointer(&failure));
+    }
     drop_leases(revoked, TRUE, needed);
     drop_leases(live, FALSE, needed);
 }
@@ -195,8 +221,7 @@ gboolean gf_sweep(GError **error)
         open(GF_LEDGER_FOLDER "/sweep.lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
     flock(lock, LOCK_EX);
     g_autoptr(GfGuardSettings) settings = gf_guard_settings_read();
-    g_autoptr(GHashTable) owners =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)gf_owner_free);
+    g_autoptr(GHashTable) owners = read_owners();
     gint64 days = settings && settings->keep_days >= 0 ? settings->keep_days : DEFAULT_KEEP_DAYS;
     const Sweep sweep = {{settings ? settings->engine : NULL, -1, -1},
                          g_get_real_time() / G_USEC_PER_SEC,
