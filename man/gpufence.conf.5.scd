@@ -154,6 +154,10 @@ a file which only root can change; the fence does not.
 	them, from a multiple of 65536. No account, here or on a file server, may have
 	one. Set the same range on all nodes.
 
+*disk_per_user* = 25%
+	How much of the engine's disk each user's containers, logs, volumes and
+	images may take: a share of its file system, or a size such as 200G.
+
 *keep_days* = 7
 	For how many days a container without *--rm* is kept after its job, for
 	*docker cp* and *docker logs*. With 0 it is removed with the job.

@@ -213,6 +213,16 @@ static gboolean read_id_range(const Entry *entry, GError **error)
                    GF_IDS_BLOCK);
 }
 
+static gboolean read_disk_limit(const Entry *entry, GError **error)
+{
+    GfGuardSettings *guard = guard_of(entry);
+    /* A bare number could be meant as a share. */
+    guard->disk_mib = gf_text_number(entry->value) < 0 ? gf_memory_parse(entry->value) : GF_UNKNOWN;
+    guard->disk_percent = gf_text_number_between(entry->value, "", "%");
+    return guard->disk_mib > 0 || (guard->disk_percent > 0 && guard->disk_percent <= 100) ||
+           gf_fail(error, "expected a size such as 200G, or a share such as 25%%");
+}
+
 static gboolean read_leftovers(const Entry *entry, GError **error)
 {
     entry->settings->kill_leftovers = gf_text_list_has("kill", entry->value);
@@ -328,6 +338,7 @@ static const Key keys[] = {
     {"docker", "user", read_guard_word, NULL},
     {"docker", "runtime", read_guard_word, NULL},
     {"docker", "id_range", read_id_range, NULL},
+    {"docker", "disk_per_user", read_disk_limit, NULL},
     {"docker", "keep_days", read_keep_days, NULL},
     {"docker", "host_network", read_guard_switch, NULL},
     {"docker", "infiniband", read_guard_switch, NULL},

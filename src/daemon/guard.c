@@ -27,7 +27,8 @@ typedef struct {
 } Child;
 
 struct GfGuard {
-    Child server, sweeper;
+    Child server, sweeper, meter;
+    char *metered;   /* the settings that the meter has read */
     char *account;   /* as which the server runs */
     char *complaint; /* the last, so that a lasting fault is reported once */
 };
@@ -35,7 +36,8 @@ struct GfGuard {
 GfGuard *gf_guard_new(void)
 {
     GfGuard *guard = g_new0(GfGuard, 1);
-    guard->server = guard->sweeper = (Child){.started = -SWEEP_PAUSE, .complaints = -1};
+    guard->server = guard->sweeper = guard->meter =
+        (Child){.started = -SWEEP_PAUSE, .complaints = -1};
     return guard;
 }
 
@@ -54,6 +56,8 @@ void gf_guard_free(GfGuard *guard)
         return;
     stop(&guard->server);
     stop(&guard->sweeper);
+    stop(&guard->meter);
+    g_free(guard->metered);
     g_free(guard->account);
     g_free(guard->complaint);
     g_free(guard);
@@ -73,7 +77,8 @@ static gboolean look_after(GfGuard *guard, Child *child)
     if (!child->pid || waitpid(child->pid, &status, WNOHANG) == 0)
         return child->pid != 0;
     char text[BUFSIZ] = {0};
-    g_unix_set_fd_nonblocking(child->complaints, TRUE, NULL);
+    if (child->complaints >= 0)
+        g_unix_set_fd_nonblocking(child->complaints, TRUE, NULL);
     if (read(child->complaints, text, sizeof text - 1) > 0)
         complain(guard, g_strchomp(text));
     else if (child == &guard->server)
@@ -90,7 +95,7 @@ static gboolean has_rested(const Child *child, gint64 pause)
     return g_get_monotonic_time() - child->started >= pause;
 }
 
-/* `input` may be -1, and `argument` NULL. */
+/* `input` may be -1, and `argument` NULL. The meter writes to the journal itself. */
 static gboolean start(Child *child, int input, const char *verb, const char *argument,
                       GError **error)
 {
@@ -102,7 +107,8 @@ static gboolean start(Child *child, int input, const char *verb, const char *arg
                               "built where llhttp is present");
     return g_spawn_async_with_pipes_and_fds(
         "/", words, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, input,
-        -1, -1, NULL, NULL, 0, &child->pid, NULL, NULL, &child->complaints, error);
+        -1, -1, NULL, NULL, 0, &child->pid, NULL, NULL,
+        g_str_equal(verb, "meter") ? NULL : &child->complaints, error);
 }
 
 /* Made here, so that it is there before slurmd starts; and by a rename, so that it is never not. */
@@ -116,6 +122,21 @@ static gboolean start_server(GfGuard *guard, GError **error)
         rename(DRAFT_SOCKET, GF_GUARD_SOCKET) != 0)
         return gf_fail_errno(error, "cannot make " GF_GUARD_SOCKET);
     return start(&guard->server, listener, "serve", guard->account, error);
+}
+
+static void tend_meter(GfGuard *guard, const GfGuardSettings *settings, GError **error)
+{
+    char *wanted = settings && settings->engine
+                       ? g_strdup_printf("%s %" PRId64 " %" PRId64, settings->engine,
+                                         settings->disk_mib, settings->disk_percent)
+                       : NULL;
+    if (g_strcmp0(wanted, guard->metered) != 0)
+        stop(&guard->meter);
+    gf_replace(&guard->metered, wanted);
+    if (wanted && !look_after(guard, &guard->meter) && has_rested(&guard->meter, RETRY_PAUSE)) {
+        guard->meter.started = g_get_monotonic_time();
+        start(&guard->meter, -1, "meter", NULL, error);
+    }
 }
 
 void gf_guard_tend(GfGuard *guard, const GfGuardSettings *settings)
@@ -141,6 +162,7 @@ void gf_guard_tend(GfGuard *guard, const GfGuardSettings *settings)
         guard->sweeper.started = g_get_monotonic_time();
         start(&guard->sweeper, -1, "sweep", NULL, &error);
     }
+    tend_meter(guard, settings, error ? NULL : &error);
     if (error)
         complain(guard, error->message);
 }

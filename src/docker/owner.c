@@ -80,6 +80,28 @@ gboolean gf_owner_has_container(const GfOwner *owner, const json_t *container)
                   json_object_get(owner->containers, id));
 }
 
+/* All that the guard has made for the user, and any of root's whose image has that label. */
+static json_t *list_labelled(gint64 uid, const GfEngine *engine, const char *version,
+                             GError **error)
+{
+    g_autofree char *label = g_strdup_printf(GF_LABEL_UID "=%" PRId64, uid);
+    g_autofree char *filters = gf_engine_filters(json_pack("{s:{s:b}}", "label", label, TRUE));
+    return gf_engine_ask(engine, "GET", NULL, error, "%s/containers/json?all=1&%s", version,
+                         filters);
+}
+
+json_t *gf_owner_list_containers(const GfOwner *owner, const GfEngine *engine, const char *version,
+                                 GError **error)
+{
+    g_autoptr(json_t) list = list_labelled(owner->uid, engine, version, error);
+    json_t *own = list ? json_array() : NULL, *item;
+    size_t at;
+    json_array_foreach (list, at, item)
+        if (gf_owner_has_container(owner, item))
+            json_array_append(own, item);
+    return own;
+}
+
 void gf_container_list_nameless(const json_t *container, GPtrArray *names)
 {
     size_t at;
@@ -123,10 +145,7 @@ gint64 gf_owner_kept_since(const GfOwner *owner, const json_t *container)
 /* An image's labels pass to root's containers too, but those have another runtime. */
 static gboolean adopt_containers(const GfEngine *engine, GfOwner *owner, GError **error)
 {
-    g_autofree char *label = g_strdup_printf(GF_LABEL_UID "=%" PRId64, owner->uid);
-    g_autofree char *filters = gf_engine_filters(json_pack("{s:{s:b}}", "label", label, TRUE));
-    g_autoptr(json_t) list =
-        gf_engine_ask(engine, "GET", NULL, error, "/containers/json?all=1&%s", filters);
+    g_autoptr(json_t) list = list_labelled(owner->uid, engine, "", error);
     json_object_clear(owner->containers);
     size_t at;
     const json_t *item;

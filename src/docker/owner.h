@@ -41,7 +41,10 @@ gboolean gf_owner_has_name(const GfOwner *owner, const char *name);
 
 /* A `container` is an item of the engine's list, or its details. It may be NULL. */
 gboolean gf_owner_has_container(const GfOwner *owner, const json_t *container);
-/* The engine's name for it, without the slash; or "". */
+/* The items of the engine's list that are theirs, newest first. `version` is "/v1.41", or "". */
+json_t *gf_owner_list_containers(const GfOwner *owner, const GfEngine *engine, const char *version,
+                                 GError **error);
+/* The engine's name for a container, without the slash; or "". */
 const char *gf_container_name(const json_t *container);
 /* The engine's names for the nameless volumes that it mounts are added to `names`. */
 void gf_container_list_nameless(const json_t *container, GPtrArray *names);

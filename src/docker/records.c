@@ -59,17 +59,22 @@ json_t *gf_records_read(int folder, const char *kind, GError **error)
     return NULL;
 }
 
+int gf_records_lock(int folder, const char *kind, gboolean waits, GError **error)
+{
+    g_autofree char *path = path_of(folder, kind, "lock");
+    GF_AUTOCLOSE int lock = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, waits ? LOCK_EX : LOCK_EX | LOCK_NB)) == 0)
+        return gf_steal_descriptor(&lock);
+    gf_fail_errno(error, "cannot take %s.lock under " GF_RECORDS_FOLDER, kind);
+    return -1;
+}
+
 GfRecordsEdit *gf_records_edit(int folder, const char *kind, gboolean waits, GError **error)
 {
-    g_autofree char *lock = path_of(folder, kind, "lock");
     g_autoptr(GfRecordsEdit) edit = g_new0(GfRecordsEdit, 1);
     edit->path = path_of(folder, kind, "json");
-    edit->lock = open(lock, O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
-    if (edit->lock < 0 ||
-        TEMP_FAILURE_RETRY(flock(edit->lock, waits ? LOCK_EX : LOCK_EX | LOCK_NB)) != 0) {
-        gf_fail_errno(error, "cannot lock the records of your %s", kind);
+    if ((edit->lock = gf_records_lock(folder, kind, waits, error)) < 0)
         return NULL;
-    }
     edit->items = gf_records_read(folder, kind, error);
     return edit->items ? g_steal_pointer(&edit) : NULL;
 }

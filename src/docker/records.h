@@ -11,6 +11,10 @@
 
 #define GF_RECORDS_FOLDER "/var/lib/gpufence/docker"
 
+/* The kinds that both root and the proxy read. */
+#define GF_DISK_RECORDS "disk"
+#define GF_IMAGE_RECORDS "images"
+
 #define GF_RECORDS_SAME_GROUP ((gid_t)-1)
 
 /* Makes the user's folder if it is missing, and lets `group` change it. Needs root. */
@@ -20,6 +24,9 @@ GPtrArray *gf_records_list(void);
 
 /* An object with the user's records of a kind, such as "volumes". It is empty if there are none. */
 json_t *gf_records_read(int folder, const char *kind, GError **error);
+
+/* A descriptor that holds one of the user's locks until it is closed; or -1. */
+int gf_records_lock(int folder, const char *kind, gboolean waits, GError **error);
 
 /* A change to the records of one kind. Nobody else changes them until it is freed. */
 typedef struct {

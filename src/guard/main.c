@@ -1,5 +1,6 @@
-/* gpufence-guard serve ACCOUNT | sweep: the parts of gpufenced that speak HTTP. */
+/* gpufence-guard serve ACCOUNT | sweep | meter: the parts of gpufenced that speak HTTP. */
 #include "docker/root/listener.h"
+#include "docker/root/meter.h"
 #include "docker/root/sweep.h"
 #include "model/text.h"
 
@@ -28,9 +29,11 @@ int main(int argc, char **argv)
     } else if (geteuid() == 0 && argc == 2 && g_str_equal(argv[1], "sweep")) {
         alarm(SWEEP_SECONDS);
         gf_sweep(&error);
+    } else if (geteuid() == 0 && argc == 2 && g_str_equal(argv[1], "meter")) {
+        gf_meter_run(&error);
     } else {
-        gf_fail(&error,
-                "usage: " GF_GUARD_PROGRAM " serve ACCOUNT | sweep; gpufenced runs this, as root");
+        gf_fail(&error, "usage: " GF_GUARD_PROGRAM
+                        " serve ACCOUNT | sweep | meter; gpufenced runs this, as root");
     }
     if (!error)
         return EXIT_SUCCESS;

@@ -28,6 +28,8 @@ GF_DEFINE_RECORD(GfGuardSettings, gf_guard_settings, NULL,
     GF_FIELD(GfGuardSettings, first_id, INT, PUBLIC),
     GF_FIELD(GfGuardSettings, last_id, INT, PUBLIC),
     GF_FIELD(GfGuardSettings, keep_days, INT, PUBLIC),
+    GF_FIELD(GfGuardSettings, disk_mib, INT, PUBLIC),
+    GF_FIELD(GfGuardSettings, disk_percent, INT, PUBLIC),
     GF_FIELD(GfGuardSettings, host_network, BOOL, PUBLIC),
     GF_FIELD(GfGuardSettings, infiniband, BOOL, PUBLIC));
 

@@ -39,8 +39,9 @@ typedef struct {
     char *user;    /* as whom the guard reads requests; NULL for the default */
     char *runtime; /* to which ours hands over; likewise */
     gboolean host_network, infiniband;
-    gint64 first_id, last_id; /* reserved for containers; unknown: the default */
-    gint64 keep_days;         /* for a container whose job has ended; unknown: the default */
+    gint64 first_id, last_id;      /* reserved for containers; unknown: the default */
+    gint64 keep_days;              /* for a container whose job has ended; unknown: the default */
+    gint64 disk_mib, disk_percent; /* of the engine's disk, for each user; at most one is known */
 } GfGuardSettings;
 GF_DECLARE_RECORD(GfGuardSettings, gf_guard_settings);
 

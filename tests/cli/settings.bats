@@ -97,6 +97,8 @@ refuses() {
     refuses "not the guard's" '[docker]' 'engine = /run/gpufence/docker.sock'
     refuses 'hands over' '[docker]' 'runtime = /usr/libexec/gpufence/gpufence-runtime'
     refuses "an account's name" '[docker]' 'user = "nobody"'
+    refuses 'a size such as 200G, or a share' '[docker]' 'disk_per_user = 25'
+    refuses 'a whole number' '[docker]' 'keep_days = 1w'
     refuses 'format 1 only' '[gpufence]' 'format = 2'
     exits 2 gpufence check site --config absent.conf
     says 'absent.conf: No such file'

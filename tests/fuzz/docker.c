@@ -104,7 +104,7 @@ static json_t *judge(const char *method, const char *target, const json_t *body)
         return judge_image(method, target, names);
     if (!gf_text_list_has("containers,exec,volumes,networks", kind)) {
         g_assert_true(reads || g_str_equal(kind, "_ping"));
-        return json_object();
+        return json_pack("{s:s}", "DockerRootDir", "/");
     }
 
     if (reads && g_str_equal(subject, "json") && names->len <= 2) {

@@ -18,6 +18,14 @@ start_guard() {
     lab run services start-daemon
 }
 
+# Starts a job for each, and sets $alice and $bob.
+two_users() {
+    agent alice
+    export alice=$job
+    agent bob
+    export bob=$job
+}
+
 # in_job STATUS COMMAND: runs it in $job, and keeps all that it prints in $printed.
 in_job() {
     printed=$(inside "$job" "{ $2
@@ -49,6 +57,11 @@ image() {
     root_shell "rm -rf /run/image.new; mkdir /run/image.new; cd /run/image.new
         docker export \$(docker create standin -) | tar -x; docker container prune --force --filter 'label!=gpufence.uid'
         $2; tar -c . | docker import ${*:3} - $1" >/dev/null
+}
+
+# archive FILE MARK [NAME [ARCHITECTURE [FLAW]]]: BusyBox, under a layer with /mark.
+archive() {
+    lab run python3 - "$@" <"$top/tests/helpers/image-archive.py"
 }
 
 has_containers() {

@@ -115,6 +115,11 @@ can_double_book() {
     lab run slurmd -V | awk '{ exit $2 >= "23.11.5" }'
 }
 
+needs_former() {
+    git -C "$top" rev-parse --git-dir &>/dev/null || [[ -n ${GPUFENCE_FORMER-} ]] ||
+        skip 'the former release is built from git history, which this copy lacks'
+}
+
 needs_double_booking() {
     can_double_book || skip 'this Slurm does not have the defect'
 }

@@ -14,22 +14,10 @@ serve() {
     eventually lab run curl --silent "http://127.0.0.1:$1/"
 }
 
-# archive FILE MARK [NAME [ARCHITECTURE [FLAW]]]: BusyBox, under a layer with /mark.
-archive() {
-    lab run python3 - "$@" <"$top/tests/helpers/image-archive.py"
-}
-
 # publish NAME MARK [ARCHITECTURE]
 publish() {
     archive /tmp/published.tar "$2" '' "${@:3}"
     lab run skopeo copy --quiet --dest-tls-verify=false docker-archive:/tmp/published.tar "docker://$1"
-}
-
-two_users() {
-    agent alice
-    alice=$job
-    agent bob
-    bob=$job
 }
 
 # The names and ids of the engine's images, as root sees them.

@@ -14,8 +14,7 @@ runs_release() {
 
 # Slurm itself confines nothing, so whatever holds is the fence's doing.
 former_lab() {
-    git -C "$top" rev-parse --git-dir &>/dev/null || [[ -n ${GPUFENCE_FORMER-} ]] ||
-        skip 'the former release is built from git history, which this copy lacks'
+    needs_former
     without_device_limits
     lab_up --docker
     lab add-former

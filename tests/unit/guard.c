@@ -1,6 +1,8 @@
 #include "../helpers/applicant.h"
+#include "docker/channel.h"
 #include "docker/proxy/create.h"
 #include "docker/proxy/fields.h"
+#include "docker/root/clerk.h"
 #include "docker/runtime/spec-file.h"
 #include "docker/runtime/spec.h"
 #include "unit.h"
@@ -8,6 +10,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char *respell(const char *name)
@@ -178,6 +181,30 @@ static void test_lease_of_format_1_opens_whole(void)
     g_assert_true(json_equal(merged, again));
 }
 
+static void test_unknown_verb(void)
+{
+    int main_ends[2], ends[2];
+    g_assert_true(gf_channel_open(main_ends, NULL));
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(main_ends[0]);
+        gf_clerks_serve(main_ends[1], getgid());
+        _exit(0);
+    }
+    g_assert_true(gf_channel_open(ends, NULL));
+    g_autoptr(json_t) empty = json_object();
+    g_assert_true(gf_channel_send(main_ends[0], empty, ends[1], NULL));
+    close(ends[1]);
+    close(main_ends[1]);
+    close(main_ends[0]);
+
+    g_autoptr(GError) error = NULL;
+    g_assert_null(gf_channel_ask(ends[0], "of-a-later-release", NULL, NULL, &error));
+    g_assert_nonnull(strstr(error->message, "do not understand each other"));
+    close(ends[0]);
+    g_assert_cmpint(waitpid(pid, NULL, 0), ==, pid);
+}
+
 void add_guard_tests(void)
 {
     g_test_add_func("/guard/what-passes-is-harmless", test_what_passes_is_harmless);
@@ -186,4 +213,5 @@ void add_guard_tests(void)
     g_test_add_func("/guard/shared-namespaces", test_runtime_refuses_shared_namespaces);
     g_test_add_func("/guard/lease-format-1", test_lease_of_format_1_opens_whole);
     g_test_add_func("/guard/limits-of-none", test_spec_keeps_limits_of_none);
+    g_test_add_func("/guard/unknown-verb", test_unknown_verb);
 }

@@ -12,6 +12,7 @@ gboolean gf_serve_start(GfCall *call, GError **error);
 gboolean gf_serve_inspect(GfCall *call, GError **error);
 gboolean gf_serve_rename(GfCall *call, GError **error);
 gboolean gf_serve_remove(GfCall *call, GError **error);
+gboolean gf_serve_wait(GfCall *call, GError **error);
 gboolean gf_serve_stats(GfCall *call, GError **error);
 gboolean gf_serve_exec(GfCall *call, GError **error);
 /* The GfBind of each mount of the node's that a container has. */
@@ -34,6 +35,8 @@ gboolean gf_serve_volume_remove(GfCall *call, GError **error);
 gboolean gf_serve_volume_prune(GfCall *call, GError **error);
 /* Gives a new container's named volumes the engine's names. */
 gboolean gf_volumes_claim(const GfCall *call, GError **error);
+/* The user's volumes, each with its size and the number of `containers` that mount it. */
+json_t *gf_volumes_measure(const GfCall *call, const json_t *containers, GError **error);
 /* Records a container's nameless volumes as the user's, before it is removed without them. */
 gboolean gf_volumes_keep_nameless(const GfCall *call, const json_t *container, GError **error);
 
@@ -46,6 +49,7 @@ gboolean gf_serve_network_connect(GfCall *call, GError **error);
 gboolean gf_serve_network_disconnect(GfCall *call, GError **error);
 
 gboolean gf_serve_info(GfCall *call, GError **error);
+gboolean gf_serve_disk_usage(GfCall *call, GError **error);
 
 gboolean gf_serve_image_list(GfCall *call, GError **error);
 gboolean gf_serve_image_inspect(GfCall *call, GError **error);

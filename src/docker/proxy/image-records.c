@@ -37,19 +37,6 @@ gboolean gf_image_records_has_tag(const json_t *record)
     return FALSE;
 }
 
-gint64 gf_image_records_bytes(json_t *items)
-{
-    g_autoptr(json_t) layers = json_object();
-    const char *key;
-    json_t *value;
-    json_object_foreach (items, key, value)
-        json_object_update(layers, json_object_get(value, "layers"));
-    gint64 sum = 0;
-    json_object_foreach (layers, key, value)
-        sum += json_integer_value(value);
-    return sum;
-}
-
 char *gf_image_records_new_holder(const GfCall *call)
 {
     g_autofree char *unique = g_uuid_string_random();

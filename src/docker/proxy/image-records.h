@@ -10,15 +10,12 @@
 #include "docker/proxy/call.h"
 #include "docker/records.h"
 
-#define GF_IMAGE_RECORDS "images"
-/* There are no records of this kind. Its lock is held during a load, and is taken first. */
+/* This lock is held during a load, and is taken before that of GF_IMAGE_RECORDS. */
 #define GF_IMAGE_LOADS "loads"
 
 /* The id that has this name, or NULL. */
 const char *gf_image_records_find(json_t *items, const char *name);
 gboolean gf_image_records_has_tag(const json_t *record);
-/* Each layer counts once. */
-gint64 gf_image_records_bytes(json_t *items);
 
 /* A new name for an image of this user's in the engine. */
 char *gf_image_records_new_holder(const GfCall *call);

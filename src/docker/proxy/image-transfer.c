@@ -1,6 +1,8 @@
 #include "docker/proxy/image-transfer.h"
 
+#include "docker/disk-limit.h"
 #include "docker/proxy/archive-check.h"
+#include "docker/proxy/disk.h"
 #include "docker/proxy/image-name.h"
 #include "docker/proxy/image-records.h"
 #include "docker/proxy/images.h"
@@ -27,52 +29,20 @@ GfByteSource gf_image_source_of(GfHttp *http)
     return (GfByteSource){read_body, http};
 }
 
-/* Of the user's disk, before the image. */
-typedef struct {
-    const char *command;
-    gint64 left, limit;
-} Room;
-
-static gboolean find_room(G_GNUC_UNUSED const GfCall *call, Room *room,
-                          G_GNUC_UNUSED GError **error)
-{
-    room->left = room->limit = G_MAXINT64 / 4;
-    return TRUE;
-}
-
-static gboolean refuse_for_room(const Room *room, const char *need, GError **error)
-{
-    g_autofree char *whole = g_format_size((guint64)room->limit);
-    g_autofree char *left = g_format_size((guint64)MAX(room->left, 0));
-    return gf_refuse(error,
-                     "%s is refused, as the image needs %s, and you have %s left of your %s on "
-                     "this node; make room with docker image prune, docker rmi, docker rm or "
-                     "docker volume rm",
-                     room->command, need, left, whole);
-}
-
-gboolean gf_image_has_room(const GfCall *call, const char *command, GError **error)
-{
-    Room room = {.command = command};
-    return find_room(call, &room, error) &&
-           (room.left > 0 || refuse_for_room(&room, "more", error));
-}
-
 /* Only the layers that the user lacks take more of their disk. */
-static gboolean check_room(const GfCall *call, const Room *room, json_t *images, GError **error)
+static gboolean check_room(const GfCall *call, const char *command, json_t *images, GError **error)
 {
     g_autoptr(json_t) items = gf_records_read(call->records, GF_IMAGE_RECORDS, error);
     if (!items)
         return FALSE;
-    gint64 before = gf_image_records_bytes(items);
+    gint64 before = gf_disk_of_images(items);
     size_t at;
     json_t *image;
     json_array_foreach (images, at, image)
         json_object_set(items, gf_json_text_at(image, "holder"), image);
-    gint64 need = gf_image_records_bytes(items) - before;
-    g_autofree char *shown = g_format_size((guint64)need);
+    gint64 need = gf_disk_of_images(items) - before;
     return gf_image_records_are_few(items, error) &&
-           (need == 0 || need <= room->left || refuse_for_room(room, shown, error));
+           (need == 0 || gf_disk_check(call, command, need, error));
 }
 
 typedef struct {
@@ -164,9 +134,9 @@ static gboolean upload_checked(const GfCall *call, const char *command, GfByteSo
                                json_t *names, json_t **images, GError **error)
 {
     g_autoptr(json_t) version = gf_engine_ask(&call->engine, "GET", NULL, error, "/version");
-    Room room = {.command = command};
+    gint64 limit = version ? gf_disk_own_limit(call, error) : GF_UNKNOWN;
     g_autoptr(GfHttp) answer =
-        version && find_room(call, &room, error)
+        limit != GF_UNKNOWN
             ? gf_engine_begin(&call->engine, "POST", "/images/load?quiet=1",
                               "Content-Type: application/x-tar\r\nTransfer-Encoding: chunked\r\n",
                               NULL, error)
@@ -177,11 +147,11 @@ static gboolean upload_checked(const GfCall *call, const char *command, GfByteSo
     g_auto(GfArchive) archive;
     gf_archive_open(&archive, source, (GfByteSink){send_to_engine, &upload});
     g_autoptr(GError) failure = NULL;
-    *images = gf_archive_check(&archive, gf_json_text_at(version, "Arch"), room.limit, &failure);
+    *images = gf_archive_check(&archive, gf_json_text_at(version, "Arch"), limit, &failure);
     g_autoptr(json_t) manifest = list_for_engine(call, *images, names);
     if (*images && names && json_array_size(*images) != 1)
         gf_fail(&failure, "an archive of one image is expected");
-    if (!failure && check_room(call, &room, *images, &failure)) {
+    if (!failure && check_room(call, command, *images, &failure)) {
         gf_archive_write_json(&archive, "manifest.json", manifest);
         if (gf_archive_finish(&archive, &failure) && gf_http_send_chunk(upload.socket, "", 0))
             return await_engine(answer, error);
@@ -191,7 +161,7 @@ static gboolean upload_checked(const GfCall *call, const char *command, GfByteSo
     if (upload.has_failed && !await_engine(answer, error))
         return FALSE;
     if (g_error_matches(failure, GF_HTTP_ERROR, GF_HTTP_TOO_LARGE))
-        refuse_for_room(&room, "more than the limit", error);
+        gf_disk_refuse_too_large(command, limit, error);
     else if (failure)
         g_propagate_error(error, g_steal_pointer(&failure));
     else
@@ -206,9 +176,9 @@ json_t *gf_image_take(const GfCall *call, const char *command, GfByteSource sour
     GfCall steady = *call;
     steady.engine.watched = -1;
     /* One at a time, so that the limit holds for the engine's temporary files too. */
-    g_autoptr(GfRecordsEdit) turn = gf_records_edit(call->records, GF_IMAGE_LOADS, TRUE, error);
+    GF_AUTOCLOSE int turn = gf_records_lock(call->records, GF_IMAGE_LOADS, TRUE, error);
     g_autoptr(json_t) images = NULL;
-    if (turn && gf_image_records_reconcile(&steady, error) &&
+    if (turn >= 0 && gf_image_records_reconcile(&steady, error) &&
         upload_checked(&steady, command, source, names, &images, error) &&
         record(&steady, images, error))
         return g_steal_pointer(&images);

@@ -7,9 +7,6 @@
 /* The body of a request or an answer. */
 GfByteSource gf_image_source_of(GfHttp *http);
 
-/* Fails if the user's disk is at its limit. `command` is for the message. */
-gboolean gf_image_has_room(const GfCall *call, const char *command, GError **error);
-
 /*
  * Makes an archive's images the user's. `names`, unless it is NULL, is a list in the short form
  * that replaces those of the archive, which must then have one image. Returns an object with the

@@ -282,9 +282,3 @@ gboolean gf_images_tag(const GfCall *call, const char *id, const char *name, GEr
     gf_image_records_release(call, holder, NULL);
     return FALSE;
 }
-
-gint64 gf_images_disk(int records, GError **error)
-{
-    g_autoptr(json_t) items = gf_records_read(records, GF_IMAGE_RECORDS, error);
-    return items ? gf_image_records_bytes(items) : GF_UNKNOWN;
-}

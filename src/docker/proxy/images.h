@@ -34,9 +34,6 @@ void gf_images_filter_by_id(const GfCall *call, json_t *filters, const char *fil
 
 /* Gives an image of gf_images_resolve() a name of the user's own. */
 gboolean gf_images_tag(const GfCall *call, const char *id, const char *name, GError **error);
-/* The bytes that the user's own images take, with each layer counted once. GF_UNKNOWN on failure.
- */
-gint64 gf_images_disk(int records, GError **error);
 
 /* Gets each message of a pull's or a push's progress, in the engine's form. */
 typedef gboolean (*GfProgress)(const json_t *message, gpointer data);

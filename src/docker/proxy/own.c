@@ -1,5 +1,6 @@
 #include "docker/proxy/own.h"
 
+#include "docker/proxy/fields.h"
 #include "docker/proxy/schema.h"
 #include "ledger/places.h"
 #include "model/text.h"
@@ -20,6 +21,14 @@ gboolean gf_own_load(GfCall *call, GError **error)
     else if (!*error)
         call->owner = gf_owner_adopt(&call->engine, call->records, uid, stamp, TRUE, error);
     return call->owner != NULL;
+}
+
+gboolean gf_own_check_name(const char *name, GError **error)
+{
+    g_autofree char *shown = gf_docker_drop_suffixes(name);
+    return g_str_equal(shown, name) ||
+           gf_refuse(error, "the name %s is refused, as its .gf part is reserved; use %s", name,
+                     shown);
 }
 
 static json_t *fail_to_find(const char *kind, const char *name, GError **error)
@@ -71,16 +80,9 @@ const json_t *gf_own_choose(const GfOwner *owner, const json_t *list, const char
     return NULL;
 }
 
-/* The label only spares the engine work. */
 json_t *gf_own_containers(const GfCall *call, GError **error)
 {
-    g_autoptr(json_t) list = gf_own_list(call, "/containers/json?all=1&", json_object(), error);
-    json_t *own = list ? json_array() : NULL, *item;
-    size_t at;
-    json_array_foreach (list, at, item)
-        if (gf_owner_has_container(call->owner, item))
-            json_array_append(own, item);
-    return own;
+    return gf_owner_list_containers(call->owner, &call->engine, call->version, error);
 }
 
 static json_t *inspect_own(const GfCall *call, const char *name, GError **error)
@@ -170,5 +172,9 @@ json_t *gf_own_volume(const GfCall *call, const char *name, GError **error)
 {
     g_autofree char *known = gf_own_volume_name(call, name, error);
     json_t *details = known ? inspect(call, "/volumes/", known, "", error) : NULL;
+    /* `docker volume rm --force` needs none. */
+    if (!details && !*error && json_object_get(call->query, "force") &&
+        gf_matches(GF_NAME_PATTERN, name))
+        return json_pack("{s:s}", "Name", known);
     return details || *error ? details : fail_to_find("volume", name, error);
 }

@@ -11,6 +11,8 @@ json_t *gf_own_list(const GfCall *call, const char *path, json_t *filters, GErro
 
 /* Sets the call's `owner`, which the others need. */
 gboolean gf_own_load(GfCall *call, GError **error);
+/* Fails for a new name that has what looks like a suffix, as it would be shown without that. */
+gboolean gf_own_check_name(const char *name, GError **error);
 
 /* The items of the engine's list, newest first; stopped and kept containers too. */
 json_t *gf_own_containers(const GfCall *call, GError **error);

@@ -25,6 +25,7 @@ static const Route routes[] = {
     {"HEAD", "/_ping", "", gf_call_pass, NULL},
     {"GET", "/version", "", gf_call_pass, NULL},
     {"GET", "/info", "", gf_serve_info, NULL},
+    {"GET", "/system/df", " type verbose ", gf_serve_disk_usage, NULL},
     {"GET", "/events", " since until filters ", gf_serve_events, NULL},
     {"POST", "/auth", "", gf_serve_login, gf_fields_login},
 
@@ -45,7 +46,7 @@ static const Route routes[] = {
     {"POST", "/containers/*/kill", " signal ", gf_call_pass, NULL},
     {"POST", "/containers/*/pause", "", gf_call_pass, NULL},
     {"POST", "/containers/*/unpause", "", gf_call_pass, NULL},
-    {"POST", "/containers/*/wait", " condition ", gf_call_pass, NULL},
+    {"POST", "/containers/*/wait", " condition ", gf_serve_wait, NULL},
     {"POST", "/containers/*/resize", " h w ", gf_call_pass, NULL},
     {"POST", "/containers/*/rename", " name ", gf_serve_rename, NULL},
     {"POST", "/containers/*/attach", " stream logs stdin stdout stderr detachKeys ", gf_call_pass_stream, NULL},

@@ -1,16 +1,22 @@
 #include "docker/channel.h"
 #include "docker/proxy/bounds.h"
 #include "docker/proxy/create.h"
+#include "docker/proxy/disk.h"
 #include "docker/proxy/fields.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/images.h"
 #include "docker/proxy/network-plans.h"
 #include "docker/proxy/networks.h"
+#include "docker/proxy/own.h"
 #include "docker/proxy/show.h"
 #include "docker/records.h"
 #include "ledger/user-maps.h"
+#include "model/moment.h"
 
 #include <string.h>
+
+/* The exit status of a container that was killed. */
+#define KILLED 137
 
 static gboolean tell_clerk(const GfCall *call, const char *verb, const GfRecordType *type,
                            gconstpointer record, GError **error)
@@ -48,6 +54,8 @@ static gboolean check_name(GfCall *call, GError **error)
         return gf_http_fail(
             error, GF_HTTP_BAD_REQUEST,
             "the container name \"%.64s\" is refused; use letters, digits, _, . and -", name);
+    if (!gf_own_check_name(name, error))
+        return FALSE;
     gf_call_set_parameter(call, "name", name);
     if (json_object_size(call->owner->containers) == 0)
         return TRUE;
@@ -86,6 +94,15 @@ static gboolean check_not_kept(const GfCall *call, GError **error)
                         gf_container_name(call->details));
 }
 
+/* Only the engine knows which volumes the image has added. */
+static gboolean check_created(const GfCall *call, const char *id, GError **error)
+{
+    if (!id || !gf_disk_was_over(call))
+        return TRUE;
+    g_autoptr(json_t) details = gf_own_container(call, id, error);
+    return details && gf_disk_check_container(call, details, error);
+}
+
 gboolean gf_serve_create(GfCall *call, GError **error)
 {
     if (gf_create_needs_uuids(call->who, call->body))
@@ -107,6 +124,11 @@ gboolean gf_serve_create(GfCall *call, GError **error)
         return FALSE;
     }
 
+    /* One at a time, as the engine may fill a volume from the image. */
+    GF_AUTOCLOSE int turn = gf_records_lock(call->records, "create", TRUE, error);
+    if (turn < 0 || !gf_disk_check_container(call, call->body, error))
+        return FALSE;
+
     /* From here on, a client that hangs up must not leave a container without its lease. */
     call->engine.watched = -1;
     add_suffix(call);
@@ -114,11 +136,13 @@ gboolean gf_serve_create(GfCall *call, GError **error)
     if (!created)
         return reword(error);
     lease->container = g_strdup(gf_json_text_at(created, "Id"));
-    if (!tell_clerk(call, "lease", &gf_lease_type, lease, error)) {
+    if (!check_created(call, lease->container, error) ||
+        !tell_clerk(call, "lease", &gf_lease_type, lease, error)) {
         json_decref(gf_engine_ask(&call->engine, "DELETE", NULL, NULL, "/containers/%s?v=1",
                                   lease->container ? lease->container : ""));
         return FALSE;
     }
+    gf_close(&turn);
     json_array_extend(warnings, json_object_get(created, "Warnings"));
     json_object_set(created, "Warnings", warnings);
     return gf_call_answer(call, GF_HTTP_CREATED, g_steal_pointer(&created));
@@ -135,7 +159,8 @@ static gboolean check_frozen(const GfCall *call, GError **error)
 /* Read, not passed on, so that a refusal of the runtime's starts with our name. */
 gboolean gf_serve_start(GfCall *call, GError **error)
 {
-    if (!check_not_kept(call, error) || !check_frozen(call, error))
+    if (!check_not_kept(call, error) || !check_frozen(call, error) ||
+        !gf_disk_check_container(call, call->details, error))
         return FALSE;
     GF_AUTOCLOSE int starting = gf_network_plans_prepare(
         call, call->details, g_str_has_suffix(call->path, "/restart"), error);
@@ -161,6 +186,23 @@ gboolean gf_serve_remove(GfCall *call, GError **error)
            gf_call_pass(call, error);
 }
 
+static gboolean explain_exit(const GfCall *call, json_t *result)
+{
+    g_autofree char *cause =
+        json_integer_value(json_object_get(result, "StatusCode")) == KILLED
+            ? gf_disk_explain_stop(call, call->subject,
+                                   gf_now() - G_TIME_SPAN_MINUTE / G_USEC_PER_SEC)
+            : NULL;
+    if (cause)
+        json_object_set_new(result, "Error", json_pack("{s:s}", "Message", cause));
+    return TRUE;
+}
+
+gboolean gf_serve_wait(GfCall *call, GError **error)
+{
+    return gf_call_pass_lines(call, explain_exit, error);
+}
+
 gboolean gf_serve_stats(GfCall *call, GError **error)
 {
     return gf_call_pass_lines(call, NULL, error);
@@ -182,6 +224,18 @@ GPtrArray *gf_container_binds(const json_t *details)
     return binds;
 }
 
+static void explain_state(const GfCall *call, json_t *state)
+{
+    const char *time = gf_json_text_at(state, "StartedAt");
+    g_autoptr(GDateTime) started = time ? g_date_time_new_from_iso8601(time, NULL) : NULL;
+    g_autofree char *cause =
+        started && json_integer_value(json_object_get(state, "ExitCode")) == KILLED
+            ? gf_disk_explain_stop(call, call->subject, g_date_time_to_unix(started))
+            : NULL;
+    if (cause)
+        json_object_set_new(state, "Error", json_string(cause));
+}
+
 gboolean gf_serve_inspect(GfCall *call, GError **error)
 {
     json_t *details =
@@ -189,6 +243,7 @@ gboolean gf_serve_inspect(GfCall *call, GError **error)
     g_autoptr(json_t) plans = gf_records_read(call->records, GF_NETWORK_PLANS, NULL);
     gf_network_plans_show(plans, details);
     gf_show_container(details);
+    explain_state(call, json_object_get(details, "State"));
     return gf_call_answer(call, GF_HTTP_OK, details);
 }
 

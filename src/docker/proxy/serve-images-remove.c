@@ -1,5 +1,6 @@
 /* `docker rmi` and `docker image prune`. They tell nothing of whether another user has the image.
  */
+#include "docker/disk-limit.h"
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/image-name.h"
@@ -32,8 +33,8 @@ static gboolean begin(Removal *removal, GfCall *call, GError **error)
     removal->call = call;
     removal->report = json_array();
     /* A load that is under way has done this. */
-    g_autoptr(GfRecordsEdit) turn = gf_records_edit(call->records, GF_IMAGE_LOADS, FALSE, NULL);
-    return (!turn || gf_image_records_reconcile(call, error)) &&
+    GF_AUTOCLOSE int turn = gf_records_lock(call->records, GF_IMAGE_LOADS, FALSE, NULL);
+    return (turn < 0 || gf_image_records_reconcile(call, error)) &&
            (removal->edit = gf_records_edit(call->records, GF_IMAGE_RECORDS, TRUE, error)) &&
            (removal->containers = gf_own_containers(call, error));
 }
@@ -149,7 +150,7 @@ gboolean gf_serve_image_prune(GfCall *call, GError **error)
         return FALSE;
     gboolean takes_tagged =
         gf_json_at(filters, "dangling/false") || gf_json_at(filters, "dangling/0");
-    gint64 before = gf_image_records_bytes(removal.edit->items);
+    gint64 before = gf_disk_of_images(removal.edit->items);
     size_t at;
     const json_t *image;
     json_array_foreach (images, at, image) {
@@ -164,8 +165,7 @@ gboolean gf_serve_image_prune(GfCall *call, GError **error)
         }
     }
     return gf_records_save(removal.edit, error) &&
-           gf_call_answer(
-               call, GF_HTTP_OK,
-               json_pack("{s:O, s:I}", "ImagesDeleted", removal.report, "SpaceReclaimed",
-                         (json_int_t)(before - gf_image_records_bytes(removal.edit->items))));
+           gf_call_answer(call, GF_HTTP_OK,
+                          json_pack("{s:O, s:I}", "ImagesDeleted", removal.report, "SpaceReclaimed",
+                                    (json_int_t)(before - gf_disk_of_images(removal.edit->items))));
 }

@@ -1,4 +1,5 @@
 /* What a user can learn of their images, and the archives that carry them. */
+#include "docker/proxy/disk.h"
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/image-name.h"
@@ -245,7 +246,7 @@ gboolean gf_serve_image_save(GfCall *call, GError **error)
 gboolean gf_serve_image_load(GfCall *call, GError **error)
 {
     g_autoptr(json_t) images =
-        gf_image_has_room(call, "docker load", error)
+        gf_disk_check(call, "docker load", 0, error)
             ? gf_image_take(call, "docker load", gf_image_source_of(call->client), NULL, error)
             : NULL;
     /* A tar file may have padding after its end. */

@@ -1,4 +1,5 @@
 /* What takes in all of a user's containers: `docker ps`, `container prune` and `events`. */
+#include "docker/proxy/disk.h"
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/images.h"
@@ -95,13 +96,12 @@ gboolean gf_serve_prune(GfCall *call, GError **error)
             continue;
         if (!gf_volumes_keep_nameless(call, container, error))
             return FALSE;
-        g_autoptr(json_t) details =
-            gf_engine_ask(&call->engine, "GET", NULL, NULL, "/containers/%s/json?size=1", id);
+        gint64 bytes = gf_disk_of_container(call, id);
         g_autoptr(json_t) answer =
             gf_engine_ask(&call->engine, "DELETE", NULL, NULL, "/containers/%s", id);
         if (answer) {
             json_array_append_new(removed, json_string(id));
-            freed += json_integer_value(json_object_get(details, "SizeRw"));
+            freed += bytes;
         }
     }
     return gf_call_answer(

@@ -80,6 +80,8 @@ gboolean gf_serve_network_create(GfCall *call, GError **error)
     if (!name || gf_matches("default|host|none|" GF_DEFAULT_NETWORK, name))
         return gf_refuse(error, "the network's name is refused, as it is missing or a built-in "
                                 "network's; choose another");
+    if (!gf_own_check_name(name, error))
+        return FALSE;
     g_autoptr(GfRecordsEdit) lock = gf_records_edit(call->records, GF_NETWORK_PLANS, TRUE, error);
     g_autoptr(json_t) networks = lock ? gf_networks_list(call, error) : NULL;
     if (!networks)

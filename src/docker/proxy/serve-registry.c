@@ -1,4 +1,5 @@
 /* Pull, push, login, and the look at a registry's manifest. */
+#include "docker/proxy/disk.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/image-name.h"
 #include "docker/proxy/image-transfer.h"
@@ -76,9 +77,8 @@ static gboolean download(const GfCall *call, GfRegistryTask task, const char *pi
                                   : json_pack("[s, s]", task.name, pinned);
     task.verb = "pull";
     task.name = pinned;
-    g_autoptr(GfRegistry) registry = gf_image_has_room(call, "docker pull", error)
-                                         ? gf_registry_start(call, &task, error)
-                                         : NULL;
+    g_autoptr(GfRegistry) registry =
+        gf_disk_check(call, "docker pull", 0, error) ? gf_registry_start(call, &task, error) : NULL;
     /* The user's other loads need not wait for this download. */
     if (!registry || !gf_registry_await(registry, error))
         return FALSE;

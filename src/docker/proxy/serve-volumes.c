@@ -1,3 +1,4 @@
+#include "docker/proxy/disk.h"
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/own.h"
@@ -14,7 +15,8 @@
 /* The engine's name for a volume that the user has or is about to have. */
 static char *name_volume(const GfCall *call, const char *name, GError **error)
 {
-    g_autofree char *known = gf_own_volume_name(call, name, error);
+    g_autofree char *known =
+        gf_own_check_name(name, error) ? gf_own_volume_name(call, name, error) : NULL;
     if (known && strlen(known) > NAME_MAX) {
         gf_refuse(error, "a volume's name of over %zu characters is refused; choose a shorter one",
                   NAME_MAX - strlen(call->owner->suffix));
@@ -31,7 +33,7 @@ gboolean gf_serve_volume_create(GfCall *call, GError **error)
                                 ? g_strdup(asked)
                                 : g_compute_checksum_for_string(G_CHECKSUM_SHA256, chance, -1);
     g_autofree char *known = name_volume(call, name, error);
-    if (!known)
+    if (!known || !gf_disk_check(call, "a new volume", 0, error))
         return FALSE;
     json_object_set_new(call->body, "Name", json_string(known));
     gf_applicant_label(call->who, call->body);
@@ -135,6 +137,25 @@ static gboolean has_mount(const json_t *container, const char *volume)
     return FALSE;
 }
 
+json_t *gf_volumes_measure(const GfCall *call, const json_t *containers, GError **error)
+{
+    g_autoptr(json_t) own = list_volumes(call, json_object(), error);
+    json_t *listed = own ? json_array() : NULL, *volume, *container;
+    const char *name;
+    json_object_foreach (own, name, volume) {
+        const char *known = gf_json_text_at(volume, "Name");
+        int users = 0;
+        size_t at;
+        json_array_foreach (containers, at, container)
+            users += has_mount(container, known);
+        json_object_update_new(volume, json_pack("{s:s, s:{s:I, s:i}}", "Name", name, "UsageData",
+                                                 "Size", (json_int_t)gf_disk_of_volume(call, known),
+                                                 "RefCount", users));
+        json_array_append(listed, volume);
+    }
+    return listed;
+}
+
 /*
  * Compose does not see a project's kept containers, so `down --volumes` has not removed them. They
  * go with the volume, unless another container has it too.
@@ -186,6 +207,7 @@ gboolean gf_serve_volume_prune(GfCall *call, GError **error)
     g_autoptr(json_t) unused =
         list_volumes(call, json_pack("{s:{s:b}}", "dangling", "true", TRUE), error);
     g_autoptr(GPtrArray) removed = gf_strings_new();
+    json_int_t freed = 0;
     const char *name;
     const json_t *volume;
     json_object_foreach (unused, name, volume) {
@@ -193,15 +215,17 @@ gboolean gf_serve_volume_prune(GfCall *call, GError **error)
         if (!(takes_named || gf_is_container_id(name)) ||
             !gf_filters_allow_prune(filters, json_object_get(volume, "Labels"), 0))
             continue;
+        gint64 bytes = gf_disk_of_volume(call, known);
         g_autoptr(json_t) answer =
             gf_engine_ask(&call->engine, "DELETE", NULL, NULL, "/volumes/%s", known);
         if (answer) {
+            freed += bytes;
             json_array_append_new(names, json_string(name));
             g_ptr_array_add(removed, g_strdup(known));
         }
     }
     gf_owner_note_volumes(call->records, removed, FALSE, NULL);
-    return unused &&
-           gf_call_answer(call, GF_HTTP_OK,
-                          json_pack("{s:O, s:i}", "VolumesDeleted", names, "SpaceReclaimed", 0));
+    return unused && gf_call_answer(
+                         call, GF_HTTP_OK,
+                         json_pack("{s:O, s:I}", "VolumesDeleted", names, "SpaceReclaimed", freed));
 }

@@ -9,6 +9,7 @@
 #include "docker/root/copier.h"
 #include "docker/root/reach.h"
 #include "docker/root/registry-client.h"
+#include "docker/root/usage.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
 
@@ -121,6 +122,17 @@ static void start_registry_client(Clerk *clerk, GError **error)
         error);
 }
 
+static void measure_volume(Clerk *clerk, GError **error)
+{
+    const char *name = gf_json_text_at(clerk->about, "volume");
+    g_autofree char *escaped = g_uri_escape_string(name ? name : "", NULL, FALSE);
+    g_autoptr(json_t) volume = gf_engine_ask(&(GfEngine){clerk->settings->engine, -1, -1}, "GET",
+                                             NULL, error, "/volumes/%s", escaped);
+    const char *path = gf_json_text_at(volume, "Mountpoint");
+    if (path)
+        json_object_set_new(clerk->answer, "bytes", json_integer(gf_usage_of_folder(path)));
+}
+
 static GfCaller *meet(Clerk *clerk, int client, GError **error)
 {
     clerk->settings = gf_guard_settings_read();
@@ -152,25 +164,26 @@ static void answer(Clerk *clerk, const json_t *question, int received, GError **
         {"uuids", tell_uuids},
         {"registry", start_registry_client},
         {"filter", filter_bridge},
+        {"measure", measure_volume},
     };
+    clerk->verb = gf_json_text_at(question, "verb");
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(verbs) && g_strcmp0(verbs[i].name, clerk->verb) != 0)
+        i++;
+    if (i == G_N_ELEMENTS(verbs)) {
+        gf_fail(error, "the guard's parts do not understand each other; tell the administrators");
+        return;
+    }
     if (!clerk->caller)
         clerk->caller = meet(clerk, received, error);
     if (!clerk->caller)
         return;
     g_autoptr(GfEntry) entry = gf_leases_read_job(clerk->caller, error);
     clerk->entry = entry;
-    clerk->verb = gf_json_text_at(question, "verb");
     clerk->about = json_object_get(question, "about");
     clerk->received = received;
-    if (!entry)
-        return;
-    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
-        if (g_strcmp0(verbs[i].name, clerk->verb) == 0) {
-            verbs[i].run(clerk, error);
-            return;
-        }
-    }
-    gf_fail(error, "the guard's parts do not understand each other; tell the administrators");
+    if (entry)
+        verbs[i].run(clerk, error);
 }
 
 static gboolean serve_one(Clerk *clerk, int channel)

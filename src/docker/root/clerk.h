@@ -9,6 +9,7 @@
  *   lease    stores a GfLease
  *   close    a GfBridge, to all but the caller
  *   lock     a container's lock
+ *   measure  a volume's bytes
  *   stat, pack, unpack   the functions of docker/copier.h
  */
 #pragma once
