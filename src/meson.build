@@ -35,6 +35,7 @@ library_sources = files(
   'model/record.c',
   'model/release.c',
   'model/roster.c',
+  'model/rule-names.c',
   'model/ruling.c',
   'model/secrets.c',
   'model/settings.c',

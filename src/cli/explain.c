@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "model/rule-names.h"
 #include "model/text.h"
 #include "report/report.h"
 #include "rules/rules.h"

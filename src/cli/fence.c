@@ -13,7 +13,6 @@
 #include "model/text.h"
 #include "report/log-summary.h"
 #include "report/report.h"
-#include "rules/rules.h"
 
 #include <unistd.h>
 
@@ -21,8 +20,7 @@
 
 static GfKeeper *open_keeper(GError **error)
 {
-    g_autoptr(GPtrArray) rules = gf_rule_names();
-    return gf_keeper_open(rules, error);
+    return gf_keeper_open(error);
 }
 
 static void warn(const char *result, const GError *error)
@@ -52,10 +50,9 @@ gboolean gf_refresh_ledger(GError **error)
 static void forget_ended_jobs(void)
 {
     g_autoptr(GfLedger) ledger = has_fence() ? gf_ledger_read(NULL) : NULL;
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     if (ledger && ledger->entries->len > 0 &&
         (ledger->state->mode == GF_MODE_OFF || !gf_keeper_check_wiring(ledger, NULL)))
-        gf_drift_repair(rules);
+        gf_drift_repair();
 }
 
 static int show_status(gboolean json, GError **error)
@@ -105,10 +102,9 @@ static int print_summary(const GPtrArray *events, gboolean json, GError **error)
 
 static void scan(void)
 {
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autoptr(GfCluster) jobs = NULL;
     if (has_fence())
-        gf_scan_run(rules, &jobs);
+        gf_scan_run(&jobs);
 }
 
 static int show_log(gboolean summary, gboolean json, GError **error)
@@ -191,11 +187,11 @@ static gboolean change_mode(GfMode mode, const GfSiteSettings *site, GError **er
 
 static int set_mode(GfMode mode, gboolean force, gboolean json, GError **error)
 {
-    g_autoptr(GPtrArray) holders = NULL, rules = gf_rule_names();
+    g_autoptr(GPtrArray) holders = NULL;
     g_autoptr(GError) broken = NULL;
     /* A mistake in the file must not stand in the way of lowering the fence. */
     g_autoptr(GfSiteSettings) site =
-        gf_site_settings_read(rules, mode == GF_MODE_ENFORCE ? error : &broken);
+        gf_site_settings_read(mode == GF_MODE_ENFORCE ? error : &broken);
     gboolean changed =
         (mode != GF_MODE_ENFORCE || (site && may_enforce(site, force, &holders, error))) &&
         change_mode(mode, site, error);

@@ -3,7 +3,6 @@
 #include "collect/collect.h"
 #include "collect/settings-file.h"
 #include "model/text.h"
-#include "rules/rules.h"
 
 #include <unistd.h>
 
@@ -77,10 +76,9 @@ gboolean gf_options_colour(const GfOptions *options)
 
 GfSettings *gf_options_settings(const GfOptions *options, GError **error)
 {
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     if (options->settings)
-        return gf_settings_read(options->settings, rules, error);
-    return gf_settings_read_usual(options->root ? options->root : "", rules, error);
+        return gf_settings_read(options->settings, error);
+    return gf_settings_read_usual(options->root ? options->root : "", error);
 }
 
 GPtrArray *gf_options_collect(const GfOptions *options, GError **error)

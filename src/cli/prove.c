@@ -7,7 +7,6 @@
 #include "model/hostlist.h"
 #include "model/text.h"
 #include "report/trials.h"
-#include "rules/rules.h"
 
 #define DEFAULT_WAIT 60
 #define CONTROLLER_TIMEOUT 10
@@ -81,8 +80,7 @@ static int prove(const char *list, const GfTrialOptions *options, gboolean json,
 /* On one line, so that it stands out from whatever else the job prints. */
 static int report_from_inside(GError **error)
 {
-    g_autoptr(GPtrArray) rules = gf_rule_names();
-    g_autoptr(GfSettings) settings = gf_settings_read_usual("", rules, NULL);
+    g_autoptr(GfSettings) settings = gf_settings_read_usual("", NULL);
     if (!settings)
         settings = gf_record_new(&gf_settings_type);
     g_autoptr(GfTrial) trial = gf_trial_observe(settings);

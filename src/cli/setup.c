@@ -4,7 +4,6 @@
 #include "collect/settings-file.h"
 #include "model/hostlist.h"
 #include "model/text.h"
-#include "rules/rules.h"
 #include "setup/plan.h"
 
 #include <stdlib.h>
@@ -100,8 +99,7 @@ static gboolean read_settings(const Options *options, GfWish *wish, GfSnapshot *
 {
     if (wish->rung == GF_RUNG_LOOK)
         return TRUE;
-    g_autoptr(GPtrArray) rules = gf_rule_names();
-    if (!(snapshot->settings = gf_settings_read_usual(wish->root, rules, error)))
+    if (!(snapshot->settings = gf_settings_read_usual(wish->root, error)))
         return FALSE;
     if (!options->words && g_strcmp0(snapshot->settings->boot_mode, "enforce") == 0)
         wish->rung = GF_RUNG_ENFORCE;

@@ -1,11 +1,12 @@
 #include "collect/settings-file.h"
 
 #include "collect/file.h"
-#include "ledger/store.h"
 #include "model/config.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/path.h"
+#include "model/places.h"
+#include "model/rule-names.h"
 #include "model/secrets.h"
 #include "model/text.h"
 #include "model/user-map.h"
@@ -428,8 +429,9 @@ static GfSettings *new_defaults(void)
     return settings;
 }
 
-GfSettings *gf_settings_read(const char *path, const GPtrArray *rules, GError **error)
+GfSettings *gf_settings_read(const char *path, GError **error)
 {
+    g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autoptr(GfSettings) settings = new_defaults();
     if (read_file(settings, path, rules, error))
         return g_steal_pointer(&settings);
@@ -437,9 +439,8 @@ GfSettings *gf_settings_read(const char *path, const GPtrArray *rules, GError **
     return NULL;
 }
 
-GfSettings *gf_settings_read_usual(const char *root, const GPtrArray *rules, GError **error)
+GfSettings *gf_settings_read_usual(const char *root, GError **error)
 {
     g_autofree char *path = g_strconcat(root, GF_SETTINGS_PATH, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS) ? gf_settings_read(path, rules, error)
-                                                 : new_defaults();
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? gf_settings_read(path, error) : new_defaults();
 }

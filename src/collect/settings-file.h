@@ -5,7 +5,7 @@
 
 #define GF_SETTINGS_PATH "/etc/gpufence/gpufence.conf"
 
-/* `rules` holds the names that [silence] may use. An unknown key fails, naming the nearest. */
-GfSettings *gf_settings_read(const char *path, const GPtrArray *rules, GError **error);
+/* An unknown key fails, naming the nearest. */
+GfSettings *gf_settings_read(const char *path, GError **error);
 /* The same for the file of the machine at `root`. The defaults, if it has none. */
-GfSettings *gf_settings_read_usual(const char *root, const GPtrArray *rules, GError **error);
+GfSettings *gf_settings_read_usual(const char *root, GError **error);

@@ -4,8 +4,8 @@
 #include "collect/cgroup.h"
 #include "collect/file.h"
 #include "collect/process.h"
-#include "ledger/places.h"
 #include "model/numbers.h"
+#include "model/places.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

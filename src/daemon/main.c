@@ -7,7 +7,6 @@
 #include "fence/site-settings.h"
 #include "ledger/job-mapping.h"
 #include "model/base.h"
-#include "rules/rules.h"
 
 #include <glib-unix.h>
 #include <locale.h>
@@ -29,7 +28,6 @@
 
 typedef struct {
     GMainLoop *loop;
-    GPtrArray *rules;
     GfDrift *drift;
     GfGuard *guard;
     GfJournal journal;
@@ -72,7 +70,7 @@ static void finish(Daemon *daemon, GfKeeper *keeper)
 static GfKeeper *open_keeper(Daemon *daemon)
 {
     g_autoptr(GError) error = NULL;
-    GfKeeper *keeper = gf_keeper_open(daemon->rules, &error);
+    GfKeeper *keeper = gf_keeper_open(&error);
     if (!keeper)
         complain(daemon, error);
     return keeper;
@@ -105,7 +103,7 @@ static gboolean on_scan(gpointer data)
 {
     Daemon *daemon = data;
     if (gf_scan_is_due())
-        gf_scan_run(daemon->rules, &daemon->unknown_jobs);
+        gf_scan_run(&daemon->unknown_jobs);
     return G_SOURCE_CONTINUE;
 }
 
@@ -131,7 +129,7 @@ static gboolean on_new_container(int descriptor, G_GNUC_UNUSED GIOCondition cond
 static GfKeeper *open_configured(Daemon *daemon, gboolean *is_read)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GfSiteSettings) site = gf_site_settings_read(daemon->rules, &error);
+    g_autoptr(GfSiteSettings) site = gf_site_settings_read(&error);
     GfKeeper *keeper = open_keeper(daemon);
     if (keeper && site)
         gf_site_settings_apply(site, keeper->ledger);
@@ -218,10 +216,9 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         return puts("gpufenced " GF_VERSION) < 0 ? EXIT_TROUBLE : EXIT_SUCCESS;
 
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autoptr(GfDrift) drift = gf_drift_new();
     g_autoptr(GfGuard) guard = gf_guard_new();
-    Daemon daemon = {loop, rules, drift, guard, .containers = inotify_init1(IN_CLOEXEC)};
+    Daemon daemon = {loop, drift, guard, .containers = inotify_init1(IN_CLOEXEC)};
     (void)signal(SIGPIPE, SIG_IGN);
     g_unix_signal_add(SIGHUP, on_reload, &daemon);
     g_unix_signal_add(SIGINT, on_stop, &daemon);

@@ -126,9 +126,9 @@ void gf_drift_ask(GfDrift *drift)
     }
 }
 
-static void take_turn(GfDrift *drift, const GPtrArray *rules)
+static void take_turn(GfDrift *drift)
 {
-    g_autoptr(GfKeeper) keeper = gf_keeper_open(rules, NULL);
+    g_autoptr(GfKeeper) keeper = gf_keeper_open(NULL);
     if (!keeper)
         return;
     gf_ledger_export_slurm_conf(keeper->ledger);
@@ -136,11 +136,11 @@ static void take_turn(GfDrift *drift, const GPtrArray *rules)
     gf_keeper_commit(keeper, NULL);
 }
 
-void gf_drift_repair(const GPtrArray *rules)
+void gf_drift_repair(void)
 {
     g_autoptr(GfDrift) drift = gf_drift_new();
     drift->is_urgent = TRUE;
-    take_turn(drift, rules);
+    take_turn(drift);
     gf_drift_ask(drift);
-    take_turn(drift, rules);
+    take_turn(drift);
 }

@@ -17,5 +17,5 @@ void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper);
 /* Asks the controller about those. As that may take seconds, no keeper may be open. */
 void gf_drift_ask(GfDrift *drift);
 
-/* All of that at once, for a command. `rules` is for gf_keeper_open(). */
-void gf_drift_repair(const GPtrArray *rules);
+/* All of that at once, for a command. */
+void gf_drift_repair(void);

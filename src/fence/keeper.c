@@ -51,12 +51,12 @@ static void raise_again(GfKeeper *keeper)
         gf_keeper_fall_back(keeper, GF_MODE_OFF, error->message);
 }
 
-static GfKeeper *open_keeper(const GPtrArray *rules, gboolean waits, GError **error)
+static GfKeeper *open_keeper(gboolean waits, GError **error)
 {
     g_autoptr(GError) broken = NULL;
     g_autoptr(GfState) stored = gf_state_read(NULL);
     g_autoptr(GfSiteSettings) site =
-        stored && stored->settings ? NULL : gf_site_settings_read(rules, &broken);
+        stored && stored->settings ? NULL : gf_site_settings_read(&broken);
     int lock = gf_store_lock_node(waits, error);
     GfLedger *ledger = lock < 0 ? NULL : gf_ledger_load(lock, error);
     if (!ledger)
@@ -85,14 +85,14 @@ static GfKeeper *open_keeper(const GPtrArray *rules, gboolean waits, GError **er
     return keeper;
 }
 
-GfKeeper *gf_keeper_open(const GPtrArray *rules, GError **error)
+GfKeeper *gf_keeper_open(GError **error)
 {
-    return open_keeper(rules, TRUE, error);
+    return open_keeper(TRUE, error);
 }
 
-GfKeeper *gf_keeper_try(const GPtrArray *rules)
+GfKeeper *gf_keeper_try(void)
 {
-    return open_keeper(rules, FALSE, NULL);
+    return open_keeper(FALSE, NULL);
 }
 
 static void report_unfenced_jobs(GfLedger *ledger)

@@ -14,10 +14,10 @@ typedef struct {
     GfKernel *kernel; /* NULL while the fence is down */
 } GfKeeper;
 
-/* `rules` is for reading gpufence.conf, in case the ledger has no settings yet. */
-GfKeeper *gf_keeper_open(const GPtrArray *rules, GError **error);
+/* It reads gpufence.conf if the ledger has no settings yet. */
+GfKeeper *gf_keeper_open(GError **error);
 /* The same, but NULL at once if another is open. */
-GfKeeper *gf_keeper_try(const GPtrArray *rules);
+GfKeeper *gf_keeper_try(void);
 /* Fails only if the mode and settings could not be stored. They are in force all the same. */
 gboolean gf_keeper_commit(GfKeeper *keeper, GError **error);
 void gf_keeper_free(GfKeeper *keeper);

@@ -140,12 +140,12 @@ static GPtrArray *list_ended_since(const GfLedger *ledger, gint64 moment)
     return ended;
 }
 
-static gboolean act_on(const GPtrArray *trespassers, const GPtrArray *rules, gint64 last_scan)
+static gboolean act_on(const GPtrArray *trespassers, gint64 last_scan)
 {
     gboolean matters = FALSE;
     GF_FOREACH (const GfTrespasser, trespasser, trespassers)
         matters |= !trespasser->has_own_gpus || is_user(trespasser);
-    g_autoptr(GfKeeper) keeper = matters ? gf_keeper_open(rules, NULL) : NULL;
+    g_autoptr(GfKeeper) keeper = matters ? gf_keeper_open(NULL) : NULL;
     if (!keeper)
         return !matters;
     GfLedger *ledger = keeper->ledger;
@@ -157,7 +157,7 @@ static gboolean act_on(const GPtrArray *trespassers, const GPtrArray *rules, gin
     return TRUE;
 }
 
-void gf_scan_run(const GPtrArray *rules, GfCluster **jobs)
+void gf_scan_run(GfCluster **jobs)
 {
     gint64 start = g_get_real_time();
     g_autoptr(GfKernel) kernel = gf_kernel_open();
@@ -174,7 +174,7 @@ void gf_scan_run(const GPtrArray *rules, GfCluster **jobs)
     (void)fstat(stamp, &former);
     g_autoptr(GPtrArray) trespassers = gf_trespassers_find(kernel, jobs);
     gint64 pause = MIN((g_get_real_time() - start) * PAUSE_PER_COST, LONGEST_PAUSE);
-    gboolean is_done = trespassers && act_on(trespassers, rules, microseconds(former.st_atim));
+    gboolean is_done = trespassers && act_on(trespassers, microseconds(former.st_atim));
     if (is_done)
         gf_gpu_users_expire(start);
     (void)futimens(stamp, (struct timespec[]){is_done ? timespec_of(start) : former.st_atim,

@@ -12,9 +12,9 @@ struct GfSiteSettings {
     GPtrArray *strangers; /* the listed users who have no account */
 };
 
-GfSiteSettings *gf_site_settings_read(const GPtrArray *rules, GError **error)
+GfSiteSettings *gf_site_settings_read(GError **error)
 {
-    GfSettings *settings = gf_settings_read_usual("", rules, error);
+    GfSettings *settings = gf_settings_read_usual("", error);
     if (!settings)
         return NULL;
     GfSiteSettings *site = g_new(GfSiteSettings, 1);

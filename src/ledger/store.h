@@ -1,7 +1,7 @@
 /* The ledger's files: one record each, as versioned JSON, replaced whole or not at all. */
 #pragma once
 
-#include "ledger/places.h"
+#include "model/places.h"
 #include "model/record.h"
 
 #include <sys/types.h>

@@ -1,7 +1,7 @@
 #include "plugins/news.h"
 
 #include "fence/wire.h"
-#include "ledger/places.h"
+#include "model/places.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -4,7 +4,6 @@
 #include "fence/scan.h"
 #include "plugins/allocation.h"
 #include "plugins/answer.h"
-#include "rules/rules.h"
 
 #include <unistd.h>
 
@@ -14,8 +13,7 @@
 static GfKeeper *open_keeper(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) rules = gf_rule_names();
-    GfKeeper *keeper = gf_keeper_open(rules, &error);
+    GfKeeper *keeper = gf_keeper_open(&error);
     if (!keeper)
         gf_answer(GF_SAY_LOG, error->message);
     return keeper;
@@ -68,10 +66,9 @@ void gf_node_work_fall_back(const char *cause)
 
 static void scan_if_due(void)
 {
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autoptr(GfCluster) jobs = NULL;
     if (gf_scan_is_due())
-        gf_scan_run(rules, &jobs);
+        gf_scan_run(&jobs);
 }
 
 void gf_node_work_after_prolog(void)
@@ -82,8 +79,7 @@ void gf_node_work_after_prolog(void)
 
 static gboolean take_turn(void)
 {
-    g_autoptr(GPtrArray) rules = gf_rule_names();
-    g_autoptr(GfKeeper) keeper = gf_keeper_try(rules);
+    g_autoptr(GfKeeper) keeper = gf_keeper_try();
     if (keeper)
         commit(keeper);
     return keeper != NULL;

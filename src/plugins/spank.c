@@ -4,7 +4,7 @@
  * It is a guest in slurmd, slurmstepd and srun, so it uses libc alone. No hook ever fails: Slurm
  * would drain the node.
  */
-#include "ledger/places.h"
+#include "model/places.h"
 #include "plugins/news.h"
 #include "plugins/protocol.h"
 #include "plugins/renumber.h"

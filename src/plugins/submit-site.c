@@ -6,7 +6,6 @@
 #include "plugins/dynamic-nodes.h"
 #include "plugins/exempt-users.h"
 #include "plugins/slurmctld.h"
-#include "rules/rules.h"
 
 static struct {
     time_t configured_at; /* slurmctld's own time for the files that were read */
@@ -19,8 +18,7 @@ static struct {
 static void read_settings(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) rules = gf_rule_names();
-    GfSettings *settings = gf_settings_read_usual("", rules, &error);
+    GfSettings *settings = gf_settings_read_usual("", &error);
     if (!settings) {
         g_autofree char *why = gf_text_printable(error->message);
         slurm_error("gpufence: %s; %s", why,

@@ -1,9 +1,9 @@
 #include "plugins/whole-gpus.h"
 
 #include "collect/controller.h"
-#include "ledger/places.h"
 #include "model/gres.h"
 #include "model/numbers.h"
+#include "model/places.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -13,14 +13,6 @@ const GfRule *gf_rule_find(const char *name)
     return NULL;
 }
 
-GPtrArray *gf_rule_names(void)
-{
-    GPtrArray *names = g_ptr_array_new();
-    for (const GfRule *rule = gf_rules; rule->name; rule++)
-        g_ptr_array_add(names, (gpointer)rule->name);
-    return names;
-}
-
 static void tally(GfAudit *totals, gint64 nodes, gint64 gpus_each)
 {
     totals->nodes += nodes;

@@ -42,7 +42,6 @@ typedef struct {
 extern const GfRule gf_rules[];
 
 const GfRule *gf_rule_find(const char *name);
-GPtrArray *gf_rule_names(void);
 
 /* Runs every rule on each parsed snapshot. The snapshots must outlive the audit. */
 GfAudit *gf_audit_run(const GPtrArray *snapshots);

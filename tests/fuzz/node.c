@@ -16,9 +16,8 @@
 void fuzz_settings(const GString *input)
 {
     g_autofree char *path = fuzz_put_bytes("gpufence.conf", input);
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     g_autoptr(GError) error = NULL;
-    g_autoptr(GfSettings) settings = gf_settings_read(path, rules, &error);
+    g_autoptr(GfSettings) settings = gf_settings_read(path, &error);
     g_assert_true(!settings != !error);
     if (settings)
         fuzz_assert_storable(&gf_settings_type, settings);

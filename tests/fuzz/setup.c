@@ -2,7 +2,6 @@
 #include "collect/collect.h"
 #include "collect/settings-file.h"
 #include "fuzz.h"
-#include "rules/rules.h"
 #include "setup/history.h"
 
 #include <string.h>
@@ -36,9 +35,8 @@ char *__wrap_gf_plugins_misfit(void)
 static int set_up(GfRung rung)
 {
     g_autoptr(GPtrArray) snapshots = gf_collect(&(GfRequest){.root = fuzz_folder()}, NULL);
-    g_autoptr(GPtrArray) rules = gf_rule_names();
     GfSnapshot *snapshot = snapshots->pdata[0];
-    snapshot->settings = gf_settings_read_usual(fuzz_folder(), rules, NULL);
+    snapshot->settings = gf_settings_read_usual(fuzz_folder(), NULL);
     GfWish wish = {.rung = rung, .root = fuzz_folder(), .docker = TRUE};
     g_autoptr(GfPlan) plan = snapshot->settings ? gf_plan_make(&wish, snapshot, NULL) : NULL;
     if (!plan)

@@ -33,9 +33,8 @@ GfSnapshot *fuzz_cluster(void)
         return snapshot;
     g_autofree char *conf = fuzz_put_file("slurm.conf", slurm_conf);
     g_autofree char *settings = fuzz_put_file("gpufence.conf", gpufence_conf);
-    g_autoptr(GPtrArray) rules = gf_strings_new();
     snapshot = gf_conf_read(conf, NULL);
-    snapshot->settings = gf_settings_read(settings, rules, NULL);
+    snapshot->settings = gf_settings_read(settings, NULL);
     return snapshot;
 }
 

@@ -2,6 +2,7 @@
 #include "collect/conf-reader.h"
 #include "model/anonymize.h"
 #include "report/patch.h"
+#include "model/rule-names.h"
 #include "report/report.h"
 #include "rules/rules.h"
 #include "unit.h"
@@ -107,8 +108,18 @@ static void test_anonymizing_leaves_no_node_name(void)
     }
 }
 
+static void test_rule_names_are_the_tables(void)
+{
+    g_autoptr(GPtrArray) names = gf_rule_names();
+    guint count = 0;
+    for (const GfRule *rule = gf_rules; rule->name; rule++, count++)
+        g_assert_cmpstr(count < names->len ? names->pdata[count] : NULL, ==, rule->name);
+    g_assert_cmpuint(names->len, ==, count);
+}
+
 void add_config_tests(void)
 {
+    g_test_add_func("/config/rule-names-are-the-tables", test_rule_names_are_the_tables);
     g_test_add_func("/config/snapshot-gives-the-same-reports",
                     test_snapshot_gives_the_same_reports);
     g_test_add_func("/config/anonymizing-leaves-no-node-name",
