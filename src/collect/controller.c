@@ -1,8 +1,8 @@
 #include "collect/controller.h"
 
+#include "collect/command.h"
 #include "collect/programs.h"
 #include "model/numbers.h"
-#include "model/secrets.h"
 #include "model/text.h"
 
 #include <inttypes.h>
@@ -17,18 +17,14 @@
 /* Longer than libslurm waits, so that a helper that works alone outlasts an outage. */
 #define LONE_TIMEOUT 600
 
-static gboolean check_exit(int status, guint timeout, const char *advice, const char *complaints,
+static gboolean check_exit(const GfCommandResult *result, guint timeout, const char *advice,
                            GError **error)
 {
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+    if (WIFSIGNALED(result->status) && WTERMSIG(result->status) == SIGALRM)
         return gf_fail(error, "the controller did not answer within %u s%s", timeout, advice);
-    if (status == 0)
-        return TRUE;
-    /* libslurm's first complaint names the cause; the later ones follow from it. */
-    g_autofree char *first = g_strndup(complaints, strcspn(complaints, "\n"));
-    gf_secrets_withhold_in_message(&first);
-    return gf_fail(error, "the controller could not be asked: %s",
-                   *first ? first : HELPER " failed");
+    return result->status == 0 ||
+           gf_fail(error, "the controller could not be asked: %s",
+                   *result->complaint ? result->complaint : HELPER " failed");
 }
 
 static GPtrArray *build_command(const char *conf, guint timeout, const char *verb,
@@ -55,14 +51,11 @@ static char *run_helper(const char *conf, guint timeout, const char *verb, const
                         GError **error)
 {
     g_autoptr(GPtrArray) words = build_command(conf, timeout, verb, jobs, error);
-    g_autofree char *output = NULL, *complaints = NULL;
-    int status;
-    if (!words ||
-        !g_spawn_sync(NULL, (char **)words->pdata, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output,
-                      &complaints, &status, error) ||
-        !check_exit(status, timeout, jobs ? "" : " (see --timeout)", complaints, error))
+    g_auto(GfCommandResult) result = {0};
+    if (!words || !gf_command_run((const char *const *)words->pdata, NULL, &result, error) ||
+        !check_exit(&result, timeout, jobs ? "" : " (see --timeout)", error))
         return NULL;
-    return g_steal_pointer(&output);
+    return g_steal_pointer(&result.output);
 }
 
 static GfCluster *parse_answer(const char *output, GError **error)

@@ -1,9 +1,9 @@
 #include "collect/trials.h"
 
 #include "collect/collect.h"
+#include "collect/command.h"
 #include "model/gres.h"
 #include "model/node-view.h"
-#include "model/secrets.h"
 #include "model/text.h"
 
 #include <errno.h>
@@ -114,19 +114,17 @@ static GfTrial *run_trial(const GfNodeState *node, const char *request,
 {
     g_autoptr(GPtrArray) words = build_command(node, request, options);
     g_auto(GStrv) variables = environment_outside_jobs();
-    g_autofree char *output = NULL, *complaints = NULL;
+    g_auto(GfCommandResult) result = {0};
     g_autoptr(GError) error = NULL;
     if (node->available)
-        g_spawn_sync(NULL, (char **)words->pdata, variables, G_SPAWN_SEARCH_PATH, NULL, NULL,
-                     &output, &complaints, NULL, &error);
-    GfTrial *trial = parse_output(output);
+        gf_command_run((const char *const *)words->pdata, variables, &result, &error);
+    GfTrial *trial = parse_output(result.output);
     if (!trial) {
         const char *cause = error ? error->message : "the node is down or drained";
-        gf_secrets_withhold_in_message(&complaints);
-        if (complaints)
-            cause = *g_strstrip(complaints) ? complaints : "the job printed nothing";
+        if (result.complaint)
+            cause = *g_strchomp(result.complaint) ? result.complaint : "the job printed nothing";
         trial = gf_record_new(&gf_trial_type);
-        trial->failure = g_strndup(cause, strcspn(cause, "\n"));
+        trial->failure = g_strdup(cause);
     }
     gf_replace(&trial->node, g_strdup(node->name));
     gf_replace(&trial->request, g_strdup(request));
