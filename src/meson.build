@@ -122,6 +122,7 @@ library_sources = files(
   'collect/sbatch.c',
   'collect/settings-file.c',
   'collect/slurmd-line.c',
+  'collect/slurm-helper.c',
   'collect/steps.c',
   'collect/systemd.c',
   'collect/trials.c',

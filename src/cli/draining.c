@@ -1,5 +1,6 @@
 #include "cli/draining.h"
 
+#include "collect/command.h"
 #include "collect/drains.h"
 #include "model/text.h"
 
@@ -9,6 +10,17 @@
 typedef struct {
     guint all, earlier;
 } Others;
+
+/* With a NULL reason it undrains, which leaves a node that is down as it is. */
+static gboolean set_drain(const char *node, const char *reason, GError **error)
+{
+    g_autofree char *name = g_strconcat("NodeName=", node, NULL);
+    g_autofree char *why = reason ? g_strconcat("Reason=", reason, NULL) : NULL;
+    const char *const words[] = {
+        "scontrol", "update", name, reason ? "State=DRAIN" : "State=UNDRAIN", why, NULL};
+    g_autofree char *output = gf_command_output(words, NULL, error);
+    return output != NULL;
+}
 
 static gboolean count_others(const char *node, Others *others, GError **error)
 {
@@ -44,10 +56,10 @@ static gboolean drain(const GfHealth *health, const char *reason, GString *line,
     if (!count_others(health->node, &others, error))
         return FALSE;
     if (others.all < health->limit) {
-        if (!gf_drains_set(health->node, reason, error))
+        if (!set_drain(health->node, reason, error))
             return FALSE;
         *is_held = count_others(health->node, &others, NULL) && others.all < health->limit;
-        if (!*is_held && !gf_drains_set(health->node, NULL, error))
+        if (!*is_held && !set_drain(health->node, NULL, error))
             return FALSE;
     }
     if (*is_held)
@@ -69,10 +81,10 @@ static gboolean keep(const GfHealth *health, const char *reason, const char *for
     *is_held = others.earlier < health->limit;
     if (!*is_held) {
         tell_of_limit(health, line);
-        return gf_drains_set(health->node, NULL, error);
+        return set_drain(health->node, NULL, error);
     }
     g_string_append(line, "; still drained");
-    return g_str_equal(reason, former) || gf_drains_set(health->node, reason, error);
+    return g_str_equal(reason, former) || set_drain(health->node, reason, error);
 }
 
 static gboolean resume(const GfHealth *health, const GPtrArray *rules, GString *line,
@@ -86,7 +98,7 @@ static gboolean resume(const GfHealth *health, const GPtrArray *rules, GString *
             return TRUE;
         }
     }
-    if (!gf_drains_set(health->node, NULL, error))
+    if (!set_drain(health->node, NULL, error))
         return FALSE;
     g_string_append(line, "; resumed");
     return TRUE;

@@ -1,62 +1,6 @@
 #include "collect/controller.h"
 
-#include "collect/command.h"
-#include "collect/programs.h"
-#include "model/numbers.h"
-#include "model/text.h"
-
-#include <inttypes.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#define HELPER "gpufence-slurm"
-/* Short, as a job's start may wait for it. */
-#define JOB_TIMEOUT 3
-/* Longer than libslurm waits, so that a helper that works alone outlasts an outage. */
-#define LONE_TIMEOUT 600
-
-static gboolean check_exit(const GfCommandResult *result, guint timeout, const char *advice,
-                           GError **error)
-{
-    if (WIFSIGNALED(result->status) && WTERMSIG(result->status) == SIGALRM)
-        return gf_fail(error, "the controller did not answer within %u s%s", timeout, advice);
-    return result->status == 0 ||
-           gf_fail(error, "the controller could not be asked: %s",
-                   *result->complaint ? result->complaint : HELPER " failed");
-}
-
-static GPtrArray *build_command(const char *conf, guint timeout, const char *verb,
-                                const GArray *jobs, GError **error)
-{
-    g_autoptr(GPtrArray) words = gf_strings_new();
-    g_ptr_array_add(words, gf_program_find(HELPER));
-    if (!words->pdata[0]) {
-        gf_fail(error, "the controller was not asked, as " HELPER
-                       " is not installed: it is in the package "
-                       "gpufence-slurm, and is built where Slurm's headers are present");
-        return NULL;
-    }
-    g_ptr_array_add(words, g_strdup_printf("%u", timeout));
-    g_ptr_array_add(words, g_strdup(conf ? conf : ""));
-    g_ptr_array_add(words, g_strdup(verb));
-    for (guint i = 0; jobs && i < jobs->len; i++)
-        g_ptr_array_add(words, g_strdup_printf("%" PRId64, gf_numbers_at(jobs, i)));
-    g_ptr_array_add(words, NULL);
-    return g_steal_pointer(&words);
-}
-
-static char *run_helper(const char *conf, guint timeout, const char *verb, const GArray *jobs,
-                        GError **error)
-{
-    g_autoptr(GPtrArray) words = build_command(conf, timeout, verb, jobs, error);
-    g_auto(GfCommandResult) result = {0};
-    if (!words || !gf_command_run((const char *const *)words->pdata, NULL, &result, error) ||
-        !check_exit(&result, timeout, jobs ? "" : " (see --timeout)", error))
-        return NULL;
-    return g_steal_pointer(&result.output);
-}
+#include "collect/slurm-helper.h"
 
 static GfCluster *parse_answer(const char *output, GError **error)
 {
@@ -65,32 +9,18 @@ static GfCluster *parse_answer(const char *output, GError **error)
     g_autoptr(json_t) answer = json_loads(output, 0, NULL);
     GfCluster *cluster = gf_record_from_json(&gf_cluster_type, answer, error);
     if (!cluster)
-        g_prefix_error(error, HELPER " gave an answer that cannot be read: ");
+        g_prefix_error(error, GF_SLURM_HELPER " gave an answer that cannot be read: ");
     return cluster;
 }
 
 GfCluster *gf_controller_query(const char *conf, guint timeout, GError **error)
 {
-    g_autofree char *output = run_helper(conf, timeout, "cluster", NULL, error);
+    g_autofree char *output = gf_slurm_helper_run(conf, timeout, "cluster", NULL, error);
     return parse_answer(output, error);
-}
-
-char *gf_controller_command(const char *verb, const GArray *jobs, GError **error)
-{
-    return run_helper(NULL, JOB_TIMEOUT, verb, jobs, error);
-}
-
-void gf_controller_start(const char *verb, const GArray *jobs)
-{
-    g_autoptr(GPtrArray) words = build_command(NULL, LONE_TIMEOUT, verb, jobs, NULL);
-    if (words)
-        g_spawn_async("/", (char **)words->pdata, NULL,
-                      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, gf_program_detach,
-                      NULL, NULL, NULL);
 }
 
 GfCluster *gf_controller_query_jobs(const GArray *jobs, GError **error)
 {
-    g_autofree char *output = gf_controller_command("jobs", jobs, error);
+    g_autofree char *output = gf_slurm_helper_command("jobs", jobs, error);
     return parse_answer(output, error);
 }

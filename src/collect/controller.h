@@ -7,7 +7,3 @@
 GfCluster *gf_controller_query(const char *conf, guint timeout, GError **error);
 /* Only these jobs, or if there are none, all; less those that are pending or forgotten. */
 GfCluster *gf_controller_query_jobs(const GArray *jobs, GError **error);
-/* Runs one of the verbs in slurm/helper.h, and returns what it printed. */
-char *gf_controller_command(const char *verb, const GArray *jobs, GError **error);
-/* Starts one, and leaves it running. */
-void gf_controller_start(const char *verb, const GArray *jobs);

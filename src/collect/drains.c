@@ -34,13 +34,3 @@ GHashTable *gf_drains_read(const char *node, GError **error)
     }
     return drains;
 }
-
-gboolean gf_drains_set(const char *node, const char *reason, GError **error)
-{
-    g_autofree char *name = g_strconcat("NodeName=", node, NULL);
-    g_autofree char *why = reason ? g_strconcat("Reason=", reason, NULL) : NULL;
-    const char *const words[] = {
-        "scontrol", "update", name, reason ? "State=DRAIN" : "State=UNDRAIN", why, NULL};
-    g_autofree char *output = gf_command_output(words, NULL, error);
-    return output != NULL;
-}

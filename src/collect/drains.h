@@ -1,6 +1,4 @@
-/*
- * Reads and sets why nodes are out of service, with sinfo and scontrol. Callers set the deadline.
- */
+/* Reads why nodes are out of service, with sinfo. Callers set the deadline. */
 #pragma once
 
 #include "model/base.h"
@@ -13,6 +11,3 @@ typedef struct {
 
 /* From a node's name to its GfDrain: of that node, or for NULL of all that are in a partition. */
 GHashTable *gf_drains_read(const char *node, GError **error);
-
-/* Drains a node. With a NULL reason undrains it, which leaves a node that is down as it is. */
-gboolean gf_drains_set(const char *node, const char *reason, GError **error);

@@ -1,6 +1,6 @@
 #include "plugins/booking.h"
 
-#include "collect/controller.h"
+#include "collect/slurm-helper.h"
 #include "ledger/ledger.h"
 #include "ledger/store.h"
 #include "model/base.h"
@@ -110,7 +110,7 @@ static char *command(const char *verb, gint64 job, GError **error)
 {
     g_autoptr(GArray) jobs = gf_numbers_new();
     gf_numbers_add(jobs, job);
-    return gf_controller_command(verb, jobs, error);
+    return gf_slurm_helper_command(verb, jobs, error);
 }
 
 /* `node` is where the conflict is, which may be another of the job's. */
@@ -236,7 +236,7 @@ static gboolean make_round(Watch *watch)
     gf_numbers_add(numbers, MAX(gf_now() - booking->waits_since, 0));
     if (is_enforced())
         add_rivals(numbers, booking);
-    g_autofree char *answer = gf_controller_command("wait", numbers, &error);
+    g_autofree char *answer = gf_slurm_helper_command("wait", numbers, &error);
     if (!answer) {
         gint64 now = g_get_monotonic_time();
         watch->round.due = now + 2 * G_TIME_SPAN_SECOND;
@@ -355,5 +355,5 @@ void gf_booking_end(const GfLocalJob *job)
     g_autoptr(GArray) numbers = gf_numbers_new();
     gf_numbers_add(numbers, job->id);
     gf_numbers_add(numbers, booking->no_requeue);
-    gf_controller_start("steer", numbers);
+    gf_slurm_helper_start("steer", numbers);
 }

@@ -1,6 +1,6 @@
 #include "plugins/whole-gpus.h"
 
-#include "collect/controller.h"
+#include "collect/slurm-helper.h"
 #include "model/gres.h"
 #include "model/numbers.h"
 #include "model/places.h"
@@ -73,7 +73,7 @@ static char *ask_controller(const GfEntry *entry, const char *marker, GError **e
 {
     gint64 asked = g_get_real_time();
     g_autoptr(GArray) no_jobs = gf_numbers_new();
-    char *used = gf_controller_command("gres-used", no_jobs, error);
+    char *used = gf_slurm_helper_command("gres-used", no_jobs, error);
     if (used) {
         g_autofree char *path = answer_path(entry);
         g_autofree char *text = g_strdup_printf("%" PRId64 " %s", asked, g_strchomp(used));
