@@ -77,7 +77,7 @@ static int print_events(const GPtrArray *events, const char *key, gboolean json,
                         GError **error)
 {
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
-    gf_accounts_name_events(accounts, events);
+    gf_log_name_users(accounts, events);
     if (json)
         return gf_print_json(
             json_pack("{s:i, s:o}", "schema", GF_JSON_SCHEMA, key, gf_events_json(events)), status,
@@ -90,7 +90,7 @@ static int print_events(const GPtrArray *events, const char *key, gboolean json,
 static int print_summary(const GPtrArray *events, gboolean json, GError **error)
 {
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
-    gf_accounts_name_events(accounts, events);
+    gf_log_name_users(accounts, events);
     if (json)
         return gf_print_json(json_pack("{s:i, s:o}", "schema", GF_JSON_SCHEMA, "summary",
                                        gf_log_summary_json(events)),

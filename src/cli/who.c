@@ -74,7 +74,7 @@ static int tell_of_job(const GfOptions *options, gint64 job, GError **error)
             add_present_holders(run, view);
         }
         gf_replace(&run->user, g_strdup(gf_accounts_user(accounts, run->uid)));
-        gf_accounts_name_events(accounts, run->visitors);
+        gf_log_name_users(accounts, run->visitors);
     }
     if (options->json)
         return gf_print_json(gf_runs_json(job, runs), GF_EXIT_CLEAN, error);

@@ -1,7 +1,6 @@
 #include "collect/accounts.h"
 
 #include "collect/file.h"
-#include "model/event.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -71,11 +70,4 @@ void gf_accounts_list_group(const GfAccounts *accounts, const char *name, GPtrAr
     for (char **member = group ? group->gr_mem : NULL; member && *member; member++)
         if (!g_str_equal(*member, "root"))
             g_ptr_array_add(members, g_strdup(*member));
-}
-
-void gf_accounts_name_events(GfAccounts *accounts, const GPtrArray *events)
-{
-    GF_FOREACH (GfEvent, event, events)
-        if (event->uid != GF_UNKNOWN)
-            gf_replace(&event->user, g_strdup(gf_accounts_user(accounts, event->uid)));
 }

@@ -12,7 +12,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfAccounts, gf_accounts_free)
 /* A user's name, or the number as text. It lives as long as `accounts`. */
 const char *gf_accounts_user(GfAccounts *accounts, gint64 uid);
 
-/* Fills in the `user` of each GfEvent. */
-void gf_accounts_name_events(GfAccounts *accounts, const GPtrArray *events);
 /* Adds the members of a group, but for root, to `members`. */
 void gf_accounts_list_group(const GfAccounts *accounts, const char *name, GPtrArray *members);

@@ -1,6 +1,6 @@
 #include "collect/cgroup.h"
 
-#include "model/lease.h"
+#include "model/places.h"
 #include "model/settings.h"
 #include "model/text.h"
 

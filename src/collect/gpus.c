@@ -1,7 +1,6 @@
 #include "collect/gpus.h"
 
 #include "collect/file.h"
-#include "model/idx-map.h"
 #include "model/numbers.h"
 #include "model/text.h"
 

@@ -2,7 +2,6 @@
 #include "collect/sacct-record.h"
 
 #include "collect/command.h"
-#include "model/event.h"
 #include "model/moment.h"
 #include "model/text.h"
 

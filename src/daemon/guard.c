@@ -2,8 +2,8 @@
 
 #include "collect/programs.h"
 #include "daemon/journal.h"
-#include "docker/root/sweep.h"
 #include "ledger/leases.h"
+#include "model/places.h"
 
 #include <glib-unix.h>
 #include <signal.h>

@@ -46,7 +46,7 @@ GPtrArray *gf_journal_take(GfJournal *journal, GfLedger *ledger)
 void gf_journal_print(const GPtrArray *events)
 {
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
-    gf_accounts_name_events(accounts, events);
+    gf_log_name_users(accounts, events);
     GF_FOREACH (const GfEvent, event, events) {
         g_autofree char *line = gf_event_describe(event);
         gf_journal_say(event->outcome == GF_OUTCOME_NOTICE ? LOG_WARNING : LOG_NOTICE, line);

@@ -2,6 +2,7 @@
 #include "docker/root/listener.h"
 #include "docker/root/meter.h"
 #include "docker/root/sweep.h"
+#include "model/places.h"
 #include "model/text.h"
 
 #include <fcntl.h>

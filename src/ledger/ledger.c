@@ -294,3 +294,10 @@ void gf_ledger_notice(GfLedger *ledger, const char *format, ...)
     gf_strings_add_once(ledger->notices, event->text);
     gf_ledger_log(ledger, event);
 }
+
+void gf_log_name_users(GfAccounts *accounts, const GPtrArray *events)
+{
+    GF_FOREACH (GfEvent, event, events)
+        if (event->uid != GF_UNKNOWN)
+            gf_replace(&event->user, g_strdup(gf_accounts_user(accounts, event->uid)));
+}

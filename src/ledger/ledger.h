@@ -1,6 +1,7 @@
 /* Which job has which GPUs on this machine, and had them; and the fence's mode and log. */
 #pragma once
 
+#include "collect/accounts.h"
 #include "ledger/entries.h"
 #include "ledger/store.h"
 #include "model/fence-status.h"
@@ -106,3 +107,6 @@ GfRoster *gf_roster_read(const char *node);
 /* Whether the node is known to have no shards and no MPS. */
 gboolean gf_roster_gives_whole_gpus(const char *node);
 void gf_roster_write(const GfRoster *roster);
+
+/* Fills in the `user` of each GfEvent. */
+void gf_log_name_users(GfAccounts *accounts, const GPtrArray *events);

@@ -10,11 +10,6 @@ gboolean gf_gpu_is_built_in(const GfGpu *gpu)
     return gpu->vendor == GF_VENDOR_INTEL && g_strcmp0(gpu->pci, "0000:00:02.0") == 0;
 }
 
-gint64 gf_capability_minor(const char *file)
-{
-    return gf_text_number_between(file, "/dev/nvidia-caps/nvidia-cap", "");
-}
-
 gboolean gf_slot_is_mig(const GfSlot *slot)
 {
     if (slot->record && slot->record->one_device)

@@ -45,7 +45,5 @@ gboolean gf_autodetect_matches(const GfMachine *machine, const char *type, const
 /* Whether this is the graphics unit of an Intel processor. */
 gboolean gf_gpu_is_built_in(const GfGpu *gpu);
 
-/* The N of /dev/nvidia-caps/nvidia-capN, or GF_UNKNOWN. */
-gint64 gf_capability_minor(const char *file);
 /* Whether a slot names a MIG capability file. */
 gboolean gf_slot_is_mig(const GfSlot *slot);

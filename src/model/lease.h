@@ -1,11 +1,10 @@
 /* What ties a container to a job. Root writes it, so the runtime needs nothing from a client. */
 #pragma once
 
+#include "model/places.h"
 #include "model/record.h"
 
 /* A process in a job, as the kernel described it when it called the guard. */
-#define GF_CONTAINER_ID_LENGTH 64
-
 typedef struct {
     char *node;
     gint64 job, uid, gid;

@@ -1,5 +1,7 @@
 #include "model/machine.h"
 
+#include "model/text.h"
+
 const char *const gf_vendor_names[] = {"other", "nvidia", "amd", "intel", NULL};
 const char *const gf_place_names[] = {"other", "job", "container", "login", "service", NULL};
 const char *const gf_scan_names[] = {"proc", "bpf", NULL};
@@ -175,4 +177,9 @@ char *gf_process_describe(const GfProcess *process)
     g_autofree char *where = gf_process_whereabouts(process);
     return g_strdup_printf("pid %" PRId64 " (%s, %s) in %s", process->pid, process->user,
                            process->command, where);
+}
+
+gint64 gf_capability_minor(const char *file)
+{
+    return gf_text_number_between(file, "/dev/nvidia-caps/nvidia-cap", "");
 }

@@ -159,3 +159,6 @@ GfHold *gf_process_hold(const GfProcess *process, const char *device);
 char *gf_process_whereabouts(const GfProcess *process);
 /* "pid 4242 (alice, python3) in job 17.batch" */
 char *gf_process_describe(const GfProcess *process);
+
+/* The N of /dev/nvidia-caps/nvidia-capN, or GF_UNKNOWN. */
+gint64 gf_capability_minor(const char *file);

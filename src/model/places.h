@@ -8,6 +8,9 @@
 #define GF_JOB_LOCKS GF_LEDGER_FOLDER "/jobs.lock"
 /* gpufenced makes this socket where the site has turned the Docker guard on. */
 #define GF_GUARD_SOCKET GF_LEDGER_FOLDER "/docker.sock"
+/* The epilog and gpufenced run its verb `sweep`, as they link no HTTP themselves. */
+#define GF_GUARD_PROGRAM "gpufence-guard"
+#define GF_CONTAINER_ID_LENGTH 64
 
 #define GF_PIN_FOLDER "/sys/fs/bpf/gpufence"
 /* The number is the format of fence/wire.h. */

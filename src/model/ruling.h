@@ -4,10 +4,6 @@
 #include "model/config.h"
 #include "model/submit.h"
 
-typedef struct {
-    gint64 cpus, memory; /* MiB */
-} GfAmount;
-
 /* Counts to which the policy fixes a request that left them open. 0 leaves one as it is. */
 typedef struct {
     gint64 nodes, tasks_per_node, gpus_per_node;

@@ -38,3 +38,7 @@ GfSubmitRules *gf_submit_rules_for(const GPtrArray *all, const char *partition);
 gboolean gf_submit_rules_reserve(const GPtrArray *all);
 
 gboolean gf_submit_rules_exempt(const GfSubmitRules *rules, const GfSubmitter *submitter);
+
+typedef struct {
+    gint64 cpus, memory; /* MiB */
+} GfAmount;

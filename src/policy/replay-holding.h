@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/losses.h"
-#include "model/ruling.h"
+#include "model/submit.h"
 #include "policy/stranding.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "docker/proxy/fields.h"
 #include "docker/proxy/schema.h"
-#include "ledger/places.h"
+#include "model/places.h"
 #include "model/text.h"
 
 #include <string.h>

@@ -3,9 +3,6 @@
 
 #include "model/base.h"
 
-/* `gpufence-guard sweep` runs this; the epilog and gpufenced link no HTTP. */
-#define GF_GUARD_PROGRAM "gpufence-guard"
-
 /*
  * Keeps their containers under other names, for some days; removes those with --rm, and their
  * networks. Named volumes are the users' data, and stay. Needs root.
