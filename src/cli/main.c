@@ -23,7 +23,7 @@ static const Command commands[] = {
     {"report", gf_command_report, "print one HTML page with the findings and a map of the GPUs"},
     {"health", gf_command_health, "check this node for Slurm's HealthCheckProgram or NHC"},
     {"policy", gf_command_policy, "try: say what the submit policy would make of a job"},
-    {"setup", gf_command_setup, "print, apply or remove the lines that wire gpufence in"},
+    {"setup", gf_command_setup, "print, apply or remove gpufence's lines in Slurm's files"},
 };
 
 static int print_help(GError **error)

@@ -47,7 +47,7 @@ static gboolean parse(Options *options, char **arguments, GError **error)
     };
     return gf_parse_arguments(
         arguments,
-        "Prints, as a patch, the lines that wire gpufence in, and the restarts that they need.\n\n"
+        "Prints, as a patch, the lines that gpufence needs in Slurm's files, and the restarts.\n\n"
         "  look     no lines: check, who and stranded need none\n"
         "  watch    the plugins, and a fence that denies nothing\n"
         "  enforce  the plugins, a fence that denies, and ConstrainDevices=yes\n\n"
@@ -63,8 +63,8 @@ static gboolean read_rung(const Options *options, GfRung *rung, GError **error)
     for (*rung = 0; gf_rung_names[*rung]; (*rung)++)
         if (!options->words[1] && g_str_equal(options->words[0], gf_rung_names[*rung]))
             return !options->remove || *rung == GF_RUNG_LOOK ||
-                   gf_fail(error,
-                           "--remove takes no rung; to step down, use `setup watch --apply`");
+                   gf_fail(error, "--remove takes no level; to go back to watching, use `setup "
+                                  "watch --apply`");
     return gf_fail(error, "setup takes one of look, watch and enforce");
 }
 

@@ -56,7 +56,7 @@ static int tell_of_job(const GfOptions *options, gint64 job, GError **error)
         gf_fail(error,
                 job == GF_UNKNOWN
                     ? "--job takes a job's own number, as `scontrol show job` gives it"
-                    : "--job reads this node's ledger, so it takes no path and no --sysroot");
+                    : "--job reads this node's own records, so it takes no path and no --sysroot");
         return GF_EXIT_TROUBLE;
     }
     g_autoptr(GPtrArray) runs = read_runs(job, error);

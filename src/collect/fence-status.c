@@ -113,11 +113,12 @@ static void add_jobs(GfFenceStatus *status, const GfSnapshot *snapshot, const Gf
     if (status->wanted == GF_MODE_OFF)
         return;
     gboolean confined = gf_effective_constrains(snapshot->config, "ConstrainDevices") == GF_YES;
-    add_gap(status, unknown, confined, "left to Slurm, with no grant from the plugin");
+    add_gap(status, unknown, confined, "not fenced, as the plugin recorded no GPUs at the start");
     if (status->mode != GF_MODE_ENFORCE)
         return;
-    add_gap(status, in_part, confined, "a running step was left to Slurm");
-    add_gap(status, earlier, confined, "started without the fence, so only watched until the end");
+    add_gap(status, in_part, confined, "a running step is not fenced");
+    add_gap(status, earlier, confined,
+            "not fenced, as the fence came after the start and would change the GPUs' numbers");
 }
 
 static void add_node_gaps(GfFenceStatus *status, const GfLedger *ledger, const GError *unwired)
@@ -127,13 +128,15 @@ static void add_node_gaps(GfFenceStatus *status, const GfLedger *ledger, const G
         g_ptr_array_add(status->gaps,
                         g_strdup_printf("the mode is %s, not %s: %s", gf_mode_names[status->mode],
                                         gf_mode_names[status->wanted],
-                                        state->hindrance ? state->hindrance : "its pin has gone"));
+                                        state->hindrance
+                                            ? state->hindrance
+                                            : "the fence was removed from the kernel"));
     else if (unwired)
         g_ptr_array_add(status->gaps, g_strdup(unwired->message));
     GF_FOREACH (const GfRoster, roster, ledger->rosters) {
         status->wired &= !roster->doubt;
         if (roster->doubt)
-            g_ptr_array_add(status->gaps, g_strdup_printf("%s's jobs are left to Slurm: %s",
+            g_ptr_array_add(status->gaps, g_strdup_printf("jobs on %s are not fenced: %s",
                                                           roster->node, roster->doubt));
     }
 }

@@ -32,10 +32,10 @@ static gboolean check_plugstack(const GfSnapshot *snapshot, GError **error)
             return TRUE;
     }
     if (near_miss || stack->failure)
-        return gf_fail(error, "the plugin is not wired in: %s",
+        return gf_fail(error, "slurmd does not load the plugin: %s",
                        near_miss ? near_miss->message : stack->failure);
     return gf_fail(error,
-                   "the plugin is not wired in: add \"optional " GF_PLUGIN_FOLDER
+                   "slurmd does not load the plugin: add \"optional " GF_PLUGIN_FOLDER
                    "/" GF_SPANK_PLUGIN
                    "\" to %s, and restart slurmd; `gpufence setup` has the patch",
                    stack->path);

@@ -190,8 +190,8 @@ static gboolean parse_options(char **arguments, gboolean *version, GError **erro
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(
         context,
-        "Sets the fence's mode at boot, sends its log to standard error, repairs its ledger,\n"
-        "looks for trespassers, and runs the Docker guard. It stays in the foreground.\n"
+        "Sets the fence's mode at boot, sends its log to standard error, repairs its records,\n"
+        "looks for misused GPUs, and runs the Docker guard. It stays in the foreground.\n"
         "SIGHUP makes it read gpufence.conf again. The fence and containers stay as they\n"
         "are when this ends.");
     g_option_context_add_main_entries(context, entries, NULL);

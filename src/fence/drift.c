@@ -62,7 +62,8 @@ static void inspect(Watch *watch, GfKeeper *keeper, GfEntry *entry, gint64 now)
     gboolean has_step = gf_entry_has_step(entry);
     if (watch->over && !has_step && !gf_entry_has_ended(entry)) {
         gf_ledger_notice(keeper->ledger,
-                         "job %" PRId64 " ended with no epilog; its grant is revoked", entry->job);
+                         "job %" PRId64 " ended with no epilog; it can open its GPUs no longer",
+                         entry->job);
         g_ptr_array_unref(gf_leases_revoke(entry->node, entry->job));
         entry->until = gf_now();
         entry->changed = TRUE;

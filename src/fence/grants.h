@@ -16,7 +16,7 @@ gboolean gf_grant_put(const GfKernel *kernel, const GfEntry *entry, const GfSett
 void gf_grant_delete(const GfKernel *kernel, const GfEntry *entry);
 
 #define GF_ENTRY_WAS_LOST                                                                          \
-    "the entry of job %" PRId64 " was lost, and was rebuilt from the kernel's grant"
+    "the record of job %" PRId64 " was lost, and was rebuilt from the kernel's copy"
 
 /* The entry that a grant was made from, as far as it tells. */
 GfEntry *gf_grant_to_entry(const struct gf_place *place, const struct gf_grant *grant,

@@ -90,7 +90,7 @@ static GfMode read_mode(const GfLocalJob *job)
 
 void gf_local_job_leave_to_slurm(GfLocalJob *job, const char *cause)
 {
-    gf_local_job_notice(job, "job %" PRId64 " is left to Slurm: %s", job->id, cause);
+    gf_local_job_notice(job, "job %" PRId64 " runs without the fence: %s", job->id, cause);
     if (job->entry && gf_local_job_lock(job) && job->entry) {
         gf_grant_delete(job->kernel, job->entry);
         gf_entry_remove(job->node, job->id);
@@ -229,8 +229,8 @@ static GfStepTreatment settle(GfLocalJob *job, const char *cgroup, gboolean conf
 
     if (facts.has_unfenced_task && facts.mode == GF_MODE_ENFORCE)
         gf_local_job_notice(job,
-                            "job %" PRId64 " is not fenced: an earlier step of it was left to "
-                            "Slurm, and is still running",
+                            "job %" PRId64 " is not fenced: an earlier step of it started "
+                            "without the fence, and is still running",
                             job->id);
     return plan.treatment;
 }

@@ -21,7 +21,7 @@ typedef struct {
     gboolean step_is_filtered; /* by Slurm: the step that was planned last */
 } GfLocalJob;
 
-#define GF_STEP_IS_LEFT "a step of job %" PRId64 " is left to Slurm: %s"
+#define GF_STEP_IS_LEFT "a step of job %" PRId64 " runs without the fence: %s"
 
 /* Reads the node's mode and settings, which is all that gf_local_job_end() needs. */
 GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid);

@@ -15,7 +15,7 @@
 
 static const char *const reasons[] = {
     [GF_WHY_ALLOWED] = "it is in no job, and is root or the GPU's owner",
-    [GF_WHY_NO_GRANT] = "its job has no grant, so Slurm's own filter decides",
+    [GF_WHY_NO_GRANT] = "its job is not fenced, so Slurm's own filter decides",
     [GF_WHY_NO_GPU] = "its job asked for no GPU",
     [GF_WHY_OTHER_GPU] = "Slurm gave its job other GPUs",
     [GF_WHY_UNMANAGED] = "Slurm does not manage this GPU",
@@ -27,7 +27,7 @@ static const char *const reasons[] = {
 
 const char *gf_sighting_reason(guint why)
 {
-    return why < G_N_ELEMENTS(reasons) ? reasons[why] : "the fence has no grant for it";
+    return why < G_N_ELEMENTS(reasons) ? reasons[why] : "the fence does not allow it this GPU";
 }
 
 static void add_names(GHashTable *names, const GPtrArray *cards)

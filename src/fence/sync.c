@@ -39,7 +39,7 @@ static void repair_grants(const GfKernel *kernel, GfLedger *ledger, gboolean map
             (!maps_are_new && !gf_ledger_claim(ledger, entry)) ||
             gf_grant_put(kernel, entry, settings) || maps_are_new)
             continue;
-        gf_ledger_notice(ledger, "job %" PRId64 " is left to Slurm: the kernel's map is full",
+        gf_ledger_notice(ledger, "job %" PRId64 " runs without the fence: the kernel's map is full",
                          entry->job);
         gf_grant_delete(kernel, entry);
         gf_ledger_drop(ledger, entry);

@@ -39,9 +39,10 @@ static const char *describe_standing(const GfEntry *entry, const GfFenceStatus *
     if (entry->standing == GF_STANDING_FENCED)
         return mode == GF_MODE_ENFORCE ? "fenced" : "fenced until it ends, to keep its numbering";
     if (mode != GF_MODE_ENFORCE)
-        return mode == GF_MODE_AUDIT ? "watched" : "not fenced";
-    return entry->standing == GF_STANDING_UNFENCED ? "only watched, to keep its numbering"
-                                                   : "fenced";
+        return mode == GF_MODE_AUDIT ? "audited" : "not fenced";
+    return entry->standing == GF_STANDING_UNFENCED
+               ? "not fenced until it ends, to keep its numbering"
+               : "fenced";
 }
 
 void gf_fence_text(GString *out, const GfFenceStatus *status, const GPtrArray *entries)

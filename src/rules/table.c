@@ -586,8 +586,8 @@ const GfRule gf_rules[] = {
         .story =
             "The fence never costs a job its GPU. Where it cannot be sure of a job's GPUs, it "
             "leaves the job to Slurm's own filter; and a GPU job that started before `fence "
-            "enforce` is only watched, if closing other GPUs would shift CUDA's numbering. The "
-            "rule also fires if the plugin is not wired in, or the mode is below the one set.",
+            "enforce` stays unfenced, if closing other GPUs would shift CUDA's numbering. The "
+            "rule also fires if slurmd does not load the plugin, or the mode is below the one set.",
         .fix =
             "`gpufence fence log` gives the cause for each job. A job's gap closes when it ends.",
     },

@@ -88,9 +88,11 @@ static gboolean turn_on(GfPlan *plan, GError **error)
         add_task_cgroup(config, edits);
     if (gf_effective_cgroup_flag(config, KEY) != GF_YES)
         set_key(config, edits, GF_ROLE_CGROUP, KEY, "yes");
-    gf_plan_note(plan, "Restart slurmd at once. Until then Slurm applies " KEY
-                       "=yes by halves, and where the fence is not enforced yet, a GPU job that "
-                       "starts can miss its GPUs.");
+    gf_plan_note(
+        plan,
+        "Restart slurmd at once. Until then Slurm hides GPUs by " KEY
+        "=yes, but numbers them as before, so where the fence is not enforced yet, a GPU job that "
+        "starts can miss its GPUs.");
     return gf_plan_edit(plan, edits, error);
 }
 
@@ -160,8 +162,9 @@ static gboolean must_stay(GfPlan *plan, const GfHistory *history)
         return FALSE;
     g_autofree char *obstacle = gf_obstacle_find(plan, FALSE);
     if (!obstacle) {
-        gf_plan_note(plan, "Restart slurmd at once. Until then Slurm drops " KEY
-                           "=yes by halves, and a GPU job that starts can miss its GPUs.");
+        gf_plan_note(plan,
+                     "Restart slurmd at once. Until then Slurm shows all GPUs, but numbers them as "
+                     "under " KEY "=yes, so a GPU job that starts can miss its GPUs.");
         return FALSE;
     }
     put_off(plan);

@@ -58,7 +58,7 @@ void gf_plan_text(GString *out, const GfPlan *plan, gboolean applied, const char
     if (count + cached == 0 && !plan->waits)
         gf_diff_append_comment(out, "The files are as they should be for %s.", rung);
     else if (count > 0 && applied)
-        gf_diff_append_comment(out, "%u file%s changed for %s%s%s", count, gf_plural(count), rung,
+        gf_diff_append_comment(out, "%u file%s changed%s%s", count, gf_plural(count),
                                backup ? "; the former are in " : ".", backup ? backup : "");
     else if (count > 0)
         gf_diff_append_comment(

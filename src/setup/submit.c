@@ -126,10 +126,11 @@ static gboolean check_files_can_go(const GfPlan *plan, GError **error)
     if (gf_effective_has_our_submit_plugin(plan->snapshot->config) &&
         gf_plan_is_on_controller(plan))
         cause = "slurmctld here would not start without the submit plugin";
-    return !cause || gf_fail(error,
-                             "%s, and other machines may share slurm.conf; unwire them all with "
-                             "`gpufence setup --remove --only submit` first",
-                             cause);
+    return !cause ||
+           gf_fail(error,
+                   "%s, and other machines may share slurm.conf; take it out for them all with "
+                   "`gpufence setup --remove --only submit` first",
+                   cause);
 }
 
 /* Whatever wrote the lines: one that is left would keep slurmctld from starting. */

@@ -427,7 +427,7 @@ refuses() {
 @test "it refuses what it cannot mean, and a link that leads out of --sysroot" {
     machine
     refuses 'one of look, watch and enforce' audit
-    refuses 'takes no rung' enforce --remove
+    refuses 'takes no level' enforce --remove
     refuses 'some of fence,submit,reserve,docker' --only spank
     refuses 'a host list' --nodes 'gpu['
     refuses 'no node gpu9' --nodes gpu9

@@ -24,7 +24,7 @@ all_is_well() {
 
 new_job_is_left_to_slurm() {
     equal "$(as alice srun --gres=gpu:1 bash -c 'standin probe; standin cuda')" "$all_gpus"$'\n2'
-    contains "$(<"$GPUFENCE_LAB/log/slurmd-n1.log")" "is left to Slurm: $1"
+    contains "$(<"$GPUFENCE_LAB/log/slurmd-n1.log")" "runs without the fence: $1"
     is_not_drained
 }
 
@@ -47,7 +47,7 @@ time.sleep(600)"
     fence enforce
     equal "$(inside "$job" 'standin cuda; srun standin cuda')" $'1\n1'
     logs "left-to-slurm /dev/nvidia1 user=alice job=$job"
-    logs "job $job is left to Slurm: it has no entry from its prolog"
+    logs "job $job runs without the fence: it has no entry from its prolog"
     audit
     fires fence-incomplete warning 'jobs 1, 2 can open every GPU'
 }
@@ -67,7 +67,7 @@ time.sleep(600)"
     write "$conf/gres.conf" 'Name=gpu File=/dev/nvidia[4-7]' 'Name=gpu File=/dev/nvidia[0-3]'
     lab run rm /run/gpufence/rosters/n1.json
     equal "$(as alice srun --gres=gpu:1 bash -c 'standin probe; standin cuda')" $'0\n0'
-    logs "job 1 is left to Slurm: Slurm's own filter and gres.conf disagree"
+    logs "job 1 runs without the fence: Slurm's own filter and gres.conf disagree"
     is_not_drained
 }
 
@@ -161,7 +161,7 @@ time.sleep(600)"
     all_is_well
     root_shell 'for file in /run/gpufence/{*,*/*}.json; do echo "{\"format\": 1, \"job\": [" >"$file"; done'
     all_is_well
-    logs "the entry of job $running was lost"
+    logs "the record of job $running was lost"
     has_status .mode enforce
     lab run scancel 1 2
     eventually has_no_entry

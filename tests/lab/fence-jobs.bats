@@ -195,7 +195,7 @@ shares_one_gpu() {
     as alice salloc --no-shell --gres=gpu:1
     eventually root_shell "grep -q '\"cgroup\":\"' /run/gpufence/jobs/@2@n1.json"
     equal "$(as alice srun --jobid 2 bash -c 'standin probe; standin cuda')" $'1\n1'
-    prints_no 'left to Slurm' gpufence fence log
+    prints_no 'runs without the fence' gpufence fence log
     lab run scancel 1 2
     eventually has_no_entry
 }

@@ -62,7 +62,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     without_device_limits
     lab_up
     exits 2 gpufence fence enforce
-    says 'the plugin is not wired in: add "optional /'
+    says 'slurmd does not load the plugin: add "optional /'
     write "$conf/plugstack.conf" '#optional /run/lab/bin/spank_gpufence.so' 'include more/*.conf'
     exits 2 gpufence fence enforce
     write "$conf/more/a.conf" 'optional /nowhere/spank_gpufence.so'
@@ -153,9 +153,9 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
     settings '[fence]' 'mode = enforce'
     lab run services start-daemon
     has_status '[.mode, .wanted]' '["audit","enforce"]'
-    daemon_says 'the mode is audit, not enforce: the plugin is not wired in'
+    daemon_says 'the mode is audit, not enforce: slurmd does not load the plugin'
     audit
-    fires fence-incomplete warning 'the plugin is not wired in'
+    fires fence-incomplete warning 'slurmd does not load the plugin'
     with_plugin
     lab restart
     equal "$(reach)" none

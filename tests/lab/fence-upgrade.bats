@@ -149,6 +149,7 @@ entries_of() {
     eventually has_kept 4
     prints_nothing lab run find /run/gpufence/leases -type f -name '*.json'
     prints_no 'left to Slurm' gpufence fence log
+    prints_no 'runs without the fence' gpufence fence log
     prints_no damaged gpufence fence log
     is_not_drained
 
