@@ -215,15 +215,17 @@ _prefix_/libexec/gpufence/gpufence-health, which runs it. It takes *--config*.
 
 ## setup [look|watch|enforce]
 
-Prints, as a patch, the lines that wire gpufence in, and the restarts that they
-need. *look* has no lines. *watch* has the plugins, and a fence that denies
-nothing. *enforce* has a fence that denies, and Slurm's own ConstrainDevices=yes.
+Prints, as a patch, the lines that Slurm's files need for that level, and the
+restarts that must follow. *look* needs no lines. *watch* turns on the plugins,
+and a fence that denies nothing. *enforce* turns on a fence that denies, and
+Slurm's own ConstrainDevices=yes.
 The default is *watch*, unless gpufence.conf has mode = enforce. It takes *--json*
 and *--sysroot*.
 
-ConstrainDevices=yes waits, and *setup* says why, while a GPU job runs that started
-unfenced; other nodes are asked through *clush*(1). Run *setup* again when those
-jobs have ended. It wakes no other constraint of cgroup.conf.
+*setup* does not set ConstrainDevices=yes while a GPU job runs that is not fenced,
+as that job could lose its GPUs. It names those jobs, and asks other nodes through
+*clush*(1). Run *setup* again when they have ended. It turns on no other
+constraint of cgroup.conf.
 
 *--apply*
 	Write the files, with backups under /etc/gpufence/backups. slurmd's or sackd's

@@ -16,9 +16,9 @@ gpufenced runs as root and in the foreground on each GPU node, usually as
 - sets the fence's mode at boot, from *gpufence.conf*(5). If it cannot enforce
   safely then, it audits, and enforces when slurmd starts with the plugin;
 - sends the fence's log to the journal or standard error;
-- looks for processes that use a GPU without a grant, logs them, and ends
+- looks for processes that use a GPU that is not their job's, logs them, and ends
   leftovers as *gpufence.conf*(5) says;
-- repairs the ledger, as when a job has ended with no epilog;
+- repairs its records of jobs, as when a job has ended with no epilog;
 - runs the Docker guard, if that is turned on.
 
 The fence is pinned in the kernel, and Slurm's plugin keeps it current. So the
@@ -38,7 +38,7 @@ keeps the mode that was last set. *gpufence fence off* takes the fence down.
 None of these outlives a boot.
 
 /run/gpufence
-	The ledger: which job has which GPUs, and had them; the mode; the log.
+	Which job has which GPUs, and had them; the mode; the log.
 
 /run/gpufence/dcgm-jobs
 	Each GPU's jobs, for *dcgm-exporter --hpc-job-mapping-dir*.

@@ -49,7 +49,7 @@ Requires(preun): %{name}
 %description slurm
 This package lets gpufence ask a live controller, and has its fence: a BPF
 program, with its SPANK plugin and daemon. Nothing changes until
-"gpufence setup" wires it in.
+"gpufence setup" turns it on.
 
 %package submit
 Summary:        Warns of or refuses Slurm jobs that would strand GPUs
@@ -59,7 +59,7 @@ Requires(preun): %{name}
 
 %description submit
 This package has gpufence's job_submit plugin, for the machines that run
-slurmctld. Nothing changes until "gpufence setup" wires it in.
+slurmctld. Nothing changes until "gpufence setup" turns it on.
 
 %if %{with docker}
 %package docker
@@ -72,7 +72,7 @@ Requires(preun): %{name}-slurm
 
 %description docker
 With gpufence's guard and runtime, "docker run" in a job gets that job's GPUs,
-cores and memory. Nothing changes until "gpufence setup --docker" wires it in.
+cores and memory. Nothing changes until "gpufence setup --docker" turns it on.
 %endif
 
 %prep

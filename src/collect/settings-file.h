@@ -1,4 +1,4 @@
-/* Reads gpufence.conf. docs/configuration.md describes each key. */
+/* Reads gpufence.conf. gpufence.conf(5) describes each key. */
 #pragma once
 
 #include "model/settings.h"

@@ -317,8 +317,11 @@ subprocess.run([os.environ[\"hook\"], \"step\", \"2\", \"2001\", str(task)], che
 @test "the program leaves room on the stack, as the oldest verifiers count, and needs no late helper" {
     open_lab
     local log frames deepest
-    log=$(lab run bash -c 'cat >/tmp/fence.o; bpftool --debug prog loadall /tmp/fence.o /sys/fs/bpf/trial' \
-        <"$build/src/fence.bpf.o" 2>&1)
+    # The program knows Linux 5.15 by a name in the kernel's types, so they are shown to it without.
+    log=$(lab run unshare --mount bash -ec 'cat >/tmp/fence.o
+        sed s/BPF_FUNC_task_pt_regs/BPF_FUNC_task_pt_regX/ /sys/kernel/btf/vmlinux >/tmp/types
+        mount --bind /tmp/types /sys/kernel/btf/vmlinux
+        bpftool --debug prog loadall /tmp/fence.o /sys/fs/bpf/trial' <"$build/src/fence/fence.bpf.o" 2>&1)
     # The main function's frame and the others', as "360+72+48". The verifier has two ways to say it.
     frames=$(sed -nE 's/^stack depth ([0-9]+\+[0-9+]+).*/\1/p' <<<"$log"
         awk '/^subprog .* stack [0-9]+$/ { printf "%s%s", $2 == 0 ? "\n" : "+", $NF }' <<<"$log")
@@ -326,6 +329,5 @@ subprocess.run([os.environ[\"hook\"], \"step\", \"2\", \"2001\", str(task)], che
     deepest=$(awk -F+ 'NF { for (i = 2; i <= NF; i++) { sum = int(($1 + 31) / 32) + int(($i + 31) / 32)
         if (sum > most) most = sum } } END { print most * 32 }' <<<"$frames")
     ((deepest > 256 && deepest <= 416)) || fail "$frames take $deepest of 512 bytes"
-    contains "$log" 'call bpf_get_current_task#'
-    lacks "$log" bpf_get_current_task_btf
+    equal "$(grep -oE 'call bpf_get_current_task(_btf)?#' <<<"$log" | sort -u)" 'call bpf_get_current_task#'
 }
