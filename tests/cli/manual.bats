@@ -106,3 +106,19 @@ offers_each() {
 @test "docs/rules.md lists what the rules' table has" {
     GPUFENCE_BUILD=$build "$top/scripts/rules-page" --check || fail 'run scripts/rules-page'
 }
+
+@test "each link in the manual leads to a file, and to a heading in it" {
+    local page link target checked=0
+    for page in "$top"/*.md "$top"/docs/*.md; do
+        while read -r link; do
+            target=${page%/*}/${link%%#*}
+            [[ $link != '#'* ]] || target=$page
+            [[ -e $target ]] || fail "$page: no file for $link"
+            [[ $link != *'#'* ]] ||
+                sed -nE '/^#+ /{s/^#+ //; s/[^[:alnum:] _-]//g; s/ /-/g; p}' "$target" | grep -Fixq -- "${link#*#}" ||
+                fail "$page: no heading for $link"
+            checked=$((checked + 1))
+        done < <(grep -oP '\]\(\K(?!https?:)[^)]+' "$page")
+    done
+    ((checked > 50))
+}
