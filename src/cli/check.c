@@ -2,7 +2,6 @@
 
 #include "cli/progress.h"
 #include "cli/verdict.h"
-#include "collect/conf-reader.h"
 #include "model/answer.h"
 #include "model/event.h"
 #include "model/moment.h"
@@ -11,7 +10,7 @@
 #include "report/metrics.h"
 #include "report/patch.h"
 #include "report/report.h"
-#include "rules/rules.h"
+#include "rules/audit.h"
 
 #include <stdlib.h>
 
@@ -115,8 +114,7 @@ static void append_patch(GString *out, const GPtrArray *snapshots, const GfAudit
     for (int round = 0; round < MAX_PATCH_ROUNDS && gf_patch_add_round(patch, audit, snapshots);
          round++) {
         gf_audit_free(later);
-        audit = later = gf_audit_run_as(
-            snapshots, (GfAuditPlan){gf_collect_parse, gf_conf_parse_part, FALSE, TRUE});
+        audit = later = gf_audit_run(snapshots, (GfAuditPlan){FALSE, TRUE});
     }
     gf_patch_write(out, patch, audit, snapshots->pdata[0]);
 }
@@ -161,8 +159,8 @@ int gf_command_check(char **arguments, GError **error)
     if (wishes.answer)
         return print_answer(first, wishes.answer, error);
 
-    GfAuditPlan plan = {gf_collect_parse, gf_conf_parse_part, wishes.this_node, wishes.diff};
-    g_autoptr(GfAudit) audit = gf_audit_run_as(snapshots, plan);
+    GfAuditPlan plan = {wishes.this_node, wishes.diff};
+    g_autoptr(GfAudit) audit = gf_audit_run(snapshots, plan);
     int status = print_audit(&wishes, snapshots, audit, error);
     if (status == GF_EXIT_TROUBLE || !wishes.nodes || audit->answered > 0)
         return status;

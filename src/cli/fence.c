@@ -1,7 +1,7 @@
 #include "report/fence.h"
 #include "cli/cli.h"
 #include "collect/accounts.h"
-#include "collect/collect.h"
+#include "collect/conf-reader.h"
 #include "collect/fence-status.h"
 #include "fence/drift.h"
 #include "fence/keeper.h"
@@ -61,7 +61,7 @@ static int show_status(gboolean json, GError **error)
     g_autoptr(GfLedger) ledger = gf_ledger_read(error);
     if (!ledger)
         return GF_EXIT_TROUBLE;
-    g_autoptr(GfSnapshot) snapshot = gf_collect_files(gf_ledger_slurm_conf(ledger));
+    g_autoptr(GfSnapshot) snapshot = gf_conf_read(gf_ledger_slurm_conf(ledger), NULL);
     g_autoptr(GfFenceStatus) status = gf_fence_status_read(snapshot);
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
     GF_FOREACH (GfEntry, entry, ledger->entries)

@@ -1,6 +1,7 @@
 #include "cli/inquiry.h"
 
 #include "cli/progress.h"
+#include "collect/conf-reader.h"
 #include "collect/sacct.h"
 #include "model/anonymize.h"
 #include "model/event.h"
@@ -102,7 +103,7 @@ static gboolean collect_snapshots(GfInquiry *inquiry, GPtrArray *paths, GError *
         return FALSE;
     GfSnapshot *first = inquiry->snapshots->pdata[0];
     if (!first->config)
-        gf_collect_parse(first);
+        gf_conf_parse(first, NULL);
     GF_FOREACH (GfSnapshot, snapshot, inquiry->snapshots)
         override_shares(inquiry, snapshot->settings);
     return TRUE;
@@ -195,7 +196,7 @@ static void anonymize(const GfInquiry *inquiry, GfPast *history)
     g_autoptr(GfPseudonyms) pseudonyms = gf_pseudonyms_new();
     GF_FOREACH (GfSnapshot, snapshot, inquiry->snapshots) {
         gf_anonymize_with(snapshot, pseudonyms);
-        gf_collect_parse(snapshot);
+        gf_conf_parse(snapshot, NULL);
     }
     if (history)
         gf_anonymize_history(history, pseudonyms);

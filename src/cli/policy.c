@@ -55,6 +55,7 @@ static GfSnapshot *read_site(const char *conf, char *settings, GError **error)
         if (!(snapshot = read_with_dynamic_nodes(conf, error)))
             return NULL;
     }
+    g_clear_pointer(&snapshot->settings, gf_settings_free);
     snapshot->settings = gf_options_settings(&(GfOptions){.settings = settings}, error);
     return snapshot->settings ? g_steal_pointer(&snapshot) : NULL;
 }

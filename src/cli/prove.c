@@ -1,6 +1,7 @@
 #include "cli/cli.h"
-#include "collect/collect.h"
+#include "collect/conf-reader.h"
 #include "collect/controller.h"
+#include "collect/hardware.h"
 #include "collect/settings-file.h"
 #include "collect/trials.h"
 #include "model/gres.h"
@@ -61,8 +62,8 @@ static int find_status(const GPtrArray *trials, GError **error)
 
 static int prove(const char *list, const GfTrialOptions *options, gboolean json, GError **error)
 {
-    g_autoptr(GfSnapshot) snapshot = gf_collect_files(NULL);
-    gf_collect_hardware(snapshot, NULL);
+    g_autoptr(GfSnapshot) snapshot = gf_conf_read(NULL, NULL);
+    gf_hardware_read(snapshot, NULL);
     snapshot->cluster = gf_controller_query(NULL, CONTROLLER_TIMEOUT, error);
     g_autoptr(GPtrArray) nodes = snapshot->cluster ? choose_nodes(snapshot, list, error) : NULL;
     if (!nodes)

@@ -1,6 +1,5 @@
 #include "cli/inquiry.h"
 
-#include "collect/conf-reader.h"
 #include "model/event.h"
 #include "model/moment.h"
 #include "policy/census.h"
@@ -8,7 +7,7 @@
 #include "report/losses.h"
 #include "report/page.h"
 #include "report/report.h"
-#include "rules/rules.h"
+#include "rules/audit.h"
 
 int gf_command_report(char **arguments, GError **error)
 {
@@ -30,9 +29,7 @@ int gf_command_report(char **arguments, GError **error)
         return GF_EXIT_TROUBLE;
 
     g_autoptr(GfCensus) census = gf_census_take(inquiry.snapshots);
-    g_autoptr(GfAudit) audit =
-        gf_audit_run_as(inquiry.snapshots,
-                        (GfAuditPlan){.parse = gf_collect_parse, .parse_part = gf_conf_parse_part});
+    g_autoptr(GfAudit) audit = gf_audit_run(inquiry.snapshots, (GfAuditPlan){0});
     int status = gf_audit_status(audit, inquiry.level);
     if (inquiry.options.json)
         return gf_print_json(json_pack("{s:i, s:o, s:o?, s:o?}", "schema", GF_JSON_SCHEMA, "check",

@@ -5,7 +5,7 @@
 #include "collect/controller.h"
 #include "collect/fence-status.h"
 #include "collect/file.h"
-#include "collect/gpus.h"
+#include "collect/hardware.h"
 #include "collect/holders.h"
 #include "collect/host.h"
 #include "collect/node-name.h"
@@ -42,25 +42,6 @@ static void parse_config(GfSnapshot *snapshot, const GfRequest *request, const c
     snapshot->release =
         g_strdup(request->release ? request->release : find_release(snapshot->cluster));
     gf_conf_parse(snapshot, &(GfConfFolder){snapshot, root, 0});
-}
-
-/* Takes `node`. */
-static void name_machine(GfSnapshot *snapshot, char *node, const char *root)
-{
-    gf_replace(&snapshot->machine->node, node);
-    g_autoptr(GPtrArray) records = gf_config_records_for(snapshot->config, node);
-    GF_FOREACH (const GfGresRecord, record, records)
-        if (g_strcmp0(record->name, "gpu") == 0)
-            GF_FOREACH (const char, file, record->files)
-                gf_gpus_add_file(snapshot->machine, root, file);
-}
-
-/* Takes `node`. */
-static void find_gpus(GfSnapshot *snapshot, char *node, const char *root)
-{
-    snapshot->machine = gf_record_new(&gf_machine_type);
-    gf_gpus_discover(snapshot->machine, root);
-    name_machine(snapshot, node, root);
 }
 
 static void find_holders(GfSnapshot *snapshot, const GfRequest *request,
@@ -125,9 +106,9 @@ static void ask_controller(GfSnapshot *snapshot, const GfRequest *request)
         gf_collect_records(snapshot, request);
     /* The controller may have a node on this host that the files alone do not show. */
     if (!gf_config_node(snapshot->config, snapshot->machine->node)) {
-        g_autofree char *node = gf_node_name_by_host(snapshot->config, "");
+        g_autofree char *node = gf_hardware_node_by_host(snapshot->config, "");
         if (gf_config_node(snapshot->config, node))
-            name_machine(snapshot, g_steal_pointer(&node), "");
+            gf_hardware_set_node(snapshot, g_steal_pointer(&node), "");
     }
     GPtrArray *holders = snapshot->machine->holders;
     for (guint i = holders->len; snapshot->cluster && i-- > 0;)
@@ -155,14 +136,6 @@ static char *read_driver(const char *root)
         if (g_ascii_isdigit(*word) && strchr(word, '.'))
             return g_strdup(word);
     return gf_root_read(root, "/sys/module/amdgpu/version");
-}
-
-static const char *find_plugin_path(const GfSnapshot *snapshot)
-{
-    const GfPair *configured = gf_config_find(snapshot->config, GF_ROLE_SLURM, "PluginDir");
-    if (configured)
-        return configured->value;
-    return snapshot->cluster ? snapshot->cluster->plugin_dir : NULL;
 }
 
 static void add_conf(GfSnapshot *snapshot, const char *root, const char *conf)
@@ -193,11 +166,6 @@ GfSnapshot *gf_collect_cluster(const GfRequest *request, GError **error)
     return g_steal_pointer(&snapshot);
 }
 
-void gf_collect_parse(GfSnapshot *saved)
-{
-    gf_conf_parse(saved, NULL);
-}
-
 static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, GError **error)
 {
     const char *root = request->root ? request->root : "";
@@ -206,35 +174,17 @@ static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, 
 
     g_auto(GfProcessReader) reader;
     gf_process_reader_init(&reader, root);
-    find_gpus(snapshot, gf_node_name_find(snapshot->config, root), root);
+    gf_hardware_find_gpus(snapshot, gf_node_name_find(snapshot->config, root), root);
     find_holders(snapshot, request, &reader);
     if (gf_root_is_live(root)) {
         ask_controller(snapshot, request);
         read_fence(snapshot);
     }
     snapshot->machine->driver = read_driver(root);
-    snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
+    snapshot->machine->host = gf_host_read(&reader, gf_hardware_plugin_path(snapshot));
     if (!request->only_gpus)
         gf_host_find_container_daemons(snapshot->machine->host, &reader);
     return TRUE;
-}
-
-GfSnapshot *gf_collect_files(const char *conf)
-{
-    g_autofree char *located = NULL;
-    if (!conf && gf_conf_locate("", &located, NULL))
-        conf = located;
-    GfSnapshot *snapshot = gf_conf_read(conf, NULL);
-    snapshot->settings = gf_record_new(&gf_settings_type);
-    return snapshot;
-}
-
-void gf_collect_hardware(GfSnapshot *snapshot, const char *node)
-{
-    g_auto(GfProcessReader) reader;
-    gf_process_reader_init(&reader, "");
-    find_gpus(snapshot, node ? g_strdup(node) : gf_node_name_by_host(snapshot->config, ""), "");
-    snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
 }
 
 GPtrArray *gf_collect(const GfRequest *request, GError **error)
@@ -254,7 +204,7 @@ GPtrArray *gf_collect(const GfRequest *request, GError **error)
             saved->release = g_strdup(request->release);
         }
         if (!request->unparsed)
-            gf_collect_parse(saved);
+            gf_conf_parse(saved, NULL);
     }
     if (request->only_cluster && !request->root && !request->paths) {
         gf_snapshot_free(cluster);

@@ -18,7 +18,7 @@ typedef struct {
     gboolean allow_bpf;
     gboolean only_gpus;    /* pass over the processes that hold none */
     gboolean only_cluster; /* do not look at this machine at all */
-    gboolean unparsed;     /* saved snapshots share their files, and wait for gf_collect_parse() */
+    gboolean unparsed;     /* saved snapshots share their files, and wait for gf_conf_parse() */
     GfAsking asking;
     GPtrArray *passed_over; /* gets a sentence for each path that goes unread; may be NULL */
 } GfRequest;
@@ -29,18 +29,10 @@ typedef struct {
  */
 GPtrArray *gf_collect(const GfRequest *request, GError **error);
 
-/* Sets the `config` of a saved snapshot. */
-void gf_collect_parse(GfSnapshot *saved);
-
 /* This machine's Slurm files, parsed, and the controller's records; but not the machine. */
 GfSnapshot *gf_collect_cluster(const GfRequest *request, GError **error);
 /* Sets `cluster`, or else `controller_failure`, in a snapshot of this machine's files. */
 void gf_collect_records(GfSnapshot *snapshot, const GfRequest *request);
-
-/* This machine's Slurm files alone, parsed. `conf` is slurm.conf, or NULL to look for it. */
-GfSnapshot *gf_collect_files(const char *conf);
-/* Adds to that the machine's GPUs, without their holders. `node` is its name, or NULL. */
-void gf_collect_hardware(GfSnapshot *snapshot, const char *node);
 
 /*
  * The part of gf_collect() which reads paths: into `cluster`, or into further snapshots in

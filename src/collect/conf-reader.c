@@ -248,6 +248,10 @@ GfSnapshot *gf_conf_read(const char *path, const char *release)
     GfSnapshot *snapshot = gf_snapshot_new();
     GfConfFolder folder = {snapshot, "", 0};
     snapshot->release = g_strdup(release);
+    snapshot->settings = gf_record_new(&gf_settings_type);
+    g_autofree char *located = NULL;
+    if (!path && gf_conf_locate("", &located, NULL))
+        path = located;
     if (path) {
         gf_conf_folder_add(&folder, GF_ROLE_SLURM, path, NULL);
         gf_conf_folder_complete(&folder);

@@ -9,7 +9,10 @@
  */
 void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder);
 
-/* Reads and parses a machine's slurm.conf with the files beside it. `release` may be NULL. */
+/*
+ * Reads and parses a slurm.conf with the files beside it, into a snapshot with default settings.
+ * `path` is NULL for this machine's own. `release` may be NULL.
+ */
 GfSnapshot *gf_conf_read(const char *path, const char *release);
 
 /* Sets `config` to a part of `whole`, from whose files the snapshot's differ only in gres.conf. */

@@ -1,45 +1,11 @@
 #include "collect/node-name.h"
 
 #include "collect/file.h"
+#include "collect/hardware.h"
 #include "collect/host.h"
 #include "collect/slurmd-line.h"
 #include "ledger/ledger.h"
 #include "model/numbers.h"
-
-#include <string.h>
-
-static char *read_hostname(const char *root)
-{
-    char *name = gf_root_read(root, "/proc/sys/kernel/hostname");
-    if (!name && !(name = gf_root_read(root, "/etc/hostname")))
-        return g_strdup("localhost");
-    return name;
-}
-
-char *gf_node_name_by_host(const GfConfig *config, const char *root)
-{
-    const char *chosen = g_getenv("SLURMD_NODENAME");
-    if (chosen && *chosen)
-        return g_strdup(chosen);
-
-    g_autofree char *full = read_hostname(root);
-    g_autofree char *brief = g_strndup(full, strcspn(full, "."));
-    g_autofree char *in_domain = g_strconcat(brief, ".", NULL);
-
-    /* slurmd tries its short name, then the names that resolve to it, then localhost. */
-    const GfNode *by_alias = NULL, *by_localhost = NULL;
-    GF_FOREACH (const GfNode, node, config->nodes) {
-        if (g_str_equal(node->hostname, brief))
-            return g_strdup(node->name);
-        if (!by_alias && g_str_has_prefix(node->hostname, in_domain))
-            by_alias = node;
-        if (!by_localhost && g_str_equal(node->hostname, "localhost"))
-            by_localhost = node;
-    }
-    if (by_alias || by_localhost)
-        return g_strdup((by_alias ? by_alias : by_localhost)->name);
-    return g_steal_pointer(&brief);
-}
 
 static char *ask_slurmd(const char *root)
 {
@@ -50,7 +16,7 @@ static char *ask_slurmd(const char *root)
             return g_steal_pointer(&line.node);
         /* A dynamic node goes by its whole host name. */
         if (line.is_dynamic)
-            return read_hostname(root);
+            return gf_hardware_hostname(root);
     }
     return NULL;
 }
@@ -65,7 +31,7 @@ static char *ask_ledger(void)
 
 char *gf_node_name_find(const GfConfig *config, const char *root)
 {
-    g_autofree char *by_host = gf_node_name_by_host(config, root);
+    g_autofree char *by_host = gf_hardware_node_by_host(config, root);
     if (gf_config_node(config, by_host) || g_strcmp0(by_host, g_getenv("SLURMD_NODENAME")) == 0)
         return g_steal_pointer(&by_host);
     char *given = ask_slurmd(root);

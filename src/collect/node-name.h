@@ -3,12 +3,9 @@
 
 #include "model/config.h"
 
-/* $SLURMD_NODENAME; else the node that slurmd would take it for by its host name; else that name.
- */
-char *gf_node_name_by_host(const GfConfig *config, const char *root);
-
 /*
- * The same, but if no node has the host's name, the name that slurmd was started with: the running
- * one's, else the last that the fence knew of. Cloud tools name a node so.
+ * As gf_hardware_node_by_host(), but if no node has the host's name, the name that slurmd was
+ * started with: the running one's, else the last that the fence knew of. Cloud tools name a node
+ * so.
  */
 char *gf_node_name_find(const GfConfig *config, const char *root);

@@ -1,6 +1,6 @@
 #include "fence/keeper.h"
 
-#include "collect/collect.h"
+#include "collect/conf-reader.h"
 #include "collect/wiring.h"
 #include "fence/leftovers.h"
 #include "fence/sightings.h"
@@ -145,7 +145,7 @@ void gf_keeper_free(GfKeeper *keeper)
 
 gboolean gf_keeper_check_wiring(const GfLedger *ledger, GError **error)
 {
-    g_autoptr(GfSnapshot) snapshot = gf_collect_files(gf_ledger_slurm_conf(ledger));
+    g_autoptr(GfSnapshot) snapshot = gf_conf_read(gf_ledger_slurm_conf(ledger), NULL);
     return gf_wiring_check(snapshot, error);
 }
 

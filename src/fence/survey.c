@@ -1,8 +1,9 @@
 #include "fence/survey.h"
 
-#include "collect/collect.h"
+#include "collect/conf-reader.h"
 #include "collect/file.h"
 #include "collect/gpus.h"
+#include "collect/hardware.h"
 #include "collect/nvml.h"
 #include "fence/wire.h"
 #include "model/base.h"
@@ -145,8 +146,8 @@ static void add_dynamic_node(GfSnapshot *snapshot, const char *gres)
 
 GfRoster *gf_survey_roster(const char *conf, const char *node, const char *gres)
 {
-    g_autoptr(GfSnapshot) snapshot = gf_collect_files(conf);
-    gf_collect_hardware(snapshot, node);
+    g_autoptr(GfSnapshot) snapshot = gf_conf_read(conf, NULL);
+    gf_hardware_read(snapshot, node);
     if (gres)
         add_dynamic_node(snapshot, gres);
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);

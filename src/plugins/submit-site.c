@@ -66,6 +66,7 @@ static void read_files(void)
         g_strdup_printf("%u.%02u.%u", SLURM_VERSION_MAJOR(version), SLURM_VERSION_MINOR(version),
                         SLURM_VERSION_MICRO(version));
     current.snapshot = gf_conf_read(slurm_conf.slurm_conf, release);
+    gf_settings_free(current.snapshot->settings);
     current.snapshot->settings = gf_record_copy(&gf_settings_type, current.settings);
     current.site = gf_site_new(current.snapshot);
     if (allows_dynamic())

@@ -1,17 +1,12 @@
+#include "rules/audit.h"
+
+#include "collect/conf-reader.h"
 #include "rules/check.h"
 
 #include "model/close-up.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/numbers.h"
-
-const GfRule *gf_rule_find(const char *name)
-{
-    for (const GfRule *rule = gf_rules; rule->name; rule++)
-        if (g_str_equal(rule->name, name))
-            return rule;
-    return NULL;
-}
 
 static void tally(GfAudit *totals, gint64 nodes, gint64 gpus_each)
 {
@@ -231,7 +226,7 @@ static void parse_whole(const Auditor *auditor, GfSnapshot *snapshot)
     GfSnapshot with_records = *snapshot;
     if (auditor->panorama.backdrop)
         with_records.cluster = auditor->panorama.backdrop->cluster;
-    auditor->plan.parse(&with_records);
+    gf_conf_parse(&with_records, NULL);
     snapshot->config = with_records.config;
 }
 
@@ -250,7 +245,7 @@ static void audit_part(Auditor *auditor, const GPtrArray *family, const GfConfig
     GfSnapshot *first = family->pdata[0];
     gboolean parses = !first->config;
     if (parses)
-        auditor->plan.parse_part(first, whole, nodes);
+        gf_conf_parse_part(first, whole, nodes);
     audit_family(auditor, family, FALSE);
     if (parses)
         g_clear_pointer(&first->config, gf_config_free);
@@ -269,7 +264,6 @@ static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
         const GPtrArray *family = group->pdata[0];
         GfSnapshot *first = family->pdata[0];
         gboolean parses = !first->config;
-        g_assert(!parses || auditor->plan.parse);
         if (parses)
             parse_whole(auditor, first);
         summarize(check.audit, first);
@@ -300,12 +294,7 @@ static int compare_findings(gconstpointer a, gconstpointer b)
     return (int)(gf_rule_find(first->rule) - gf_rule_find(second->rule));
 }
 
-GfAudit *gf_audit_run(const GPtrArray *snapshots)
-{
-    return gf_audit_run_as(snapshots, (GfAuditPlan){0});
-}
-
-GfAudit *gf_audit_run_as(const GPtrArray *snapshots, GfAuditPlan plan)
+GfAudit *gf_audit_run(const GPtrArray *snapshots, GfAuditPlan plan)
 {
     GfAudit *audit = gf_audit_new();
     g_autoptr(GHashTable) folded = strings_new(NULL), judged = strings_new(NULL);

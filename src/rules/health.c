@@ -2,10 +2,10 @@
 
 #include "model/node-view.h"
 #include "model/text.h"
+#include "rules/audit.h"
 
 #include <string.h>
 
-#define REASON "gpufence: "
 #define DEFAULT_PERCENT 10
 /* A lost card is the kernel's own word, and is itself a reason for the numbering to be a guess. */
 #define CERTAIN_RULE "gpu-off-bus"
@@ -47,7 +47,7 @@ static void sort_errors(GfHealth *health, const GfSnapshot *snapshot,
     files.cluster = NULL;
     g_autoptr(GPtrArray) alone = g_ptr_array_new();
     g_ptr_array_add(alone, &files);
-    g_autoptr(GfAudit) of_files = gf_audit_run(alone);
+    g_autoptr(GfAudit) of_files = gf_audit_run(alone, (GfAuditPlan){0});
     GF_FOREACH (const char, rule, health->errors) {
         gboolean is_sure = !is_guess || g_str_equal(rule, CERTAIN_RULE);
         if (is_common(health, of_files, rule))
@@ -71,7 +71,7 @@ GfHealth *gf_health_new(const GPtrArray *snapshots)
     g_autoptr(GfHealthSettings) defaults = gf_record_new(&gf_health_settings_type);
     const GfHealthSettings *settings =
         snapshot->settings->health ? snapshot->settings->health : defaults;
-    g_autoptr(GfAudit) audit = gf_audit_run_as(snapshots, (GfAuditPlan){.only_machines = TRUE});
+    g_autoptr(GfAudit) audit = gf_audit_run(snapshots, (GfAuditPlan){.only_machines = TRUE});
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
     g_autoptr(GfNodeView) view = gf_node_view_new(snapshot, index);
     GfHealth *health = g_new(GfHealth, 1);
@@ -114,21 +114,4 @@ void gf_health_free(GfHealth *health)
     g_ptr_array_unref(health->gaps);
     g_free(health->doubt);
     g_free(health);
-}
-
-char *gf_health_reason(const GPtrArray *rules)
-{
-    g_autofree char *list = gf_strings_join(rules, ", ");
-    return g_strconcat(REASON, list, NULL);
-}
-
-GPtrArray *gf_health_parse_reason(const char *reason)
-{
-    if (!reason || !g_str_has_prefix(reason, REASON))
-        return NULL;
-    g_autoptr(GPtrArray) rules = gf_text_words(reason + strlen(REASON), ", ");
-    GF_FOREACH (const char, rule, rules)
-        if (!gf_rule_find(rule))
-            return NULL;
-    return rules->len > 0 ? g_steal_pointer(&rules) : NULL;
 }

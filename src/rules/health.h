@@ -1,6 +1,7 @@
 /* Whether a node's errors are reason to drain it. */
 #pragma once
 
+#include "rules/drain-reason.h"
 #include "rules/rules.h"
 
 typedef struct {
@@ -20,8 +21,3 @@ typedef struct {
 GfHealth *gf_health_new(const GPtrArray *snapshots);
 void gf_health_free(GfHealth *health);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfHealth, gf_health_free)
-
-/* Slurm's reason for a drain on account of these rules: "gpufence: gpu-off-bus". */
-char *gf_health_reason(const GPtrArray *rules);
-/* The rules in such a reason. NULL for NULL, and for one that anyone else wrote or added to. */
-GPtrArray *gf_health_parse_reason(const char *reason);

@@ -4,8 +4,8 @@
 #include "model/effective.h"
 #include "model/gres.h"
 #include "model/text.h"
+#include "rules/drain-reason.h"
 #include "rules/fault-advice.h"
-#include "rules/health.h"
 
 #define UNUSED "Slurm will not use " GF_NODES ": "
 #define RESTART "then restart slurmctld and slurmd"

@@ -1,4 +1,4 @@
-/* The table of rules, and the audit that runs them. Nothing here does any I/O. */
+/* The table of rules. Nothing here does any I/O. */
 #pragma once
 
 #include "model/finding.h"
@@ -42,20 +42,3 @@ typedef struct {
 extern const GfRule gf_rules[];
 
 const GfRule *gf_rule_find(const char *name);
-
-/* Runs every rule on each parsed snapshot. The snapshots must outlive the audit. */
-GfAudit *gf_audit_run(const GPtrArray *snapshots);
-
-typedef struct {
-    /*
-     * Sets a snapshot's `config`, if it has none. Snapshots that share their files need one call.
-     */
-    void (*parse)(GfSnapshot *snapshot);
-    /* The same from an earlier one that differs only in gres.conf. Needed wherever `parse` is. */
-    void (*parse_part)(GfSnapshot *snapshot, const GfConfig *whole, const GPtrArray *nodes);
-    gboolean only_machines; /* nothing is said of nodes that have no snapshot */
-    /* Each snapshot speaks for all nodes. Among several, only then are the edits fit to apply. */
-    gboolean for_patch;
-} GfAuditPlan;
-
-GfAudit *gf_audit_run_as(const GPtrArray *snapshots, GfAuditPlan plan);

@@ -696,3 +696,11 @@ const GfRule gf_rules[] = {
     },
     {0},
 };
+
+const GfRule *gf_rule_find(const char *name)
+{
+    for (const GfRule *rule = gf_rules; rule->name; rule++)
+        if (g_str_equal(rule->name, name))
+            return rule;
+    return NULL;
+}

@@ -5,7 +5,7 @@
 #include "model/gres.h"
 #include "model/submit.h"
 #include "model/text.h"
-#include "rules/rules.h"
+#include "rules/audit.h"
 #include "setup/lists.h"
 
 #include <string.h>
@@ -19,7 +19,7 @@ static gboolean wire(GfPlan *plan, GError **error)
         return TRUE;
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new(), edits = g_ptr_array_new();
     g_ptr_array_add(snapshots, plan->snapshot);
-    g_autoptr(GfAudit) audit = gf_audit_run(snapshots);
+    g_autoptr(GfAudit) audit = gf_audit_run(snapshots, (GfAuditPlan){0});
     GF_FOREACH (const GfFinding, finding, audit->findings) {
         if (!g_str_equal(finding->rule, RESERVE_RULE))
             continue;

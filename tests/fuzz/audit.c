@@ -1,4 +1,5 @@
 /* What `check` reads, and all that it then does with it. No Include reaches the disk. */
+#include "rules/audit.h"
 #include "collect/conf-reader.h"
 #include "collect/recognize.h"
 #include "collect/saved-output.h"
@@ -13,7 +14,6 @@
 #include "report/patch.h"
 #include "report/report.h"
 #include "report/who.h"
-#include "rules/rules.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static void write_reports(GfSnapshot *snapshot)
 {
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new();
     g_ptr_array_add(snapshots, snapshot);
-    g_autoptr(GfAudit) audit = gf_audit_run(snapshots);
+    g_autoptr(GfAudit) audit = gf_audit_run(snapshots, (GfAuditPlan){0});
     g_autoptr(json_t) json = gf_report_json(audit);
     g_assert_nonnull(json);
 

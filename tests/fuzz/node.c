@@ -1,5 +1,6 @@
 /* A node's own files. */
 #include "collect/collect.h"
+#include "collect/conf-reader.h"
 #include "collect/plugin-release.h"
 #include "collect/settings-file.h"
 #include "collect/wiring.h"
@@ -66,7 +67,7 @@ void fuzz_plugstack(const GString *input)
     g_free(fuzz_put_file("plugstack.conf", text));
 
     g_autofree char *conf = fuzz_put_file("slurm.conf", "ProctrackType=proctrack/cgroup\n");
-    g_autoptr(GfSnapshot) snapshot = gf_collect_files(conf);
+    g_autoptr(GfSnapshot) snapshot = gf_conf_read(conf, NULL);
     if (gf_wiring_check(snapshot, NULL))
         g_assert_nonnull(strstr(text, "spank_gpufence.so"));
 }

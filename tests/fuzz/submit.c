@@ -34,6 +34,7 @@ GfSnapshot *fuzz_cluster(void)
     g_autofree char *conf = fuzz_put_file("slurm.conf", slurm_conf);
     g_autofree char *settings = fuzz_put_file("gpufence.conf", gpufence_conf);
     snapshot = gf_conf_read(conf, NULL);
+    gf_settings_free(snapshot->settings);
     snapshot->settings = gf_settings_read(settings, NULL);
     return snapshot;
 }

@@ -1,10 +1,10 @@
 /* Slurm's files at random, through the reader, the rules and every report. */
 #include "collect/conf-reader.h"
 #include "model/anonymize.h"
-#include "report/patch.h"
 #include "model/rule-names.h"
+#include "report/patch.h"
 #include "report/report.h"
-#include "rules/rules.h"
+#include "rules/audit.h"
 #include "unit.h"
 
 static char *random_file(void)
@@ -64,7 +64,7 @@ static char *write_reports(GfSnapshot *snapshot)
     gf_conf_parse(snapshot, NULL);
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new();
     g_ptr_array_add(snapshots, snapshot);
-    g_autoptr(GfAudit) audit = gf_audit_run(snapshots);
+    g_autoptr(GfAudit) audit = gf_audit_run(snapshots, (GfAuditPlan){0});
 
     GString *out = g_string_new(NULL);
     gf_report_text(out, audit, FALSE);
