@@ -9,7 +9,6 @@
 #include "model/rule-names.h"
 #include "model/secrets.h"
 #include "model/text.h"
-#include "model/user-map.h"
 
 #include <string.h>
 

@@ -4,6 +4,12 @@
 #include "model/machine.h"
 #include "model/submit.h"
 
+/* Each user's containers get a block of this many ids. */
+#define GF_IDS_BLOCK 65536
+/* The range of ids that blocks can have. Above it are nfsnobody and the error value. */
+#define GF_IDS_LOWEST G_GINT64_CONSTANT(0x20000)
+#define GF_IDS_HIGHEST G_GINT64_CONSTANT(0xfffeffff)
+
 /* The least that makes a GPU usable. */
 typedef struct {
     char *partition; /* NULL for the site's default */

@@ -5,18 +5,14 @@
 #pragma once
 
 #include "model/lease.h"
+#include "model/settings.h"
 
-#define GF_IDS_BLOCK 65536
 /* The block's last id is never mapped. */
 #define GF_IDS_MAPPED (GF_IDS_BLOCK - 1)
 /* In a container's layers: a file of this id has no owner, so nobody can rename or remove it. */
 #define GF_ID_NOBODYS GF_IDS_MAPPED
 /* There, a file that the node's root has made. No process in a container can have this id. */
 #define GF_ID_NODE_ROOTS GF_IDS_BLOCK
-
-/* The range of ids that blocks can have. Above it are nfsnobody and the error value. */
-#define GF_IDS_LOWEST G_GINT64_CONSTANT(0x20000)
-#define GF_IDS_HIGHEST G_GINT64_CONSTANT(0xfffeffff)
 
 /*
  * The id that owns the user namespaces of the block that starts at `first`, and so alone may join
