@@ -65,6 +65,7 @@ if have_bpf and run_command(bpftool, 'version', check: false).returncode() != 0
   assert(not get_option('bpf').enabled(), 'bpftool is installed but does not run')
   have_bpf = false
 endif
+add_project_arguments(have_bpf ? '-DGF_HAVE_BPF' : [], language: 'c')
 
 # Debian 12 has no llhttp library, but packages its sources.
 fs = import('fs')

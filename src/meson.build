@@ -1,314 +1,48 @@
-library_sources = files(
-  'model/anonymize-config.c',
-  'model/anonymize.c',
-  'model/answer.c',
-  'model/ask.c',
-  'model/base.c',
-  'model/census.c',
-  'model/close-up.c',
-  'model/cluster.c',
-  'model/config.c',
-  'model/edits.c',
-  'model/effective.c',
-  'model/entry.c',
-  'model/event.c',
-  'model/expected.c',
-  'model/fence-status.c',
-  'model/finding.c',
-  'model/gres.c',
-  'model/handout.c',
-  'model/hostlist.c',
-  'model/idx-detected.c',
-  'model/idx-map.c',
-  'model/json.c',
-  'model/lease.c',
-  'model/losses.c',
-  'model/machine.c',
-  'model/moment.c',
-  'model/node-view.c',
-  'model/numbers.c',
-  'model/order.c',
-  'model/past.c',
-  'model/path.c',
-  'model/pseudonyms.c',
-  'model/reason.c',
-  'model/record.c',
-  'model/release.c',
-  'model/roster.c',
-  'model/rule-names.c',
-  'model/ruling.c',
-  'model/secrets.c',
-  'model/settings.c',
-  'model/user-map.c',
-  'model/snapshot.c',
-  'model/source-pool.c',
-  'model/source.c',
-  'model/step.c',
-  'model/submit.c',
-  'model/text.c',
-  'model/trial.c',
-  'ledger/entries.c',
-  'ledger/gpu-users.c',
-  'ledger/job-mapping.c',
-  'ledger/leases.c',
-  'ledger/user-maps.c',
-  'ledger/ledger.c',
-  'ledger/lock.c',
-  'ledger/spool.c',
-  'ledger/store.c',
-  'collect/accounts.c',
-  'collect/cgroup-tree.c',
-  'collect/cgroup.c',
-  'collect/clush.c',
-  'collect/collect.c',
-  'collect/command.c',
-  'collect/conf-clashes.c',
-  'collect/conf-defaults.c',
-  'collect/conf-dynamic.c',
-  'collect/conf-folder.c',
-  'collect/conf-gpu-values.c',
-  'collect/conf-gres.c',
-  'collect/conf-keys.c',
-  'collect/conf-lexer.c',
-  'collect/conf-nodes.c',
-  'collect/conf-partitions.c',
-  'collect/conf-reader.c',
-  'collect/conf-scheduling.c',
-  'collect/conf-statement.c',
-  'collect/conf-values.c',
-  'collect/conf-words.c',
-  'collect/contexts.c',
-  'collect/controller.c',
-  'collect/copied-link.c',
-  'collect/docker.c',
-  'collect/drains.c',
-  'collect/driver-call.c',
-  'collect/drm.c',
-  'collect/fence-status.c',
-  'collect/file.c',
-  'collect/gather.c',
-  'collect/gpus-amd.c',
-  'collect/gpus.c',
-  'collect/hardware.c',
-  'collect/holders-bpf.c',
-  'collect/holders-proc.c',
-  'collect/holders.c',
-  'collect/host.c',
-  'collect/node-name.c',
-  'collect/nvml.c',
-  'collect/other-output.c',
-  'collect/pam.c',
-  'collect/paths.c',
-  'collect/plugin-release.c',
-  'collect/plugins.c',
-  'collect/plugstack.c',
-  'collect/process.c',
-  'collect/programs.c',
-  'collect/recognize.c',
-  'collect/sacct-files.c',
-  'collect/sacct-json.c',
-  'collect/sacct-layout.c',
-  'collect/sacct-query.c',
-  'collect/sacct-record.c',
-  'collect/sacct-table.c',
-  'collect/saved-cut.c',
-  'collect/saved-job.c',
-  'collect/saved-json-records.c',
-  'collect/saved-json.c',
-  'collect/saved-merge.c',
-  'collect/saved-node.c',
-  'collect/saved-output.c',
-  'collect/saved-partition.c',
-  'collect/sbatch-options.c',
-  'collect/sbatch.c',
-  'collect/settings-file.c',
-  'collect/slurmd-line.c',
-  'collect/slurm-helper.c',
-  'collect/steps.c',
-  'collect/systemd.c',
-  'collect/trials.c',
-  'collect/usage.c',
-  'collect/wiring.c',
-  'fence/containers.c',
-  'fence/drift.c',
-  'fence/grants.c',
-  'fence/jobs.c',
-  'fence/keeper.c',
-  'fence/leftovers.c',
-  'fence/occupants.c',
-  'fence/scan.c',
-  'fence/sightings.c',
-  'fence/site-settings.c',
-  'fence/survey.c',
-  'fence/sync.c',
-  'fence/tables.c',
-  'fence/trespassers.c',
-  'fence/visitors.c',
-  'policy/amend.c',
-  'policy/candidates.c',
-  'policy/census-node.c',
-  'policy/census-queue.c',
-  'policy/census.c',
-  'policy/demand.c',
-  'policy/footprint.c',
-  'policy/harm.c',
-  'policy/replay-holding.c',
-  'policy/replay-nodes.c',
-  'policy/replay-queue.c',
-  'policy/replay-tally.c',
-  'policy/replay.c',
-  'policy/ruling.c',
-  'policy/site.c',
-  'policy/spread.c',
-  'policy/stranding.c',
-  'policy/terms.c',
-  'policy/update.c',
-  'rules/affinity.c',
-  'rules/audit.c',
-  'rules/check.c',
-  'rules/confinement.c',
-  'rules/counts.c',
-  'rules/defaults.c',
-  'rules/defects.c',
-  'rules/double-booking.c',
-  'rules/fault-advice.c',
-  'rules/drain-reason.c',
-  'rules/fence.c',
-  'rules/gaps.c',
-  'rules/gpu-parts.c',
-  'rules/gres-lines.c',
-  'rules/hardware.c',
-  'rules/health.c',
-  'rules/holders.c',
-  'rules/host.c',
-  'rules/missing.c',
-  'rules/odd-count.c',
-  'rules/out-of-service.c',
-  'rules/peers.c',
-  'rules/plain-job.c',
-  'rules/recount.c',
-  'rules/reserve.c',
-  'rules/scheduling.c',
-  'rules/sockets.c',
-  'rules/stranded.c',
-  'rules/table.c',
-  'rules/unchecked.c',
-  'rules/undercharged.c',
-  'rules/unmanaged.c',
-  'rules/unregistered.c',
-  'rules/unreachable.c',
-  'rules/unshared.c',
-  'rules/validity.c',
-  'report/census.c',
-  'report/diff.c',
-  'report/excerpt.c',
-  'report/fence.c',
-  'report/grid.c',
-  'report/json.c',
-  'report/log-summary.c',
-  'report/losses.c',
-  'report/metrics.c',
-  'report/page-chart.c',
-  'report/page-findings.c',
-  'report/page-map.c',
-  'report/page-style.c',
-  'report/page.c',
-  'report/patch.c',
-  'report/ruling.c',
-  'report/table.c',
-  'report/text.c',
-  'report/trials.c',
-  'report/who.c',
-  'setup/devices.c',
-  'setup/docker.c',
-  'setup/draft.c',
-  'setup/fence.c',
-  'setup/history.c',
-  'setup/lists.c',
-  'setup/obstacles.c',
-  'setup/plan.c',
-  'setup/print.c',
-  'setup/reserve.c',
-  'setup/settings.c',
-  'setup/submit.c',
-  'setup/write.c',
-)
-library_arguments = []
-library_dependencies = [glib, jansson, smartcols, dl, cc.find_library('rt')]
-
+# Each folder's meson.build lists its `sources`, and in `uses` the parts and libraries that it may
+# link. scripts/check-includes holds its includes to the same list.
 if have_bpf
   # With -target bpf, clang does not look where Debian keeps the host's <asm/types.h>.
   multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-  skeletons = {}
-  foreach name, source : {
-    'holders': 'collect/holders.bpf.c',
-    'fence': 'fence/fence.bpf.c',
-    'bridge': 'docker/root/bridge.bpf.c',
+  compile_bpf = {
+    'depfile': '@BASENAME@.d',
+    'command': [
+      clang, '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra',
+      get_option('werror') ? ['-Werror'] : [],
+      '-I', meson.current_source_dir(), '-idirafter', '/usr/include' / multiarch,
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
   }
-    object = custom_target(
-      input: source,
-      output: name + '.bpf.o',
-      depfile: name + '.bpf.d',
-      command: [
-        clang, '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra',
-        get_option('werror') ? ['-Werror'] : [],
-        '-idirafter', '/usr/include' / multiarch,
-        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
-      ],
-    )
-    skeleton = custom_target(
-      input: object,
-      output: name + '.skel.h',
-      command: [bpftool, 'gen', 'skeleton', '@INPUT@'],
-      capture: true,
-    )
-    skeletons += {name: skeleton}
-  endforeach
-  library_sources += [skeletons['holders'], skeletons['fence']]
-  library_sources += files('collect/iterator.c', 'fence/kernel.c')
-  library_arguments += '-DGF_HAVE_BPF'
-  library_dependencies += libbpf
-else
-  library_sources += files('fence/kernel-absent.c')
+  make_skeleton = {'command': [bpftool, 'gen', 'skeleton', '@INPUT@'], 'capture': true}
 endif
 
-gpufence_library = declare_dependency(
-  link_with: static_library(
-    'gpufence',
-    library_sources,
-    c_args: library_arguments,
-    c_pch: 'pch/libraries.h',
-    dependencies: library_dependencies,
-  ),
-  include_directories: '.',
-  dependencies: [glib, jansson],
-)
+# A part comes after those that it uses.
+folders = [
+  'abi', 'base', 'model', 'host', 'conf', 'slurm', 'ledger/types', 'ledger',
+  'policy', 'collect', 'history', 'rules', 'audit', 'report', 'setup', 'fence',
+]
+if have_guard
+  folders += 'docker'
+endif
+parts = {}
+foreach folder : folders
+  subdir(folder)
+  archive = []
+  if sources.length() > 0
+    archive = static_library(folder.underscorify(), sources, c_pch: 'pch/libraries.h', dependencies: uses)
+  endif
+  parts += {folder: declare_dependency(link_with: archive, include_directories: '.', dependencies: uses)}
+endforeach
 
-executable(
-  'gpufence',
-  'cli/check.c',
-  'cli/draining.c',
-  'cli/explain.c',
-  'cli/fence.c',
-  'cli/health.c',
-  'cli/inquiry.c',
-  'cli/main.c',
-  'cli/options.c',
-  'cli/output.c',
-  'cli/policy.c',
-  'cli/progress.c',
-  'cli/prove.c',
-  'cli/report.c',
-  'cli/setup.c',
-  'cli/snapshot.c',
-  'cli/stranded.c',
-  'cli/verdict.c',
-  'cli/who.c',
-  dependencies: gpufence_library,
-  install: true,
-)
+# The programs are linked here, so that in a build folder too they find each other side by side.
+programs = {}
+foreach name : ['gpufence', 'gpufenced', 'hook', 'slurm-helper', 'plugin', 'spank', 'submit'] + (have_guard ? ['guard'] : [])
+  subdir('programs' / name)
+  programs += {name: declare_dependency(sources: sources, dependencies: uses)}
+endforeach
+
+executable('gpufence', dependencies: programs['gpufence'], install: true)
 configure_file(
-  input: 'cli/gpufence-health.in',
+  input: 'programs/gpufence/gpufence-health.in',
   output: 'gpufence-health',
   configuration: {'bindir': get_option('prefix') / get_option('bindir')},
   install_dir: libexecdir,
@@ -320,64 +54,30 @@ install_data(
   install_dir: get_option('datadir') / 'gpufence',
 )
 
-executable(
-  'gpufenced',
-  'daemon/guard.c',
-  'daemon/journal.c',
-  'daemon/main.c',
-  dependencies: gpufence_library,
-  install: true,
-  install_dir: get_option('sbindir'),
-)
+executable('gpufenced', dependencies: programs['gpufenced'], install: true, install_dir: get_option('sbindir'))
 configure_file(
-  input: 'daemon/gpufenced.service.in',
+  input: 'programs/gpufenced/gpufenced.service.in',
   output: 'gpufenced.service',
   configuration: {'sbindir': get_option('prefix') / get_option('sbindir')},
   install_dir: 'lib/systemd/system',
 )
 
-renumber_source = files('plugins/renumber.c')
-
 if slurm.found()
-  shared_module(
-    'spank_gpufence',
-    'plugins/news.c',
-    'plugins/restart.c',
-    'plugins/spank.c',
-    'plugins/spawn.c',
-    'plugins/waiting.c',
-    renumber_source,
-    name_prefix: '',
-    dependencies: dl,
-    link_args: [
-      '-Wl,-z,nodelete',
-      '-Wl,--version-script=' + meson.current_source_dir() / 'plugins/spank.exports',
-    ],
-    link_depends: 'plugins/spank.exports',
-    override_options: ['b_sanitize=none'],
-    install: true,
-    install_dir: plugindir,
-  )
-  shared_module(
-    'job_submit_gpufence',
-    'plugins/dynamic-nodes.c',
-    'plugins/exempt-users.c',
-    'plugins/job-description.c',
-    'plugins/slurmctld.c',
-    'plugins/spawn.c',
-    'plugins/submit-site.c',
-    'plugins/submit.c',
-    name_prefix: '',
-    dependencies: [gpufence_library, dl],
-    link_args: [
-      '-Wl,-z,nodelete',
-      '-Wl,--version-script=' + meson.current_source_dir() / 'plugins/submit.exports',
-    ],
-    link_depends: 'plugins/submit.exports',
-    install: true,
-    install_dir: plugindir,
-  )
-  # It runs four times for a job with one step, and loading libraries would be a third of its time.
+  foreach name, file : {'spank': 'spank_gpufence', 'submit': 'job_submit_gpufence'}
+    exports = meson.current_source_dir() / 'programs' / name / name + '.exports'
+    shared_module(
+      file,
+      name_prefix: '',
+      dependencies: programs[name],
+      link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + exports],
+      link_depends: exports,
+      override_options: name == 'spank' ? ['b_sanitize=none'] : [],
+      install: true,
+      install_dir: plugindir,
+    )
+  endforeach
+
+  # It runs several times for each job, and loading libraries would be a third of its time.
   hook_libraries = []
   foreach name : ['glib-2.0', 'jansson', 'libbpf']
     hook_libraries += dependency(name, static: true, required: get_option('static_hook'))
@@ -392,44 +92,21 @@ if slurm.found()
   if not get_option('static_hook').require(links_static).allowed()
     hook_libraries = []
   endif
-  executable(
-    'gpufence-hook',
-    'plugins/allocation.c',
-    'plugins/answer.c',
-    'plugins/booking.c',
-    'plugins/hook.c',
-    'plugins/node-work.c',
-    'plugins/whole-gpus.c',
-    dependencies: [hook_libraries, gpufence_library],
-    install: true,
-    install_dir: libexecdir,
-  )
-  executable(
-    'gpufence-slurm',
-    'slurm/main.c',
-    'slurm/query.c',
-    'slurm/requeue.c',
-    'slurm/update.c',
-    'slurm/waiting.c',
-    dependencies: [gpufence_library, slurm],
-    install: true,
-    install_dir: libexecdir,
-  )
+  executable('gpufence-hook', dependencies: [hook_libraries, programs['hook']], install: true, install_dir: libexecdir)
+  executable('gpufence-slurm', dependencies: programs['slurm-helper'], install: true, install_dir: libexecdir)
 endif
 
 if have_guard
-  subdir('docker')
   executable(
     'gpufence-guard',
-    'guard/main.c',
-    dependencies: guard_library,
+    dependencies: programs['guard'],
     install: true,
     install_dir: libexecdir,
   )
   executable(
     'gpufence-runtime',
     'docker/runtime/main.c',
-    dependencies: guard_library,
+    dependencies: parts['docker'],
     install: true,
     install_dir: libexecdir,
   )
@@ -437,7 +114,7 @@ if have_guard
     'gpufence-relay',
     'docker/relay/frames.c',
     'docker/relay/main.c',
-    dependencies: [guard_library, slirp],
+    dependencies: [parts['docker'], slirp],
     install: true,
     install_dir: libexecdir,
   )
@@ -451,11 +128,11 @@ if have_guard
     install_dir: libexecdir,
   )
   configure_file(
-    input: 'guard/gpufence-registry',
+    input: 'programs/guard/gpufence-registry',
     output: 'gpufence-registry',
     copy: true,
     install_dir: libexecdir,
     install_mode: 'rwxr-xr-x',
   )
-  install_data('guard/gpufence.sh', install_dir: get_option('sysconfdir') / 'profile.d')
+  install_data('programs/guard/gpufence.sh', install_dir: get_option('sysconfdir') / 'profile.d')
 endif

@@ -1,3 +1,8 @@
+every_part = []
+foreach name, part : parts
+  every_part += part
+endforeach
+
 unit = executable(
   'unit-tests',
   'unit/cgroup.c',
@@ -13,7 +18,7 @@ unit = executable(
   have_guard ? ['helpers/applicant.c', 'unit/guard.c'] : [],
   renumber_source,
   c_args: have_guard ? '-DGF_HAVE_GUARD' : [],
-  dependencies: have_guard ? guard_library : gpufence_library,
+  dependencies: every_part,
   build_by_default: false,
 )
 test('unit', unit, protocol: 'tap')
@@ -41,7 +46,7 @@ if have_guard
       '-fsanitize=fuzzer',
       '-Wl,--wrap=gf_program_find,--wrap=gf_program_find_plugin,--wrap=gf_plugins_misfit',
     ],
-    dependencies: [guard_library, libarchive],
+    dependencies: every_part,
     build_by_default: false,
   )
 endif

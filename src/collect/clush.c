@@ -1,7 +1,7 @@
 #include "collect/clush.h"
 
+#include "base/text.h"
 #include "model/hostlist.h"
-#include "model/text.h"
 
 #include <poll.h>
 #include <signal.h>

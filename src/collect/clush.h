@@ -1,7 +1,7 @@
 /* Runs one command on many hosts, through ClusterShell's clush. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 typedef enum {
     GF_CLUSH_OUTPUT,    /* a line of the command's */

@@ -1,15 +1,15 @@
 #include "collect/fence-status.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/plugins.h"
-#include "collect/process.h"
-#include "collect/steps.h"
-#include "collect/wiring.h"
+#include "base/base.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "conf/plugins.h"
+#include "conf/wiring.h"
+#include "host/cgroup-tree.h"
+#include "host/process.h"
+#include "host/steps.h"
 #include "ledger/ledger.h"
-#include "model/base.h"
 #include "model/effective.h"
-#include "model/numbers.h"
-#include "model/text.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,11 +1,11 @@
 #include "collect/gather.h"
 
+#include "base/text.h"
 #include "collect/clush.h"
 #include "model/answer.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/source-pool.h"
-#include "model/text.h"
 
 #include <string.h>
 

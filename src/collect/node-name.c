@@ -1,11 +1,11 @@
 #include "collect/node-name.h"
 
-#include "collect/file.h"
-#include "collect/hardware.h"
-#include "collect/host.h"
-#include "collect/slurmd-line.h"
+#include "base/numbers.h"
+#include "conf/hardware.h"
+#include "conf/slurmd-line.h"
+#include "host/file.h"
+#include "host/host.h"
 #include "ledger/ledger.h"
-#include "model/numbers.h"
 
 static char *ask_slurmd(const char *root)
 {

@@ -1,16 +1,16 @@
 /* The files and folders on a command line. */
 #include "collect/collect.h"
 
-#include "collect/conf-reader.h"
-#include "collect/copied-link.h"
-#include "collect/file.h"
-#include "collect/other-output.h"
+#include "base/text.h"
 #include "collect/recognize.h"
-#include "collect/sacct-layout.h"
-#include "collect/saved-json.h"
-#include "collect/saved-output.h"
+#include "conf/slurm/conf-reader.h"
+#include "conf/slurm/copied-link.h"
+#include "host/file.h"
 #include "model/source-pool.h"
-#include "model/text.h"
+#include "slurm/sacct/sacct-layout.h"
+#include "slurm/saved/other-output.h"
+#include "slurm/saved/saved-json.h"
+#include "slurm/saved/saved-output.h"
 
 #include <string.h>
 

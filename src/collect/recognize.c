@@ -1,11 +1,11 @@
 #include "collect/recognize.h"
 
-#include "collect/conf-keys.h"
-#include "collect/conf-lexer.h"
-#include "collect/other-output.h"
-#include "collect/saved-json.h"
-#include "collect/saved-output.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "conf/slurm/conf-keys.h"
+#include "conf/slurm/conf-lexer.h"
+#include "slurm/saved/other-output.h"
+#include "slurm/saved/saved-json.h"
+#include "slurm/saved/saved-output.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* Tells saved sacct output from the other inputs, and reads it. */
-#include "collect/sacct-layout.h"
+#include "slurm/sacct/sacct-layout.h"
 
-#include "collect/other-output.h"
+#include "base/text.h"
 #include "collect/recognize.h"
 #include "model/snapshot.h"
-#include "model/text.h"
+#include "slurm/saved/other-output.h"
 
 #include <fcntl.h>
 #include <glib-unix.h>

@@ -1,7 +1,7 @@
 /* Between the guard's processes: one JSON object at a time, perhaps with a descriptor. */
 #pragma once
 
-#include "model/record.h"
+#include "base/record.h"
 
 /* Both ends are closed on exec. */
 gboolean gf_channel_open(int ends[2], GError **error);

@@ -1,6 +1,6 @@
 #include "docker/devices.h"
 
-#include "collect/nvml.h"
+#include "host/gpu/nvml.h"
 
 #define NVML_SECONDS 30
 

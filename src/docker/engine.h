@@ -1,9 +1,9 @@
 /* Requests to the Docker engine, each on a connection of its own and all in our own words. */
 #pragma once
 
-#include "collect/docker.h"
+#include "base/record.h"
 #include "docker/http.h"
-#include "model/record.h"
+#include "host/docker.h"
 
 /* Users do not see labels that start so. */
 #define GF_LABEL_PREFIX "gpufence."

@@ -1,7 +1,7 @@
 /* Reads HTTP/1 messages from a socket through llhttp, in constant memory. It blocks. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 /* An error's code here is the status that the client is sent. */
 #define GF_HTTP_ERROR gf_http_error_quark()

@@ -1,4 +1,6 @@
-guard_sources = files(
+# The Docker guard and its runtime.
+uses = [parts['fence'], libarchive, libbpf, llhttp]
+sources = files(
   'channel.c',
   'devices.c',
   'disk-limit.c',
@@ -82,14 +84,5 @@ guard_sources = files(
   'runtime/users.c',
   'runtime/volumes.c',
 )
-
-guard_library = declare_dependency(
-  link_with: static_library(
-    'guard',
-    guard_sources,
-    skeletons['bridge'],
-    c_pch: '../pch/libraries.h',
-    dependencies: [gpufence_library, libarchive, libbpf, llhttp],
-  ),
-  dependencies: gpufence_library,
-)
+object = custom_target(input: 'root/bridge.bpf.c', output: 'bridge.bpf.o', kwargs: compile_bpf)
+sources += custom_target(input: object, output: 'bridge.skel.h', kwargs: make_skeleton)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/record.h"
+#include "base/record.h"
 
 #define GF_NETWORK_PLANS "network-plans"
 /* On a user's default network. It lasts until none of the user's jobs has a container. */

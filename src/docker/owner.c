@@ -1,8 +1,8 @@
 #include "docker/owner.h"
 
+#include "base/text.h"
 #include "docker/records.h"
-#include "model/lease.h"
-#include "model/text.h"
+#include "ledger/types/lease.h"
 
 #include <string.h>
 

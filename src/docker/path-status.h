@@ -1,7 +1,7 @@
 /* A file of a container's, as `docker cp` is told of it. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 #include <sys/stat.h>
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 #include <sys/types.h>
 

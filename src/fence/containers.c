@@ -1,11 +1,11 @@
 #include "fence/containers.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/cgroup.h"
-#include "collect/file.h"
+#include "base/path.h"
 #include "fence/occupants.h"
+#include "host/cgroup-tree.h"
+#include "host/cgroup.h"
+#include "host/file.h"
 #include "ledger/lock.h"
-#include "model/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The cgroups that hold jobs' containers: JOB/gpufence-ID, with the runtime's own below it. */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 #define GF_CONTAINER_LEAF "container"
 

@@ -1,11 +1,11 @@
 #include "fence/drift.h"
 
-#include "collect/controller.h"
+#include "base/base.h"
+#include "base/moment.h"
+#include "base/numbers.h"
 #include "fence/occupants.h"
 #include "ledger/leases.h"
-#include "model/base.h"
-#include "model/moment.h"
-#include "model/numbers.h"
+#include "slurm/controller.h"
 
 #include <inttypes.h>
 

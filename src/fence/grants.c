@@ -1,9 +1,9 @@
 #include "fence/grants.h"
 
-#include "collect/steps.h"
+#include "base/base.h"
+#include "base/text.h"
 #include "fence/survey.h"
-#include "model/base.h"
-#include "model/text.h"
+#include "host/steps.h"
 
 struct gf_place gf_place_of(const char *path)
 {

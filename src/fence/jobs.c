@@ -1,14 +1,14 @@
 #include "fence/jobs.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
-#include "collect/steps.h"
+#include "base/base.h"
+#include "base/moment.h"
 #include "fence/grants.h"
 #include "fence/occupants.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
+#include "host/steps.h"
 #include "ledger/leases.h"
 #include "ledger/spool.h"
-#include "model/base.h"
-#include "model/moment.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -6,7 +6,7 @@
 
 #include "fence/kernel.h"
 #include "ledger/ledger.h"
-#include "model/step.h"
+#include "ledger/types/step.h"
 
 typedef struct {
     const char *node;

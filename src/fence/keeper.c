@@ -1,7 +1,8 @@
 #include "fence/keeper.h"
 
-#include "collect/conf-reader.h"
-#include "collect/wiring.h"
+#include "base/base.h"
+#include "conf/slurm/conf-reader.h"
+#include "conf/wiring.h"
 #include "fence/leftovers.h"
 #include "fence/sightings.h"
 #include "fence/site-settings.h"
@@ -10,7 +11,6 @@
 #include "fence/tables.h"
 #include "fence/visitors.h"
 #include "ledger/spool.h"
-#include "model/base.h"
 
 /* Even when it is off, the fence stays round the jobs that were numbered behind it. */
 static gboolean has_fenced_job(const GfLedger *ledger)

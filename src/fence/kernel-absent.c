@@ -1,7 +1,7 @@
 /* For a build without BPF: no fence is ever up, and none can be loaded. */
 #include "fence/kernel.h"
 
-#include "model/base.h"
+#include "base/base.h"
 
 // NOLINTBEGIN(misc-unused-parameters)
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -1,10 +1,10 @@
 #include "fence/kernel.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
-#include "collect/iterator.h"
+#include "base/base.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
+#include "host/iterator.h"
 #include "ledger/ledger.h"
-#include "model/base.h"
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsign-conversion" /* in the code that bpftool writes */
 #include "fence.skel.h"

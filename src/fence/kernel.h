@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "fence/wire.h"
+#include "abi/fence.h"
 
 #include <glib.h>
 

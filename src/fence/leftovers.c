@@ -1,14 +1,14 @@
 #include "fence/leftovers.h"
 
-#include "collect/accounts.h"
-#include "collect/steps.h"
-#include "collect/usage.h"
+#include "base/base.h"
 #include "fence/grants.h"
 #include "fence/occupants.h"
 #include "fence/trespassers.h"
+#include "host/accounts.h"
+#include "host/gpu/usage.h"
+#include "host/steps.h"
 #include "ledger/gpu-users.h"
 #include "ledger/spool.h"
-#include "model/base.h"
 
 #define EXIT_PATIENCE (5 * G_TIME_SPAN_SECOND)
 

@@ -1,8 +1,8 @@
 /* The fence's maps. Userspace fills all but the last three. */
 #pragma once
 
-#include "../collect/kernel.bpf.h"
-#include "wire.h"
+#include "abi/fence.h"
+#include "abi/kernel.bpf.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
 #define MAP(name, kind, Key, Value, size, flags)                                                   \

@@ -1,9 +1,9 @@
 #include "fence/occupants.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
-#include "collect/process.h"
-#include "model/numbers.h"
+#include "base/numbers.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
+#include "host/process.h"
 
 #include <poll.h>
 #include <signal.h>

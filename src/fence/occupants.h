@@ -1,7 +1,7 @@
 /* The processes in a job's cgroup, or in one below it. */
 #pragma once
 
-#include "model/entry.h"
+#include "ledger/types/entry.h"
 
 /* Each is a GfProcess. `cgroup` may be NULL. */
 GPtrArray *gf_occupants_read(const char *cgroup);

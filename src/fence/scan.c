@@ -1,12 +1,12 @@
 #include "fence/scan.h"
 
+#include "base/base.h"
 #include "fence/keeper.h"
 #include "fence/leftovers.h"
 #include "fence/occupants.h"
 #include "fence/trespassers.h"
 #include "ledger/gpu-users.h"
-#include "model/base.h"
-#include "model/expected.h"
+#include "model/node/expected.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

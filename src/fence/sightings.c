@@ -1,8 +1,8 @@
 #include "fence/sightings.h"
 
+#include "base/base.h"
 #include "fence/survey.h"
 #include "fence/visitors.h"
-#include "model/base.h"
 #include "model/hostlist.h"
 
 #include <inttypes.h>

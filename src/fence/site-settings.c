@@ -1,8 +1,8 @@
 #include "fence/site-settings.h"
 
-#include "collect/settings-file.h"
-#include "model/base.h"
-#include "model/text.h"
+#include "base/base.h"
+#include "base/text.h"
+#include "conf/settings-file.h"
 
 #include <pwd.h>
 

@@ -1,15 +1,15 @@
 #include "fence/survey.h"
 
-#include "collect/conf-reader.h"
-#include "collect/file.h"
-#include "collect/gpus.h"
-#include "collect/hardware.h"
-#include "collect/nvml.h"
-#include "fence/wire.h"
-#include "model/base.h"
+#include "abi/fence.h"
+#include "base/base.h"
+#include "base/text.h"
+#include "conf/hardware.h"
+#include "conf/slurm/conf-reader.h"
+#include "host/file.h"
+#include "host/gpu/gpus.h"
+#include "host/gpu/nvml.h"
 #include "model/gres.h"
-#include "model/node-view.h"
-#include "model/text.h"
+#include "model/node/node-view.h"
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

@@ -1,9 +1,9 @@
 #include "fence/sync.h"
 
+#include "base/base.h"
 #include "fence/grants.h"
 #include "fence/survey.h"
 #include "fence/tables.h"
-#include "model/base.h"
 
 static const __u32 only = 0;
 

@@ -1,13 +1,13 @@
 #include "fence/tables.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/docker.h"
-#include "collect/file.h"
+#include "base/base.h"
+#include "base/text.h"
 #include "fence/grants.h"
 #include "fence/survey.h"
-#include "model/base.h"
-#include "model/expected.h"
-#include "model/text.h"
+#include "host/cgroup-tree.h"
+#include "host/docker.h"
+#include "host/file.h"
+#include "model/node/expected.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* What each of the fence's maps should hold. A table goes from key to value, both GBytes. */
 #pragma once
 
-#include "fence/wire.h"
+#include "abi/fence.h"
 #include "ledger/ledger.h"
 
 GHashTable *gf_table_of_devices(const GfLedger *ledger);

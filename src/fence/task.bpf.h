@@ -1,7 +1,7 @@
 /* What the fence reads of a process: its cgroup, its namespaces and its name. */
 #pragma once
 
-#include "../model/places.h"
+#include "abi/places.h"
 #include "maps.bpf.h"
 
 #define MAX_CGROUP_DEPTH 64

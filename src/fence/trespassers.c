@@ -1,12 +1,12 @@
 #include "fence/trespassers.h"
 
-#include "collect/controller.h"
-#include "collect/process.h"
-#include "collect/usage.h"
+#include "base/base.h"
+#include "base/numbers.h"
 #include "fence/sightings.h"
 #include "fence/survey.h"
-#include "model/base.h"
-#include "model/numbers.h"
+#include "host/gpu/usage.h"
+#include "host/process.h"
+#include "slurm/controller.h"
 
 static void trespasser_free(gpointer data)
 {

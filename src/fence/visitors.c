@@ -1,9 +1,9 @@
 #include "fence/visitors.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
+#include "base/base.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
 #include "ledger/gpu-users.h"
-#include "model/base.h"
 
 static gboolean ran_during(const GfEntry *entry, gint64 first, gint64 last)
 {

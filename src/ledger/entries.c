@@ -1,7 +1,7 @@
 #include "ledger/entries.h"
 
+#include "base/base.h"
 #include "ledger/store.h"
-#include "model/base.h"
 
 #define ENDED "ended"
 #define ENDED_KEPT 1000

@@ -1,7 +1,7 @@
 /* One job's entry in the ledger. Whoever writes, removes or retires it holds that job's lock. */
 #pragma once
 
-#include "model/entry.h"
+#include "ledger/types/entry.h"
 
 char *gf_entry_path(const GfEntry *entry);
 /* NULL if there is none, or it cannot be read. */

@@ -1,7 +1,7 @@
 #include "ledger/gpu-users.h"
 
+#include "base/base.h"
 #include "ledger/store.h"
-#include "model/base.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* For each GPU, the processes that were last seen using it without a grant. */
 #pragma once
 
-#include "model/event.h"
+#include "ledger/types/event.h"
 
 /* `user` names a process and a GPU's file. */
 void gf_gpu_users_add(const GfEvent *user);

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "model/entry.h"
-#include "model/lease.h"
+#include "ledger/types/entry.h"
+#include "ledger/types/lease.h"
 
 /* Fails if the job is not running, or the container has a lease already. Takes the job's lock. */
 gboolean gf_leases_add(const GfLease *lease, GError **error);

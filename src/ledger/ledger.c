@@ -1,7 +1,7 @@
 #include "ledger/ledger.h"
 
+#include "base/base.h"
 #include "ledger/lock.h"
-#include "model/base.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -1,10 +1,10 @@
 /* Which job has which GPUs on this machine, and had them; and the fence's mode and log. */
 #pragma once
 
-#include "collect/accounts.h"
+#include "host/accounts.h"
 #include "ledger/entries.h"
 #include "ledger/store.h"
-#include "model/fence-status.h"
+#include "model/node/fence-status.h"
 #include "model/settings.h"
 
 /* For this many seconds, the log counts repeats of an event in its first line. */

@@ -1,7 +1,7 @@
 #include "ledger/spool.h"
 
+#include "base/base.h"
 #include "ledger/store.h"
-#include "model/base.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* Events that hooks leave for the log, as they may not wait for the node's lock to write it. */
 #pragma once
 
-#include "model/event.h"
+#include "ledger/types/event.h"
 
 /* On a full disk the event is lost. */
 void gf_spool_add(const GfEvent *event);

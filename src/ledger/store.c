@@ -1,8 +1,8 @@
 #include "ledger/store.h"
 
+#include "base/base.h"
+#include "base/text.h"
 #include "ledger/lock.h"
-#include "model/base.h"
-#include "model/text.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* The ledger's files: one record each, as versioned JSON, replaced whole or not at all. */
 #pragma once
 
-#include "model/places.h"
-#include "model/record.h"
+#include "abi/places.h"
+#include "base/record.h"
 
 #include <sys/types.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "model/user-map.h"
+#include "ledger/types/user-map.h"
 
 /* Anyone can read it. NULL if there is none. */
 GfUserMap *gf_user_maps_find(const char *container);

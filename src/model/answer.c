@@ -1,7 +1,7 @@
 #include "model/answer.h"
 
+#include "base/text.h"
 #include "model/source-pool.h"
-#include "model/text.h"
 
 json_t *gf_answer_to_json(const GfSnapshot *snapshot, const char *known)
 {

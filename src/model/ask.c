@@ -1,7 +1,7 @@
 #include "model/ask.h"
 
+#include "base/text.h"
 #include "model/gres.h"
-#include "model/text.h"
 
 // clang-format off
 GF_DEFINE_RECORD(GfAsk, gf_ask, NULL,

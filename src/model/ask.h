@@ -1,7 +1,7 @@
 /* What a job asked for, as the controller tells it live or in saved output. */
 #pragma once
 
-#include "model/record.h"
+#include "base/record.h"
 
 typedef struct {
     GPtrArray *partitions;

@@ -1,11 +1,11 @@
 #include "model/cluster.h"
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
-#include "model/numbers.h"
 #include "model/reason.h"
 #include "model/release.h"
-#include "model/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "model/finding.h"
 
+#include "base/numbers.h"
 #include "model/hostlist.h"
-#include "model/numbers.h"
 
 #include <string.h>
 

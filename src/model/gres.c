@@ -1,7 +1,7 @@
 #include "model/gres.h"
 
-#include "model/numbers.h"
-#include "model/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* GRES and TRES strings, in every spelling that slurm.conf, the controller and scontrol use. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 /* One item of a list such as "gpu:a100:2(IDX:0-1),shard:3(1/4,2/4)". */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "model/hostlist.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Slurm's host lists, such as gpu[01-04,07],viz1. gres.conf's File= uses the same syntax. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 #ifndef GF_HOSTLIST_MAX_NAMES
 #define GF_HOSTLIST_MAX_NAMES 1048576

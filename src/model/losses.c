@@ -1,6 +1,6 @@
 #include "model/losses.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 static void row_free(gpointer row)
 {

@@ -1,4 +1,4 @@
-/* Stranded GPU time over a stretch of history. policy/replay.h works it out. */
+/* Stranded GPU time over a stretch of history. history/replay.h works it out. */
 #pragma once
 
 #include "model/census.h"

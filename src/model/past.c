@@ -1,6 +1,6 @@
 #include "model/past.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 static const char *const flaw_words[GF_FLAW_COUNT] = {
     [GF_FLAW_FIELDS] = "with too few or too many fields",

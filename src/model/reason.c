@@ -1,6 +1,6 @@
 #include "model/reason.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A node's Reason: which parts of it Slurm itself wrote, and what they say. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 typedef enum {
     /* The node is not what its lines say. */

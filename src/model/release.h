@@ -1,7 +1,7 @@
 /* Slurm releases as numbers that compare in order. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 typedef guint32 GfRelease;
 

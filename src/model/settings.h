@@ -1,7 +1,7 @@
 /* The site's choices in gpufence.conf. */
 #pragma once
 
-#include "model/machine.h"
+#include "model/node/machine.h"
 #include "model/submit.h"
 
 /* Each user's containers get a block of this many ids. */

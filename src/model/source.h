@@ -1,7 +1,7 @@
 /* One of Slurm's configuration files, byte for byte, and places within it. */
 #pragma once
 
-#include "model/record.h"
+#include "base/record.h"
 
 typedef enum {
     GF_ROLE_SLURM,

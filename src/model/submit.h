@@ -1,7 +1,7 @@
 /* The site's submit policy: the [submit] group of gpufence.conf, and a partition's own. */
 #pragma once
 
-#include "model/record.h"
+#include "base/record.h"
 
 /* The count-only GRES to which `reserve` charges what exceeds a job's shares. */
 #define GF_SPARE_CPUS "sparecpu"

@@ -1,8 +1,8 @@
 #include "policy/candidates.h"
 
+#include "base/text.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
-#include "model/text.h"
 
 #include <string.h>
 

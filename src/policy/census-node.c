@@ -1,10 +1,10 @@
 /* One node's count. */
 #include "policy/census.h"
 
+#include "base/numbers.h"
 #include "model/effective.h"
 #include "model/gres.h"
 #include "model/handout.h"
-#include "model/numbers.h"
 #include "policy/stranding.h"
 
 /* A GPU with a shard in use is not free. Where only a count is known, shards pack tightly. */

@@ -1,7 +1,7 @@
 #include "policy/harm.h"
 
+#include "base/text.h"
 #include "model/gres.h"
-#include "model/text.h"
 #include "policy/stranding.h"
 
 typedef struct {

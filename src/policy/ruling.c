@@ -1,6 +1,6 @@
 #include "policy/ruling.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "policy/amend.h"
 #include "policy/harm.h"
 

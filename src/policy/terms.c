@@ -1,6 +1,6 @@
 #include "policy/terms.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 /* What a job may take of one candidate beyond its GPUs' part, and what the node has to spare. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "policy/update.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 static gboolean is_guarded(const GfQueue *queue, const char *user)
 {

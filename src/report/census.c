@@ -1,6 +1,6 @@
 #include "report/census.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/report.h"
 
 #define MAX_PENDING_SHOWN 20

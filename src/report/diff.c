@@ -1,8 +1,8 @@
 #include "report/diff.h"
 
-#include "model/numbers.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "model/secrets.h"
-#include "model/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "report/fence.h"
 
-#include "model/moment.h"
-#include "model/text.h"
+#include "base/moment.h"
+#include "base/text.h"
 #include "report/report.h"
 #include "report/table.h"
 

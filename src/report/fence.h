@@ -1,7 +1,7 @@
 /* The fence's status and log, and what the ledger has on one job. */
 #pragma once
 
-#include "model/entry.h"
+#include "ledger/types/entry.h"
 
 /* `status` is NULL if no mode has been set. `entries` holds the GfEntry of each running job. */
 void gf_fence_text(GString *out, const GfFenceStatus *status, const GPtrArray *entries);

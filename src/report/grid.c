@@ -1,7 +1,7 @@
 #include "report/grid.h"
 
+#include "base/text.h"
 #include "model/gres.h"
-#include "model/text.h"
 #include "report/table.h"
 
 static void grid_free(gpointer data)

@@ -1,7 +1,7 @@
 /* A table of texts that is not yet written, so that a terminal and the page show the same one. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 typedef struct {
     const char *title;

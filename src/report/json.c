@@ -1,7 +1,7 @@
 #include "report/report.h"
 
+#include "base/numbers.h"
 #include "model/hostlist.h"
-#include "model/numbers.h"
 #include "model/snapshot.h"
 
 static json_t *numbers_to_json(const GArray *numbers)

@@ -1,9 +1,9 @@
 #include "report/log-summary.h"
 
-#include "model/base.h"
+#include "base/base.h"
+#include "base/moment.h"
+#include "base/numbers.h"
 #include "model/hostlist.h"
-#include "model/moment.h"
-#include "model/numbers.h"
 #include "report/table.h"
 
 #define MAX_JOBS_NAMED 3

@@ -1,9 +1,9 @@
 #include "report/losses.h"
 
+#include "base/moment.h"
+#include "base/text.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
-#include "model/moment.h"
-#include "model/text.h"
 #include "report/report.h"
 
 #define MAX_ROWS 10

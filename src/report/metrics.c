@@ -1,7 +1,7 @@
 #include "report/metrics.h"
 
+#include "base/text.h"
 #include "model/snapshot.h"
-#include "model/text.h"
 
 typedef struct {
     GString *out;

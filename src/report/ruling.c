@@ -1,6 +1,6 @@
 #include "report/ruling.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/report.h"
 
 static const char *const outcome_names[] = {"accept", "warn", "refuse"};

@@ -1,7 +1,7 @@
 #include "report/table.h"
 
-#include "model/base.h"
-#include "model/text.h"
+#include "base/base.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "report/trials.h"
 
+#include "base/text.h"
 #include "model/hostlist.h"
-#include "model/text.h"
 #include "report/report.h"
 #include "report/table.h"
 

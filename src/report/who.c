@@ -1,6 +1,6 @@
 #include "report/who.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/report.h"
 #include "report/table.h"
 

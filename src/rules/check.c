@@ -1,8 +1,8 @@
 #include "rules/check.h"
 
+#include "base/numbers.h"
 #include "model/effective.h"
 #include "model/hostlist.h"
-#include "model/numbers.h"
 
 #define NO_NODE "no node was looked at; run gpufence check on a GPU node"
 

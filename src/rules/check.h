@@ -1,7 +1,7 @@
 /* What a rule sees, and how it reports. */
 #pragma once
 
-#include "model/node-view.h"
+#include "model/node/node-view.h"
 #include "rules/rules.h"
 
 struct GfCheck {

@@ -1,6 +1,6 @@
 #include "rules/drain-reason.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "rules/rules.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* GPUs that slurm.conf declares and slurmd cannot back with a device. The node is then invalid. */
-#include "rules/counts.h"
+#include "rules/config/counts.h"
 
 #include "model/effective.h"
 #include "model/gres.h"

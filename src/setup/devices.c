@@ -1,10 +1,10 @@
 /* Slurm's own device filter, which confines whatever the fence leaves to Slurm. */
 #include "setup/parts.h"
 
-#include "collect/conf-reader.h"
-#include "collect/wiring.h"
+#include "base/text.h"
+#include "conf/slurm/conf-reader.h"
+#include "conf/wiring.h"
 #include "model/effective.h"
-#include "model/text.h"
 #include "setup/lists.h"
 #include "setup/obstacles.h"
 

@@ -1,10 +1,10 @@
 /* The Docker guard: its runtime in daemon.json, and the engine's socket in gpufence.conf. */
 #include "setup/parts.h"
 
-#include "collect/docker.h"
-#include "collect/file.h"
-#include "collect/programs.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "host/docker.h"
+#include "host/file.h"
+#include "host/programs.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "setup/draft.h"
 
-#include "collect/conf-folder.h"
-#include "collect/file.h"
+#include "conf/slurm/conf-folder.h"
+#include "host/file.h"
 #include "report/diff.h"
 
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* The fence: the SPANK plugin's line in plugstack.conf, and the mode at boot. */
 #include "setup/parts.h"
 
-#include "collect/file.h"
-#include "collect/plugins.h"
-#include "collect/plugstack.h"
-#include "collect/programs.h"
-#include "collect/wiring.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "conf/plugins.h"
+#include "conf/plugstack.h"
+#include "conf/wiring.h"
+#include "host/file.h"
+#include "host/programs.h"
 
 #include <string.h>
 

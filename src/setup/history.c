@@ -1,6 +1,6 @@
 #include "setup/history.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/diff.h"
 
 #include <stdlib.h>

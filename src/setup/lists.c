@@ -1,6 +1,6 @@
 #include "setup/lists.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "setup/draft.h"
 
 void gf_edits_set_value(GPtrArray *edits, const GfPair *pair, const char *value)

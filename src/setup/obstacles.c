@@ -5,10 +5,10 @@
  */
 #include "setup/obstacles.h"
 
-#include "collect/file.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "collect/gather.h"
-#include "model/numbers.h"
-#include "model/text.h"
+#include "host/file.h"
 
 #define MAX_NAMED 10
 #define CONTROLLER_TIMEOUT 3

@@ -1,12 +1,12 @@
 #include "setup/parts.h"
 
-#include "collect/conf-reader.h"
-#include "collect/file.h"
-#include "collect/plugins.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "conf/plugins.h"
+#include "conf/slurm/conf-reader.h"
+#include "host/file.h"
 #include "model/hostlist.h"
-#include "model/path.h"
 #include "model/secrets.h"
-#include "model/text.h"
 #include "report/diff.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A plan, for people and patch(1) at once, and for programs. */
 #include "setup/plan.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/diff.h"
 #include "report/report.h"
 

@@ -1,11 +1,11 @@
 /* The lines of `stranding = reserve`, which are the fixes of its rule. */
 #include "setup/parts.h"
 
+#include "audit/audit.h"
+#include "base/text.h"
 #include "model/effective.h"
 #include "model/gres.h"
 #include "model/submit.h"
-#include "model/text.h"
-#include "rules/audit.h"
 #include "setup/lists.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Edits gpufence.conf by line, as GKeyFile would not write it back the way it was typed. */
 #include "setup/parts.h"
 
-#include "collect/settings-file.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "conf/settings-file.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* The submit plugin's lines in slurm.conf. */
 #include "setup/parts.h"
 
-#include "collect/plugins.h"
-#include "collect/programs.h"
+#include "base/text.h"
+#include "conf/plugins.h"
+#include "host/programs.h"
 #include "model/effective.h"
-#include "model/text.h"
 #include "setup/lists.h"
 
 #include <string.h>

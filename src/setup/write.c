@@ -1,7 +1,7 @@
 /* Puts a plan's files in place. Each is written beside itself, and renamed once all of them are. */
 #include "setup/plan.h"
 
-#include "collect/file.h"
+#include "host/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -57,7 +57,7 @@ offers_each() {
 @test "gpufence.conf(5) has each key, under its group" {
     local keys group key
     keys=$(sed -En 's/PARTITION_PREFIX "/"partition /; s/^    \{"([^"]+)", "([^"]+)",.*/\2 \1/p' \
-        "$top/src/collect/settings-file.c")
+        "$top/src/conf/settings-file.c")
     contains "$keys" 'cpus_per_gpu partition NAME'
     while read -r key group; do
         has_in_bold "$(section gpufence.conf.5 "[$group]")" "$key"

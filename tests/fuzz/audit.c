@@ -1,19 +1,19 @@
 /* What `check` reads, and all that it then does with it. No Include reaches the disk. */
-#include "rules/audit.h"
-#include "collect/conf-reader.h"
+#include "audit/audit.h"
 #include "collect/recognize.h"
-#include "collect/saved-output.h"
+#include "conf/slurm/conf-reader.h"
 #include "fuzz.h"
-#include "model/anonymize.h"
+#include "model/anonymize/anonymize.h"
 #include "model/answer.h"
 #include "model/source-pool.h"
 #include "policy/census.h"
 #include "report/census.h"
 #include "report/metrics.h"
-#include "report/page.h"
+#include "report/page/page.h"
 #include "report/patch.h"
 #include "report/report.h"
 #include "report/who.h"
+#include "slurm/saved/saved-output.h"
 
 #include <string.h>
 

@@ -4,6 +4,7 @@
  * every other someone else's, though its labels name the caller.
  */
 #include "../helpers/applicant.h"
+#include "base/text.h"
 #include "docker/channel.h"
 #include "docker/engine.h"
 #include "docker/proxy/image-name.h"
@@ -13,7 +14,6 @@
 #include "docker/runtime/spec-file.h"
 #include "docker/runtime/spec.h"
 #include "fuzz.h"
-#include "model/text.h"
 
 #include <fcntl.h>
 #include <poll.h>

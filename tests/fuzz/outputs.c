@@ -21,10 +21,10 @@ static gboolean print_input(char **output, char **complaints, int *status)
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "collect/clush.c"
-#include "collect/command.c"
-#include "collect/drains.c"
-#include "collect/trials.c"
 #include "docker/root/caller.c"
+#include "host/command.c"
+#include "programs/gpufence/trials.c"
+#include "slurm/drains.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 static void hear(const char *host, G_GNUC_UNUSED GfClushNews news, const char *text,

@@ -1,11 +1,11 @@
 /* sacct's output in each form, through the replay and its reports. */
-#include "collect/sacct.h"
-#include "collect/conf-reader.h"
+#include "slurm/sacct/sacct.h"
+#include "base/moment.h"
+#include "conf/slurm/conf-reader.h"
 #include "fuzz.h"
-#include "model/moment.h"
-#include "policy/replay.h"
+#include "history/replay.h"
 #include "report/losses.h"
-#include "report/page.h"
+#include "report/page/page.h"
 
 #include <string.h>
 

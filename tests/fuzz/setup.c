@@ -1,6 +1,6 @@
 /* The files that `setup` edits. Wiring twice changes nothing more, and unwiring restores them. */
 #include "collect/collect.h"
-#include "collect/settings-file.h"
+#include "conf/settings-file.h"
 #include "fuzz.h"
 #include "setup/history.h"
 

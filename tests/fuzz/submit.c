@@ -1,12 +1,12 @@
 /* What users ask of the submit policy, on a site that has each kind of node and of response. */
-#include "collect/conf-reader.h"
-#include "collect/sbatch.h"
-#include "collect/settings-file.h"
+#include "base/text.h"
+#include "conf/settings-file.h"
+#include "conf/slurm/conf-reader.h"
 #include "fuzz.h"
-#include "model/text.h"
 #include "policy/ruling.h"
 #include "policy/update.h"
 #include "report/ruling.h"
+#include "slurm/sbatch.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 /* The parsers of single values. */
-#include "collect/cgroup.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "fuzz.h"
+#include "host/cgroup.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
-#include "model/numbers.h"
 #include "model/release.h"
-#include "model/text.h"
-#include "plugins/renumber.h"
+#include "programs/spank/renumber.h"
 
 #include <string.h>
 

@@ -211,7 +211,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
 @test "a caller in no job is told to start one, and an adopted login is served" {
     guarded_lab
     local profile
-    profile=$(<"$top/src/guard/gpufence.sh")
+    profile=$(<"$top/src/programs/guard/gpufence.sh")
     exits 1 as alice sh -c "$profile
         SLURM_JOB_ID=1 docker ps"
     says 'gpufence: Docker works only inside a Slurm job; start one'

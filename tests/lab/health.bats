@@ -27,7 +27,7 @@ with_four_nodes() {
 }
 
 @test "as HealthCheckProgram it drains for an error, and resumes when that has gone" {
-    sed 's,@bindir@,/run/lab/bin,' "$top/src/cli/gpufence-health.in" >"$conf/health.conf"
+    sed 's,@bindir@,/run/lab/bin,' "$top/src/programs/gpufence/gpufence-health.in" >"$conf/health.conf"
     chmod +x "$conf/health.conf"
     lab_up
     with_nvml

@@ -1,4 +1,4 @@
-#include "collect/cgroup.h"
+#include "host/cgroup.h"
 #include "unit.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

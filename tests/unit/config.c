@@ -1,10 +1,10 @@
 /* Slurm's files at random, through the reader, the rules and every report. */
-#include "collect/conf-reader.h"
-#include "model/anonymize.h"
+#include "audit/audit.h"
+#include "conf/slurm/conf-reader.h"
+#include "model/anonymize/anonymize.h"
 #include "model/rule-names.h"
 #include "report/patch.h"
 #include "report/report.h"
-#include "rules/audit.h"
 #include "unit.h"
 
 static char *random_file(void)

@@ -1,5 +1,5 @@
-#include "collect/driver-call.h"
-#include "collect/file.h"
+#include "host/gpu/driver-call.h"
+#include "host/file.h"
 #include "unit.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
-#include "fence/wire.h"
+#include "abi/fence.h"
+#include "abi/places.h"
+#include "ledger/types/entry.h"
+#include "ledger/types/step.h"
 #include "model/cluster.h"
-#include "model/entry.h"
 #include "model/gres.h"
-#include "model/places.h"
-#include "model/step.h"
-#include "plugins/renumber.h"
+#include "programs/spank/renumber.h"
 #include "unit.h"
 
 #define GPUS 6

@@ -1,6 +1,6 @@
 #include "model/gres.h"
-#include "model/base.h"
-#include "model/numbers.h"
+#include "base/base.h"
+#include "base/numbers.h"
 #include "unit.h"
 
 static void test_spellings(void)

@@ -1,5 +1,5 @@
 #include "model/hostlist.h"
-#include "model/base.h"
+#include "base/base.h"
 #include "unit.h"
 
 static void test_expand(void)

@@ -1,5 +1,5 @@
 /* The submit policy, against the definition of stranding worked out the long way. */
-#include "collect/conf-reader.h"
+#include "conf/slurm/conf-reader.h"
 #include "policy/candidates.h"
 #include "policy/ruling.h"
 #include "unit.h"

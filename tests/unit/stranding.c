@@ -1,5 +1,5 @@
 #include "policy/stranding.h"
-#include "model/base.h"
+#include "base/base.h"
 #include "unit.h"
 
 /* The definition itself: hand out shares until something runs out. */

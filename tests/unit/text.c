@@ -1,4 +1,4 @@
-#include "model/text.h"
+#include "base/text.h"
 #include "unit.h"
 
 static void test_printable_has_no_controls(void)

@@ -1,7 +1,7 @@
 #include "docker/proxy/applicant.h"
 
+#include "base/text.h"
 #include "docker/engine.h"
-#include "model/text.h"
 
 #include <grp.h>
 

@@ -1,8 +1,8 @@
 /* All that the guard knows of whoever is asking. */
 #pragma once
 
-#include "model/entry.h"
-#include "model/lease.h"
+#include "ledger/types/entry.h"
+#include "ledger/types/lease.h"
 #include "model/settings.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "docker/proxy/archive-check.h"
 
+#include "base/text.h"
 #include "docker/proxy/image-name.h"
-#include "model/text.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,8 +1,8 @@
 #include "docker/proxy/archive.h"
 
+#include "base/text.h"
 #include "docker/proxy/image-name.h"
 #include "docker/proxy/reply.h"
-#include "model/text.h"
 
 #include <archive.h>
 #include <archive_entry.h>

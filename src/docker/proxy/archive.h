@@ -1,8 +1,8 @@
 /* Tar files of images, as streams: each is read once, and rewritten as it goes. No other I/O. */
 #pragma once
 
+#include "base/json.h"
 #include "docker/http.h"
-#include "model/json.h"
 
 typedef struct {
     /* Sets `*part`, which is valid until the next call. Returns its length: 0 at the end, or -1. */

@@ -1,8 +1,8 @@
 #include "docker/proxy/bounds.h"
 
+#include "base/text.h"
 #include "docker/proxy/create.h"
 #include "docker/proxy/schema.h"
-#include "model/text.h"
 
 #include <string.h>
 

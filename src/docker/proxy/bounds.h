@@ -1,7 +1,7 @@
 /* The work that the engine does for a container, as root and outside the job. No I/O. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 /*
  * Bounds a request's log, and its health check or that of `image`, the image's Config. `version` is

@@ -4,10 +4,10 @@
  */
 #include "docker/proxy/create.h"
 
+#include "base/path.h"
+#include "base/text.h"
 #include "docker/devices.h"
 #include "docker/proxy/schema.h"
-#include "model/path.h"
-#include "model/text.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Options that guides prescribe, and that a container can do without: it gets a warning instead. */
 #include "docker/proxy/create.h"
 
-#include "model/text.h"
-#include "model/user-map.h"
+#include "base/text.h"
+#include "ledger/types/user-map.h"
 
 void gf_create_warn(json_t *warnings, const char *format, ...)
 {

@@ -4,9 +4,9 @@
  */
 #include "docker/proxy/create.h"
 
+#include "base/path.h"
+#include "base/text.h"
 #include "docker/proxy/fields.h"
-#include "model/path.h"
-#include "model/text.h"
 
 #include <limits.h>
 #include <string.h>

@@ -4,8 +4,8 @@
  */
 #include "docker/proxy/create.h"
 
+#include "base/text.h"
 #include "docker/http.h"
-#include "model/text.h"
 
 #include <pwd.h>
 

@@ -1,7 +1,7 @@
 #include "docker/proxy/image-name.h"
 
+#include "base/text.h"
 #include "docker/proxy/schema.h"
-#include "model/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The names of images, by the engine's grammar. No I/O. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 /* The engine knows each user's images by names that start so. No user sees them, or can give one.
  */

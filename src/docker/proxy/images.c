@@ -1,9 +1,9 @@
 #include "docker/proxy/images.h"
 
+#include "base/text.h"
 #include "docker/proxy/image-name.h"
 #include "docker/proxy/image-records.h"
 #include "docker/proxy/schema.h"
-#include "model/text.h"
 
 #include <string.h>
 

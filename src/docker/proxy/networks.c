@@ -1,10 +1,10 @@
 #include "docker/proxy/networks.h"
 
-#include "collect/file.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/schema.h"
 #include "docker/proxy/subnets.h"
 #include "docker/records.h"
+#include "host/file.h"
 
 #include <string.h>
 

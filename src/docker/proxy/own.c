@@ -1,9 +1,9 @@
 #include "docker/proxy/own.h"
 
+#include "abi/places.h"
+#include "base/text.h"
 #include "docker/proxy/fields.h"
 #include "docker/proxy/schema.h"
-#include "model/places.h"
-#include "model/text.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "docker/proxy/ports.h"
 
+#include "base/text.h"
 #include "docker/proxy/create.h"
 #include "docker/proxy/schema.h"
-#include "model/text.h"
 
 #include <arpa/inet.h>
 #include <string.h>

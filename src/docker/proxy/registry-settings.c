@@ -1,7 +1,7 @@
 #include "docker/proxy/registry-settings.h"
 
+#include "base/text.h"
 #include "docker/proxy/image-name.h"
-#include "model/text.h"
 
 #include <arpa/inet.h>
 #include <limits.h>

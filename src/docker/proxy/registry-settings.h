@@ -1,7 +1,7 @@
 /* The engine's settings for registries, in the form that Skopeo reads. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 /* A containers-registries.conf(5) for one registry, from the engine's /info. It may look the host
  * up. */

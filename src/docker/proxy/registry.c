@@ -1,10 +1,10 @@
 #include "docker/proxy/registry.h"
 
+#include "base/text.h"
 #include "docker/channel.h"
 #include "docker/proxy/image-name.h"
 #include "docker/proxy/registry-settings.h"
 #include "docker/proxy/schema.h"
-#include "model/text.h"
 
 #include <poll.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "docker/proxy/reply.h"
 
+#include "base/text.h"
 #include "docker/proxy/tunnel.h"
-#include "model/text.h"
 
 #include <string.h>
 

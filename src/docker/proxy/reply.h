@@ -1,8 +1,8 @@
 /* What the guard sends a client. All framing is its own. */
 #pragma once
 
+#include "base/record.h"
 #include "docker/http.h"
-#include "model/record.h"
 
 /* Each returns whether the client has had the whole of it. */
 gboolean gf_reply_json(int client, int status, const json_t *body);

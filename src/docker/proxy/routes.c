@@ -1,10 +1,10 @@
 #include "docker/proxy/routes.h"
 
+#include "base/text.h"
 #include "docker/proxy/fields.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/networks.h"
 #include "docker/proxy/own.h"
-#include "model/text.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "docker/proxy/schema.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 gboolean gf_matches(const char *pattern, const char *text)
 {

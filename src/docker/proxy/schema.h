@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "base/record.h"
 #include "docker/http.h"
-#include "model/record.h"
 
 typedef enum {
     GF_SHAPE_SWITCH,

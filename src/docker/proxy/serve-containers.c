@@ -1,3 +1,4 @@
+#include "base/moment.h"
 #include "docker/channel.h"
 #include "docker/proxy/bounds.h"
 #include "docker/proxy/create.h"
@@ -11,7 +12,6 @@
 #include "docker/proxy/show.h"
 #include "docker/records.h"
 #include "ledger/user-maps.h"
-#include "model/moment.h"
 
 #include <string.h>
 

@@ -4,13 +4,13 @@
  * container that is not running, has no volume and whose files are frozen, and inwards only before
  * its first start.
  */
+#include "base/path.h"
 #include "docker/channel.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/schema.h"
 #include "docker/proxy/show.h"
 #include "ledger/user-maps.h"
-#include "model/path.h"
 
 #include <string.h>
 #include <sys/file.h>

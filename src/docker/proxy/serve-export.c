@@ -2,12 +2,12 @@
  * `docker export`, and `docker cp` out of a container whose files the engine must not look up by
  * path. For an export it mounts no volume and follows no link, so a copy is picked out of one.
  */
+#include "base/path.h"
 #include "docker/path-status.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/image-transfer.h"
 #include "docker/proxy/reply.h"
 #include "ledger/user-maps.h"
-#include "model/path.h"
 
 #include <archive_entry.h>
 #include <string.h>

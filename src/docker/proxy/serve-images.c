@@ -1,4 +1,5 @@
 /* What a user can learn of their images, and the archives that carry them. */
+#include "base/text.h"
 #include "docker/proxy/disk.h"
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
@@ -9,7 +10,6 @@
 #include "docker/proxy/messages.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/reply.h"
-#include "model/text.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 /* What takes in all of a user's containers: `docker ps`, `container prune` and `events`. */
+#include "base/text.h"
 #include "docker/proxy/disk.h"
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
@@ -7,7 +8,6 @@
 #include "docker/proxy/own.h"
 #include "docker/proxy/show.h"
 #include "docker/records.h"
-#include "model/text.h"
 
 /* The engine's `since` and `before` would find anyone's container. */
 static gboolean name_by_id(const GfCall *call, json_t *filters, const char *filter, GError **error)

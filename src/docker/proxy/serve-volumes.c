@@ -1,9 +1,9 @@
+#include "base/text.h"
 #include "docker/proxy/disk.h"
 #include "docker/proxy/filters.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/schema.h"
-#include "model/text.h"
 
 #include <limits.h>
 #include <string.h>

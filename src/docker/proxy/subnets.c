@@ -1,7 +1,7 @@
 #include "docker/proxy/subnets.h"
 
+#include "base/text.h"
 #include "docker/network-plan.h"
-#include "model/text.h"
 
 #include <arpa/inet.h>
 

@@ -1,7 +1,7 @@
 /* The subnets that users' networks may have. Each is a guint32, its first address. No I/O. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 /* Those within the engine's DefaultAddressPools; or, where the site has set none, within ours. */
 GArray *gf_subnets_of_pools(const json_t *pools);

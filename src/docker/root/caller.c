@@ -1,12 +1,12 @@
 #include "docker/root/caller.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/cgroup.h"
-#include "collect/file.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "docker/root/imex.h"
+#include "host/cgroup-tree.h"
+#include "host/cgroup.h"
+#include "host/file.h"
 #include "ledger/ledger.h"
-#include "model/path.h"
-#include "model/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /* Fails, with what to do, for a process that is in no running job of its user's. Needs root. */
 GfCaller *gf_caller_identify(int client, GError **error);

@@ -1,16 +1,16 @@
 #include "docker/root/copier.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "docker/http.h"
 #include "docker/path-status.h"
 #include "docker/root/identity.h"
 #include "docker/root/reach.h"
 #include "docker/runtime/enter.h"
 #include "fence/containers.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
 #include "ledger/user-maps.h"
-#include "model/path.h"
-#include "model/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

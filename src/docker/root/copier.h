@@ -1,7 +1,7 @@
 /* `docker cp` for a running container: the node's tar, as the user, in the container's cgroup. */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 typedef struct {
     const GfLease *lease;

@@ -1,7 +1,7 @@
 /* Acting on a container's files with no more power than its own root has. For root. */
 #pragma once
 
-#include "model/user-map.h"
+#include "ledger/types/user-map.h"
 
 typedef struct {
     const GfCaller *caller;

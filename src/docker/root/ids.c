@@ -1,7 +1,7 @@
 #include "docker/root/ids.h"
 
-#include "collect/file.h"
-#include "model/text.h"
+#include "base/text.h"
+#include "host/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

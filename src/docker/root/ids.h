@@ -1,8 +1,8 @@
 /* The reserved range of ids, [docker] id_range, of which each user gets one block. */
 #pragma once
 
+#include "ledger/types/user-map.h"
 #include "model/settings.h"
-#include "model/user-map.h"
 
 /* A link for each block that is taken: from its first id, to its user's. */
 #define GF_IDS_FOLDER "/var/lib/gpufence/ids"

@@ -1,9 +1,9 @@
 #include "docker/root/imex.h"
 
-#include "collect/file.h"
+#include "base/text.h"
 #include "docker/devices.h"
 #include "docker/root/reach.h"
-#include "model/text.h"
+#include "host/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The IMEX channel through which a job's GPUs share memory with other nodes'. */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /*
  * Notes the lowest channel that the caller can open, which is the one that CUDA takes. Slurm gives

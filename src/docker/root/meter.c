@@ -1,15 +1,15 @@
 #include "docker/root/meter.h"
 
-#include "collect/file.h"
+#include "base/moment.h"
+#include "base/text.h"
 #include "docker/disk-limit.h"
 #include "docker/owner.h"
 #include "docker/records.h"
 #include "docker/root/usage.h"
 #include "fence/containers.h"
+#include "host/file.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
-#include "model/moment.h"
-#include "model/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "docker/root/reach.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <err.h>
 #include <errno.h>

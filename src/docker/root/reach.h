@@ -1,7 +1,7 @@
 /* Finding files with no more than a user's own power. For root, in a process with one thread. */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /* The node's own /, for a service that has another /tmp and sees the rest read-only. */
 #define GF_NODE_ROOT "/proc/1/root"

@@ -1,12 +1,12 @@
 #include "docker/root/registry-client.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/cgroup.h"
-#include "collect/file.h"
-#include "collect/programs.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "docker/root/reach.h"
-#include "model/path.h"
-#include "model/text.h"
+#include "host/cgroup-tree.h"
+#include "host/cgroup.h"
+#include "host/file.h"
+#include "host/programs.h"
 
 #include <err.h>
 #include <fcntl.h>

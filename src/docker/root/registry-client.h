@@ -1,7 +1,7 @@
 /* Runs gpufence-registry as a user, in their job, so that no registry is ever contacted by root. */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /*
  * It joins the cgroups of `pid`, which must be in the user's job. `stream` becomes its input and

@@ -1,5 +1,6 @@
 #include "docker/root/sweep.h"
 
+#include "base/text.h"
 #include "docker/network-plan.h"
 #include "docker/owner.h"
 #include "docker/records.h"
@@ -7,7 +8,6 @@
 #include "fence/occupants.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
-#include "model/text.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

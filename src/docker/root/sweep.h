@@ -1,7 +1,7 @@
 /* Puts away, in the engine, what ended jobs have left there. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 /*
  * Keeps their containers under other names, for some days; removes those with --rm, and their

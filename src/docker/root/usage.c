@@ -1,9 +1,9 @@
 #include "docker/root/usage.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
+#include "base/numbers.h"
 #include "docker/root/reach.h"
-#include "model/numbers.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /*
  * In bytes; or, if that is more, as the same share of the disk as it has of the disk's inodes. A

@@ -1,6 +1,6 @@
 #include "docker/root/userns.h"
 
-#include "collect/file.h"
+#include "host/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

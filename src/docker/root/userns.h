@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/user-map.h"
+#include "ledger/types/user-map.h"
 
 /*
  * A descriptor of a new namespace, or -1. `uids` and `gids` are as /proc/PID/uid_map takes them.

@@ -1,11 +1,11 @@
 #include "docker/runtime/filter.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
-#include "collect/gpus.h"
 #include "docker/devices.h"
 #include "docker/root/reach.h"
 #include "fence/containers.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
+#include "host/gpu/gpus.h"
 
 #include <errno.h>
 #include <fcntl.h>

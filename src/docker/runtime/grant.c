@@ -1,9 +1,9 @@
 #include "docker/runtime/grant.h"
 
-#include "collect/command.h"
-#include "collect/gpus.h"
+#include "base/text.h"
 #include "docker/devices.h"
-#include "model/text.h"
+#include "host/command.h"
+#include "host/gpu/gpus.h"
 
 #include <string.h>
 

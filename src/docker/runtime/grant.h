@@ -1,8 +1,8 @@
 /* The GPUs that a container is to have, and what NVIDIA's toolkit is told of them. */
 #pragma once
 
-#include "model/entry.h"
-#include "model/lease.h"
+#include "ledger/types/entry.h"
+#include "ledger/types/lease.h"
 
 typedef struct {
     const GfLease *lease;

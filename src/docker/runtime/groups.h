@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /*
  * Takes on the user's, and makes setgroups() do nothing, for this process and all that it starts.

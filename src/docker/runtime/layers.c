@@ -1,6 +1,6 @@
 #include "docker/runtime/layers.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

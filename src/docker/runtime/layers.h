@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

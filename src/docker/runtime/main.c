@@ -2,9 +2,7 @@
  * gpufence-runtime: puts a container that the guard has made into its job, through the site's
  * runtime.
  */
-#include "collect/cgroup-tree.h"
-#include "collect/file.h"
-#include "collect/programs.h"
+#include "base/text.h"
 #include "docker/runtime/filter.h"
 #include "docker/runtime/mounts.h"
 #include "docker/runtime/network.h"
@@ -13,10 +11,12 @@
 #include "docker/runtime/spec-users.h"
 #include "docker/runtime/volumes.h"
 #include "fence/containers.h"
+#include "host/cgroup-tree.h"
+#include "host/file.h"
+#include "host/programs.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
 #include "ledger/user-maps.h"
-#include "model/text.h"
 
 #include <fcntl.h>
 #include <signal.h>

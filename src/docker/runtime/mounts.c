@@ -1,8 +1,8 @@
 #include "docker/runtime/mounts.h"
 
+#include "base/path.h"
+#include "base/text.h"
 #include "docker/root/reach.h"
-#include "model/path.h"
-#include "model/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,15 +1,15 @@
 #include "docker/runtime/network.h"
 
-#include "collect/cgroup-tree.h"
-#include "collect/command.h"
-#include "collect/file.h"
-#include "collect/programs.h"
 #include "docker/records.h"
 #include "docker/relay/relay.h"
 #include "docker/root/bridge.h"
 #include "docker/root/reach.h"
 #include "docker/runtime/spec-file.h"
 #include "fence/containers.h"
+#include "host/cgroup-tree.h"
+#include "host/command.h"
+#include "host/file.h"
+#include "host/programs.h"
 
 #include <fcntl.h>
 #include <net/if.h>

@@ -1,7 +1,7 @@
 /* A container's links, as docker/network-plan.h describes them. */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /*
  * Connects a container that is about to start, closes its networks to other users, and starts its

@@ -1,7 +1,7 @@
 /* Gives the files of a tree new owners, as root. It follows no link, whatever changes meanwhile. */
 #pragma once
 
-#include "model/base.h"
+#include "base/base.h"
 
 #include <sys/stat.h>
 

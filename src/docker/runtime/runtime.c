@@ -1,8 +1,8 @@
 #include "docker/runtime/runtime.h"
 
-#include "collect/file.h"
+#include "base/text.h"
 #include "docker/runtime/groups.h"
-#include "model/text.h"
+#include "host/file.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* One call of gpufence-runtime, and the site's runtime to which it hands over. */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 typedef struct {
     GPtrArray *words; /* its arguments, less --systemd-cgroup */

@@ -1,7 +1,7 @@
 #include "docker/runtime/seal.h"
 
 #include "docker/runtime/enter.h"
-#include "model/user-map.h"
+#include "ledger/types/user-map.h"
 
 #include <errno.h>
 #include <fcntl.h>

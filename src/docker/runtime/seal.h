@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/lease.h"
+#include "ledger/types/lease.h"
 
 /* For a container that runs as the caller: makes those folders root's alone. */
 gboolean gf_seal_for_caller(const char *rootfs, GError **error);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/record.h"
+#include "base/record.h"
 
 json_t *gf_spec_file_read(const char *path, GError **error);
 gboolean gf_spec_file_write(const char *path, const json_t *spec, GError **error);

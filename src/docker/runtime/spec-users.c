@@ -1,8 +1,8 @@
 #include "docker/runtime/spec-users.h"
 
+#include "base/path.h"
+#include "base/text.h"
 #include "docker/runtime/spec.h"
-#include "model/path.h"
-#include "model/text.h"
 
 #include <pwd.h>
 #include <sched.h>

@@ -1,0 +1,99 @@
+#include "base/moment.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+#define YEAR_2000 G_GINT64_CONSTANT(946684800)
+#define YEAR_2100 G_GINT64_CONSTANT(4102444800)
+#define JULIAN_1970 719163
+
+gint64 gf_now(void)
+{
+    return g_get_real_time() / G_USEC_PER_SEC;
+}
+
+/* GLib's own reader takes several times as long, and a history has millions of these. */
+static gint64 parse_calendar(const char *text, GTimeZone *zone)
+{
+    static const char pattern[] = "0000-00-00T00:00:00";
+    size_t length = strlen(text);
+    if (length != strlen("0000-00-00") && length != strlen("0000-00-00T00:00") &&
+        length != strlen(pattern))
+        return GF_UNKNOWN;
+    enum {
+        YEAR,
+        MONTH,
+        DAY,
+        HOUR,
+        MINUTE,
+        SECOND,
+        PARTS
+    };
+    int parts[PARTS] = {0}, *part = parts;
+    for (size_t i = 0; i < length; i++) {
+        if (pattern[i] == '0' && g_ascii_isdigit(text[i]))
+            *part = *part * 10 + (text[i] - '0');
+        else if (text[i] == pattern[i] || (pattern[i] == 'T' && text[i] == ' '))
+            part++;
+        else
+            return GF_UNKNOWN;
+    }
+    if (!g_date_valid_dmy((GDateDay)parts[DAY], (GDateMonth)parts[MONTH], (GDateYear)parts[YEAR]) ||
+        parts[HOUR] > 23 || parts[MINUTE] > 59 || parts[SECOND] > 60)
+        return GF_UNKNOWN;
+    GDate date;
+    g_date_clear(&date, 1);
+    g_date_set_dmy(&date, (GDateDay)parts[DAY], (GDateMonth)parts[MONTH], (GDateYear)parts[YEAR]);
+    gint64 local = ((gint64)g_date_get_julian(&date) - JULIAN_1970) * GF_DAY +
+                   (parts[HOUR] * GF_HOUR + parts[MINUTE] * 60 + parts[SECOND]);
+    int interval = g_time_zone_adjust_time(zone, G_TIME_TYPE_STANDARD, &local);
+    return local - g_time_zone_get_offset(zone, interval);
+}
+
+gint64 gf_moment_parse(const char *text, GTimeZone *zone)
+{
+    gint64 moment = strchr(text, '-') ? parse_calendar(text, zone) : gf_text_number(text);
+    return moment >= YEAR_2000 && moment < YEAR_2100 ? moment : GF_UNKNOWN;
+}
+
+gint64 gf_span_of_time_parse(const char *text)
+{
+    static const struct {
+        const char *suffix;
+        gint64 seconds;
+    } units[] = {{"m", 60}, {"h", GF_HOUR}, {"d", GF_DAY}, {"w", 7 * GF_DAY}};
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        gint64 count = gf_text_number_between(text, "", units[i].suffix);
+        if (count > 0)
+            return count * units[i].seconds;
+    }
+    return GF_UNKNOWN;
+}
+
+char *gf_moment_format(gint64 moment, const char *format)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(moment);
+    return g_date_time_format(time, format);
+}
+
+static gint64 midnight_after_days(GDateTime *time, int days)
+{
+    g_autoptr(GDateTime) later = g_date_time_add_days(time, days);
+    int year, month, day;
+    g_date_time_get_ymd(later, &year, &month, &day);
+    g_autoptr(GDateTime) midnight = g_date_time_new_local(year, month, day, 0, 0, 0);
+    return g_date_time_to_unix(midnight);
+}
+
+gint64 gf_moment_next_day(gint64 moment)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(moment);
+    return MAX(midnight_after_days(time, 1), moment + 1);
+}
+
+gint64 gf_moment_week(gint64 moment)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(moment);
+    return midnight_after_days(time, 1 - g_date_time_get_day_of_week(time));
+}

@@ -1,0 +1,12 @@
+# Assembles snapshots, of one node or of many.
+uses = [parts['conf'], parts['ledger'], parts['slurm']]
+sources = files(
+  'clush.c',
+  'collect.c',
+  'fence-status.c',
+  'gather.c',
+  'node-name.c',
+  'paths.c',
+  'recognize.c',
+  'sacct-files.c',
+)

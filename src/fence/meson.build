@@ -1,0 +1,27 @@
+# The BPF program, its maps, and the states that a job goes through.
+uses = [parts['conf'], parts['ledger'], parts['slurm']]
+sources = files(
+  'containers.c',
+  'drift.c',
+  'grants.c',
+  'jobs.c',
+  'keeper.c',
+  'leftovers.c',
+  'occupants.c',
+  'scan.c',
+  'sightings.c',
+  'site-settings.c',
+  'survey.c',
+  'sync.c',
+  'tables.c',
+  'trespassers.c',
+  'visitors.c',
+)
+
+if have_bpf
+  object = custom_target(input: 'fence.bpf.c', output: 'fence.bpf.o', kwargs: compile_bpf)
+  sources += custom_target(input: object, output: 'fence.skel.h', kwargs: make_skeleton)
+  sources += files('kernel.c')
+else
+  sources += files('kernel-absent.c')
+endif

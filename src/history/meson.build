@@ -1,0 +1,9 @@
+# Plays past jobs back. No I/O.
+uses = [parts['policy']]
+sources = files(
+  'replay-holding.c',
+  'replay-nodes.c',
+  'replay-queue.c',
+  'replay-tally.c',
+  'replay.c',
+)

@@ -1,0 +1,92 @@
+#include "history/replay-holding.h"
+
+static gint64 less(gint64 total, gint64 held)
+{
+    return total == GF_UNKNOWN ? GF_UNKNOWN : MAX(total - held, 0);
+}
+
+/* Accounting has only a job's totals. */
+static gint64 part_of(guint32 total, guint32 nodes, guint place)
+{
+    return total / nodes + (place < total % nodes);
+}
+
+static gint64 count_parts_per_gpu(const GfPastNode *node)
+{
+    return MAX(node->parts / node->gpus, 1);
+}
+
+/* Accounting does not say which GPUs have shards, so they pack tightly. */
+static gint64 count_taken(const GfHolding *held, const GfPastNode *node)
+{
+    return MIN(held->gpus + gf_divide_up(held->parts, count_parts_per_gpu(node)), node->gpus);
+}
+
+static GfShare find_kept(const GfPastNode *node, GfShare share)
+{
+    return gf_share_kept(share, (GfFree){node->gpus, node->cpus, node->memory});
+}
+
+/* A shard or an MPS slice earns its fraction of what a GPU keeps. */
+static GfAmount find_charge(const GfHolding *held, const GfPastNode *node)
+{
+    GfShare kept = find_kept(node, node->share);
+    gint64 per_gpu = held->gpus ? 1 : count_parts_per_gpu(node);
+    gint64 mine = MIN(held->gpus ? held->gpus : held->parts, G_MAXINT32);
+    return (GfAmount){less(held->cpus, kept.cpus * mine / per_gpu),
+                      less(held->memory, kept.memory * mine / per_gpu)};
+}
+
+GfHolding gf_holding_of(const GfPastJob *job, guint place, const GfPastNode *node)
+{
+    GfHolding held = {
+        .gpus = part_of(job->gpus, job->gpu_nodes, place),
+        .parts = part_of(job->parts, job->gpu_nodes, place),
+        .cpus = part_of(job->cpus, job->nodes, place),
+        .memory = part_of(job->memory, job->nodes, place),
+    };
+    gint64 taken = count_taken(&held, node);
+    held.excess[GF_CAUSE_CPUS] = less(held.cpus, taken * node->share.cpus);
+    held.excess[GF_CAUSE_MEMORY] = less(held.memory, taken * node->share.memory);
+    if (job->asked > 0 && held.gpus >= node->gpus && held.cpus >= node->cpus)
+        held.excess[GF_CAUSE_WHOLE_NODE] = less(node->gpus, job->asked);
+    held.charge = find_charge(&held, node);
+    return held;
+}
+
+void gf_holding_add(GfHolding *sum, const GfHolding *more, int times)
+{
+    sum->gpus += times * more->gpus;
+    sum->parts += times * more->parts;
+    sum->cpus += times * more->cpus;
+    sum->memory += times * more->memory;
+    sum->charge.cpus += times * more->charge.cpus;
+    sum->charge.memory += times * more->charge.memory;
+    for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
+        sum->excess[cause] += times * more->excess[cause];
+}
+
+GfFree gf_holding_leaves(const GfHolding *held, const GfPastNode *node)
+{
+    return (GfFree){node->gpus - count_taken(held, node), less(node->cpus, held->cpus),
+                    less(node->memory, held->memory)};
+}
+
+static guint judge_charge(gint64 charge, gint64 spare, gint64 others)
+{
+    if (spare == GF_UNKNOWN || charge <= less(spare, others))
+        return 0;
+    return 1U << (charge > spare ? GF_WOULD_REFUSE_RESERVE : GF_WOULD_QUEUE_RESERVE);
+}
+
+guint gf_holding_judge(const GfHolding *held, const GfPastNode *node, GfShare share,
+                       const GfHolding *others)
+{
+    GfShare own = find_kept(node, share), kept = find_kept(node, node->share);
+    GfStranding alone = gf_stranding(gf_holding_leaves(held, node), own);
+    return (alone.gpus > 0 ? 1U << GF_WOULD_STOP_STRANDING : 0) |
+           judge_charge(held->charge.cpus, less(node->cpus, node->gpus * kept.cpus),
+                        others->charge.cpus) |
+           judge_charge(held->charge.memory, less(node->memory, node->gpus * kept.memory),
+                        others->charge.memory);
+}

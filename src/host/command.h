@@ -1,0 +1,20 @@
+/* Runs a command to its end, and captures what it prints. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    char *output;
+    char *complaint; /* the first line of its standard error, less any password; may be empty */
+    int status;      /* as from waitpid() */
+} GfCommandResult;
+
+void gf_command_result_clear(GfCommandResult *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfCommandResult, gf_command_result_clear)
+
+/* Fails only if the command cannot be started. A NULL `environment` is this process's. */
+gboolean gf_command_run(const char *const *words, char **environment, GfCommandResult *result,
+                        GError **error);
+
+/* The output of a command that must succeed. */
+char *gf_command_output(const char *const *words, char **environment, GError **error);

@@ -1,0 +1,23 @@
+# Reads this machine: files, commands, accounts, cgroups and processes.
+uses = [parts['model'], dl, cc.find_library('rt')]
+sources = files(
+  'accounts.c',
+  'cgroup-tree.c',
+  'cgroup.c',
+  'command.c',
+  'docker.c',
+  'file.c',
+  'host.c',
+  'pam.c',
+  'plugin-release.c',
+  'process.c',
+  'programs.c',
+  'steps.c',
+  'systemd.c',
+)
+subdir('gpu')
+
+if have_bpf
+  uses += libbpf
+  sources += files('iterator.c')
+endif

@@ -1,0 +1,13 @@
+# Stores which job has which GPUs on a node.
+uses = [parts['host'], parts['ledger/types']]
+sources = files(
+  'entries.c',
+  'gpu-users.c',
+  'job-mapping.c',
+  'leases.c',
+  'ledger.c',
+  'lock.c',
+  'spool.c',
+  'store.c',
+  'user-maps.c',
+)

@@ -1,0 +1,10 @@
+# The records in a node's ledger. No I/O.
+uses = [parts['model']]
+sources = files(
+  'entry.c',
+  'event.c',
+  'lease.c',
+  'roster.c',
+  'step.c',
+  'user-map.c',
+)

@@ -1,0 +1,18 @@
+# Counts stranded GPUs, and judges a job's request. No I/O.
+uses = [parts['model']]
+sources = files(
+  'amend.c',
+  'candidates.c',
+  'census-node.c',
+  'census-queue.c',
+  'census.c',
+  'demand.c',
+  'footprint.c',
+  'harm.c',
+  'ruling.c',
+  'site.c',
+  'spread.c',
+  'stranding.c',
+  'terms.c',
+  'update.c',
+)

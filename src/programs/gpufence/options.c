@@ -1,0 +1,118 @@
+#include "programs/gpufence/cli.h"
+
+#include "base/text.h"
+#include "collect/collect.h"
+#include "conf/settings-file.h"
+
+#include <unistd.h>
+
+#define DEFAULT_TIMEOUT 3
+#define MAX_TIMEOUT 3600
+
+gboolean gf_parse_arguments(char **arguments, const char *summary, const GOptionEntry *entries,
+                            const GOptionEntry *more, GError **error)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    if (more)
+        g_option_context_add_main_entries(context, more, NULL);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) copy = g_strdupv(arguments);
+    return g_option_context_parse_strv(context, &copy, error);
+}
+
+void gf_options_clear(GfOptions *options)
+{
+    g_strfreev(options->paths);
+    g_free(options->root);
+    g_free(options->release);
+    g_free(options->settings);
+    g_free(options->colour);
+}
+
+static gboolean validate(const GfOptions *options, GError **error)
+{
+    if (options->release && gf_release_parse(options->release) == GF_RELEASE_UNKNOWN)
+        return gf_fail(error, "--slurm-version takes a release such as 23.11.5");
+    if (options->timeout < 1 || options->timeout > MAX_TIMEOUT)
+        return gf_fail(error, "--timeout takes from 1 to %d seconds", MAX_TIMEOUT);
+    if (options->colour && !gf_text_list_has("auto,always,never", options->colour))
+        return gf_fail(error, "--color takes auto, always or never");
+    return TRUE;
+}
+
+gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summary,
+                          const GOptionEntry *own, GError **error)
+{
+    options->timeout = DEFAULT_TIMEOUT;
+    const GOptionEntry shared[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
+        {"color", 0, 0, G_OPTION_ARG_STRING, &options->colour, "auto, always or never", "WHEN"},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &options->settings,
+         "Read FILE for " GF_SETTINGS_PATH, "FILE"},
+        {"slurm-version", 0, 0, G_OPTION_ARG_STRING, &options->release,
+         "Judge by this Slurm release", "X.Y.Z"},
+        {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->root,
+         "Look at the machine captured in DIR", "DIR"},
+        {"timeout", 0, 0, G_OPTION_ARG_INT, &options->timeout,
+         "Wait this long for the controller and NVML (default " G_STRINGIFY(DEFAULT_TIMEOUT) ")",
+         "SECONDS"},
+        {"no-bpf", 0, 0, G_OPTION_ARG_NONE, &options->no_bpf,
+         "Find holders through /proc, even as root", NULL},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->paths, NULL, "[PATH...]"},
+        {0},
+    };
+    return gf_parse_arguments(arguments, summary, shared, own, error) && validate(options, error);
+}
+
+gboolean gf_options_colour(const GfOptions *options)
+{
+    if (options->colour && !gf_text_list_has("auto", options->colour))
+        return gf_text_list_has("always", options->colour);
+    const char *refused = g_getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) && !(refused && *refused) &&
+           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+GfSettings *gf_options_settings(const GfOptions *options, GError **error)
+{
+    if (options->settings)
+        return gf_settings_read(options->settings, error);
+    return gf_settings_read_usual(options->root ? options->root : "", error);
+}
+
+GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
+{
+    g_autoptr(GPtrArray) passed_over = gf_strings_new();
+    GfRequest request = {
+        .paths = (const char *const *)options->paths,
+        .root = options->root,
+        .release = options->release,
+        .timeout = (guint)options->timeout,
+        .allow_bpf = !options->no_bpf,
+        .only_gpus = options->only_gpus,
+        .only_cluster = options->only_cluster,
+        .unparsed = options->unparsed,
+        .asking = options->asking,
+        .passed_over = passed_over,
+    };
+    g_autoptr(GPtrArray) snapshots = options->gathering
+                                         ? gf_gather(&request, options->gathering, error)
+                                         : gf_collect(&request, error);
+    GF_FOREACH (const char, sentence, passed_over) {
+        g_autofree char *printable = gf_text_printable(sentence);
+        g_printerr("gpufence: passed over %s\n", printable);
+    }
+    if (!snapshots)
+        return NULL;
+
+    /* A saved snapshot keeps the settings that it was taken with, unless others are named. */
+    GF_FOREACH (GfSnapshot, snapshot, snapshots) {
+        if (snapshot->settings && !options->settings)
+            continue;
+        gf_settings_free(snapshot->settings);
+        if (!(snapshot->settings = gf_options_settings(options, error)))
+            return NULL;
+    }
+    return g_steal_pointer(&snapshots);
+}

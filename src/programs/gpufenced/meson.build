@@ -1,0 +1,7 @@
+# The daemon on each node. It runs as root.
+uses = [parts['fence']]
+sources = files(
+  'guard.c',
+  'journal.c',
+  'main.c',
+)

@@ -1,0 +1,8 @@
+# Writes the HTML page.
+sources += files(
+  'page-chart.c',
+  'page-findings.c',
+  'page-map.c',
+  'page-style.c',
+  'page.c',
+)

@@ -1,0 +1,20 @@
+# Rules on Slurm's files.
+sources += files(
+  'affinity.c',
+  'confinement.c',
+  'counts.c',
+  'defaults.c',
+  'defects.c',
+  'gpu-parts.c',
+  'gres-lines.c',
+  'odd-count.c',
+  'plain-job.c',
+  'recount.c',
+  'reserve.c',
+  'scheduling.c',
+  'sockets.c',
+  'undercharged.c',
+  'unreachable.c',
+  'unshared.c',
+  'validity.c',
+)

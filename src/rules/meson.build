@@ -1,0 +1,12 @@
+# From snapshots to findings. No I/O.
+uses = [parts['policy']]
+sources = files(
+  'check.c',
+  'drain-reason.c',
+  'gaps.c',
+  'missing.c',
+  'table.c',
+)
+subdir('cluster')
+subdir('config')
+subdir('node')

@@ -1,0 +1,9 @@
+# Rules on one machine.
+sources += files(
+  'fence.c',
+  'hardware.c',
+  'holders.c',
+  'host.c',
+  'unchecked.c',
+  'unmanaged.c',
+)

@@ -1,0 +1,17 @@
+# Drafts and writes the changes to other programs' files.
+uses = [parts['audit'], parts['collect'], parts['report']]
+sources = files(
+  'devices.c',
+  'docker.c',
+  'draft.c',
+  'fence.c',
+  'history.c',
+  'lists.c',
+  'obstacles.c',
+  'plan.c',
+  'print.c',
+  'reserve.c',
+  'settings.c',
+  'submit.c',
+  'write.c',
+)

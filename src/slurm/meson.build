@@ -1,0 +1,11 @@
+# Asks the controller, and reads sbatch's options. Nothing here changes the cluster.
+uses = [parts['host']]
+sources = files(
+  'controller.c',
+  'drains.c',
+  'sbatch-options.c',
+  'sbatch.c',
+  'slurm-helper.c',
+)
+subdir('sacct')
+subdir('saved')

@@ -1,0 +1,8 @@
+# Reads past jobs from Slurm's accounting.
+sources += files(
+  'sacct-json.c',
+  'sacct-layout.c',
+  'sacct-query.c',
+  'sacct-record.c',
+  'sacct-table.c',
+)

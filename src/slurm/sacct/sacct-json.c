@@ -1,0 +1,91 @@
+/* `sacct --json`, whose keys for all that is read here have stayed the same since Slurm 21.08. */
+#include "slurm/sacct/sacct-record.h"
+
+#include "base/record.h"
+
+/* Jansson holds the whole text, in ten times its size. */
+#define MAX_BYTES (64 << 20)
+
+typedef struct {
+    FILE *file;
+    size_t bytes;
+} Source;
+
+static size_t read_more(void *buffer, size_t size, void *data)
+{
+    Source *source = data;
+    size_t count = source->bytes > MAX_BYTES ? 0 : fread(buffer, 1, size, source->file);
+    source->bytes += count;
+    return count;
+}
+
+static const char *keep(GPtrArray *strings, char *text)
+{
+    g_ptr_array_add(strings, text);
+    return text;
+}
+
+static char *write_number(const json_t *job, const char *path, const char *for_zero)
+{
+    const json_t *value = gf_json_at(job, path);
+    if (!json_is_integer(value))
+        return g_strdup("");
+    json_int_t number = json_integer_value(value);
+    return number == 0 || number >= G_MAXUINT32 - 1
+               ? g_strdup(for_zero)
+               : g_strdup_printf("%" JSON_INTEGER_FORMAT, number);
+}
+
+static char *write_tres(const json_t *list)
+{
+    GString *text = g_string_new(NULL);
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (list, i, entry) {
+        const char *type = gf_json_text_at(entry, "type"), *name = gf_json_text_at(entry, "name");
+        gboolean has_name = name && *name;
+        g_string_append_printf(text, "%s%s%s%s=%" JSON_INTEGER_FORMAT, i ? "," : "",
+                               type ? type : "", has_name ? "/" : "", has_name ? name : "",
+                               json_integer_value(json_object_get(entry, "count")));
+    }
+    return g_string_free(text, FALSE);
+}
+
+static gboolean add_job(GfSacctReader *reader, const json_t *job, gint64 number, GError **error)
+{
+    g_autoptr(GPtrArray) strings = gf_strings_new();
+    const char *nodes = gf_json_text_at(job, "nodes");
+    GfSacctRecord record = {{
+        [GF_SACCT_ID] = keep(strings, write_number(job, "job_id", "")),
+        [GF_SACCT_START] = keep(strings, write_number(job, "time/start", "None")),
+        [GF_SACCT_END] = keep(strings, write_number(job, "time/end", "None")),
+        [GF_SACCT_ELIGIBLE] = keep(strings, write_number(job, "time/eligible", "None")),
+        [GF_SACCT_ELAPSED] = keep(strings, write_number(job, "time/elapsed", "0")),
+        [GF_SACCT_ALLOCATED] = keep(strings, write_tres(gf_json_at(job, "tres/allocated"))),
+        [GF_SACCT_REQUESTED] = keep(strings, write_tres(gf_json_at(job, "tres/requested"))),
+        [GF_SACCT_NODES] = nodes ? nodes : "",
+        [GF_SACCT_USER] = gf_json_text_at(job, "user"),
+        [GF_SACCT_PARTITION] = gf_json_text_at(job, "partition"),
+    }};
+    return gf_sacct_add(reader, &record, number, 1, error);
+}
+
+gboolean gf_sacct_read_json(GfSacctReader *reader, FILE *file, GError **error)
+{
+    Source source = {file, 0};
+    json_error_t failure;
+    g_autoptr(json_t) output = json_load_callback(read_more, &source, 0, &failure);
+    if (source.bytes > MAX_BYTES)
+        return gf_fail(error,
+                       "it is larger than gpufence's limit of %d MiB for JSON; save it with "
+                       "`" GF_SACCT_COMMAND "`",
+                       MAX_BYTES >> 20);
+    if (!output)
+        return gf_fail(error, "line %d is not JSON: %s", failure.line, gf_json_explain(&failure));
+    size_t i;
+    const json_t *job;
+    json_array_foreach (json_object_get(output, "jobs"), i, job)
+        if (!add_job(reader, job, (gint64)i + 1, error))
+            return FALSE;
+    return TRUE;
+}

@@ -1,0 +1,301 @@
+#include "slurm/sacct/sacct-record.h"
+
+#include "base/moment.h"
+#include "base/text.h"
+#include "model/gres.h"
+#include "model/hostlist.h"
+
+#include <string.h>
+
+#define MAX_JOBS 16000000
+#define MAX_PLACES 128000000
+#define MAX_NAMES 1000000
+#define MAX_REMEMBERED 65536
+
+typedef struct {
+    guint32 gpus, parts, cpus, memory, nodes;
+} Amounts;
+
+struct GfSacctReader {
+    GfPast *history;
+    GTimeZone *zone;
+    GHashTable *amounts; /* TRES list -> Amounts: a few shapes make up most jobs */
+    guint first_job;
+    gint64 known_before, latest;
+};
+
+GfSacctReader *gf_sacct_reader_new(GfPast *history, gint64 known_before)
+{
+    GfSacctReader *reader = g_new(GfSacctReader, 1);
+    *reader = (GfSacctReader){
+        .history = history,
+        .zone = g_time_zone_new_local(),
+        .amounts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .first_job = history->jobs->len,
+        .known_before = known_before,
+    };
+    return reader;
+}
+
+void gf_sacct_reader_finish(GfSacctReader *reader, gint64 now)
+{
+    GfPast *history = reader->history;
+    gint64 end = MAX(now, reader->latest);
+    history->last = MAX(history->last, end);
+    for (guint i = reader->first_job; i < history->jobs->len; i++)
+        if (g_array_index(history->jobs, GfPastJob, i).end == 0)
+            g_array_index(history->jobs, GfPastJob, i).end = (guint32)end;
+}
+
+void gf_sacct_reader_free(GfSacctReader *reader)
+{
+    if (!reader)
+        return;
+    g_time_zone_unref(reader->zone);
+    g_hash_table_unref(reader->amounts);
+    g_free(reader);
+}
+
+static guint32 to_amount(gint64 number)
+{
+    return (guint32)CLAMP(number, 0, G_MAXUINT32);
+}
+
+/* Its `cpus` are 0 if the text is no TRES list. */
+static Amounts parse_amounts(const char *tres)
+{
+    g_autofree char *gres = gf_tres_to_gres(tres);
+    g_autoptr(GPtrArray) items = gf_gres_parse(gres, NULL);
+    gint64 memory = gf_tres_memory(tres);
+    if (!items ||
+        (memory == GF_UNKNOWN && (g_str_has_prefix(tres, "mem=") || strstr(tres, ",mem="))))
+        return (Amounts){0};
+    Amounts amounts = {to_amount(gf_gres_count(items, "gpu")),
+                       to_amount(gf_gres_count_shared(items)), 0, to_amount(memory), 0};
+    g_autoptr(GPtrArray) entries = gf_text_words(tres, ",");
+    GF_FOREACH (const char, entry, entries) {
+        if (g_str_has_prefix(entry, "cpu="))
+            amounts.cpus = to_amount(gf_gres_parse_count(entry + strlen("cpu=")));
+        else if (g_str_has_prefix(entry, "node="))
+            amounts.nodes = to_amount(gf_gres_parse_count(entry + strlen("node=")));
+    }
+    return amounts;
+}
+
+static Amounts find_amounts(GfSacctReader *reader, const char *tres)
+{
+    if (!tres || !*tres)
+        return (Amounts){0};
+    const Amounts *known = g_hash_table_lookup(reader->amounts, tres);
+    if (known)
+        return *known;
+    if (g_hash_table_size(reader->amounts) >= MAX_REMEMBERED)
+        g_hash_table_remove_all(reader->amounts);
+    Amounts amounts = parse_amounts(tres);
+    g_hash_table_insert(reader->amounts, g_strdup(tres), g_memdup2(&amounts, sizeof amounts));
+    return amounts;
+}
+
+/* 123, 123_4, 123_[4-9] or 123+1; a step's has a dot and its name after that. */
+static gboolean parse_id(const char *text, GfPastJob *job)
+{
+    char *rest;
+    guint64 id = g_ascii_strtoull(text, &rest, 10);
+    if (!g_ascii_isdigit(*text) || id > G_MAXUINT32 || !strchr("_+.", *rest))
+        return FALSE;
+    job->id = (guint32)id;
+    job->task = GF_NO_TASK;
+    if (*rest == '+')
+        job->id += (guint32)g_ascii_strtoull(rest + 1, NULL, 10);
+    else if (*rest == '_' && g_ascii_isdigit(rest[1]))
+        job->task = (guint32)g_ascii_strtoull(rest + 1, NULL, 10);
+    return TRUE;
+}
+
+static gboolean parse_time(const GfSacctReader *reader, const char *text, guint32 *time)
+{
+    *time = 0;
+    if (!text || g_str_equal(text, "Unknown") || g_str_equal(text, "None"))
+        return TRUE;
+    *time = to_amount(gf_moment_parse(text, reader->zone));
+    return *time > 0;
+}
+
+/* Seconds, or [DAYS-][HOURS:]MINUTES:SECONDS. */
+static gint64 parse_elapsed(const char *text)
+{
+    gint64 days = 0, seconds = 0;
+    for (guint parts = 0; parts < 4 && g_ascii_isdigit(*text); parts++) {
+        char *rest;
+        gint64 number = (gint64)MIN(g_ascii_strtoull(text, &rest, 10), G_MAXUINT32);
+        if (*rest == '-' && parts == 0)
+            days = number;
+        else
+            seconds = seconds * 60 + number;
+        if (!*rest)
+            return days * GF_DAY + seconds;
+        text = rest + (*rest == ':' || *rest == '-');
+    }
+    return GF_UNKNOWN;
+}
+
+static gboolean parse_times(const GfSacctReader *reader, const char *const *fields, GfPastJob *job)
+{
+    if (!parse_time(reader, fields[GF_SACCT_START], &job->start) ||
+        !parse_time(reader, fields[GF_SACCT_END], &job->end) ||
+        !parse_time(reader, fields[GF_SACCT_ELIGIBLE], &job->eligible))
+        return FALSE;
+    if (job->start == 0 || job->end >= job->start)
+        return TRUE;
+    if (!fields[GF_SACCT_ELAPSED])
+        return job->end == 0;
+    /* It is still running; or it ran while the clocks went back, which Elapsed does not follow. */
+    gint64 elapsed = parse_elapsed(fields[GF_SACCT_ELAPSED]);
+    if (elapsed == GF_UNKNOWN || elapsed > G_MAXUINT32 - job->start ||
+        (job->end > 0 && job->start - job->end > GF_HOUR))
+        return FALSE;
+    job->end = job->start + (guint32)elapsed;
+    return TRUE;
+}
+
+static gboolean is_host_list(const char *list)
+{
+    GfHostlistSize size;
+    if (strpbrk(list, " ="))
+        return FALSE;
+    return strpbrk(list, "[],") ? gf_hostlist_measure(list, &size, NULL) : *list != '\0';
+}
+
+static gboolean is_step(const GfSacctRecord *record)
+{
+    return strchr(record->fields[GF_SACCT_ID], '.') != NULL;
+}
+
+static GfFlaw parse_record(GfSacctReader *reader, const GfSacctRecord *record, GfPastJob *job)
+{
+    const char *const *fields = record->fields;
+    if (!parse_id(fields[GF_SACCT_ID], job))
+        return GF_FLAW_ID;
+    if (is_step(record))
+        return GF_FLAW_NONE;
+    if (!parse_times(reader, fields, job))
+        return GF_FLAW_TIME;
+    Amounts requested = find_amounts(reader, fields[GF_SACCT_REQUESTED]), held = requested;
+    if (g_str_equal(fields[GF_SACCT_NODES], "None assigned")) {
+        job->start = 0; /* Slurm gives a job that is cancelled in the queue a start. */
+    } else if (job->start > 0) {
+        held = find_amounts(reader, fields[GF_SACCT_ALLOCATED]);
+        if (held.cpus == 0)
+            return GF_FLAW_TRES;
+        if (!is_host_list(fields[GF_SACCT_NODES]))
+            return GF_FLAW_NODES;
+    }
+    job->gpus = held.gpus;
+    job->parts = held.parts;
+    job->cpus = held.cpus;
+    job->memory = held.memory;
+    job->asked = requested.gpus ? (requested.gpus - 1) / MAX(requested.nodes, 1) + 1 : 0;
+    return GF_FLAW_NONE;
+}
+
+gboolean gf_sacct_is_sound(GfSacctReader *reader, const GfSacctRecord *record)
+{
+    return parse_record(reader, record, &(GfPastJob){0}) == GF_FLAW_NONE;
+}
+
+/* Returns whether the node is known. */
+static gboolean place_on(GfPast *history, GfPastJob *job, const char *name)
+{
+    guint32 position = gf_names_find(&history->node_names, name);
+    gboolean has_gpus = g_array_index(history->nodes, GfPastNode, position).gpus > 0;
+    job->nodes++;
+    job->gpu_nodes += has_gpus || position == 0;
+    job->places += has_gpus != FALSE;
+    if (has_gpus)
+        g_array_append_val(history->places, position);
+    else if (position == 0 && job->gpus > 0 && history->unknown_nodes.names->len < MAX_NAMES)
+        gf_names_add(&history->unknown_nodes, name);
+    return position > 0;
+}
+
+static void place(GfPast *history, GfPastJob *job, const char *list)
+{
+    gboolean are_known = TRUE;
+    job->first_place = history->places->len;
+    if (strpbrk(list, "[,")) {
+        g_autoptr(GPtrArray) names = gf_hostlist_names(list);
+        GF_FOREACH (const char, name, names)
+            are_known &= place_on(history, job, name);
+    } else {
+        are_known = place_on(history, job, list);
+    }
+    history->count.on_unknown_nodes += !are_known && job->gpus > 0;
+}
+
+static guint32 name_position(GfNames *names, const char *name)
+{
+    return name ? gf_names_add(names, name) : 0;
+}
+
+static void keep(GfSacctReader *reader, const GfSacctRecord *record, GfPastJob *job)
+{
+    GfPast *history = reader->history;
+    gboolean wants_gpus = job->gpus > 0 || job->parts > 0;
+    history->count.jobs++;
+    history->count.has_gpus |= wants_gpus;
+    /* --begin puts Eligible in the future, so that one tells nothing of when the output ends. */
+    reader->latest = MAX(reader->latest, MAX(job->start, job->end));
+    if (job->start > 0) {
+        history->first = MIN(history->first, job->start);
+        place(history, job, record->fields[GF_SACCT_NODES]);
+    }
+    if (job->places == 0 && !(wants_gpus && job->eligible > 0))
+        return;
+    job->user = name_position(&history->users, record->fields[GF_SACCT_USER]);
+    job->partition = name_position(&history->partitions, record->fields[GF_SACCT_PARTITION]);
+    g_array_append_vals(history->jobs, job, 1);
+}
+
+gboolean gf_sacct_add(GfSacctReader *reader, const GfSacctRecord *record, gint64 line, gint64 lines,
+                      GError **error)
+{
+    GfPast *history = reader->history;
+    GfPastJob job = {0};
+    GfFlaw flaw = parse_record(reader, record, &job);
+    if (flaw != GF_FLAW_NONE)
+        gf_sacct_leave_out(reader, flaw, line, lines);
+    else if (is_step(record))
+        history->count.steps++;
+    else if (job.eligible == 0 || job.eligible >= reader->known_before)
+        keep(reader, record, &job);
+
+    if (history->jobs->len > MAX_JOBS || history->places->len > MAX_PLACES ||
+        history->users.names->len + history->partitions.names->len > MAX_NAMES)
+        return gf_fail(error,
+                       "the history is past gpufence's limits of %d jobs, %d nodes of all jobs "
+                       "together, and %d users and partitions; take a shorter time",
+                       MAX_JOBS, MAX_PLACES, MAX_NAMES);
+    return TRUE;
+}
+
+void gf_sacct_leave_out(GfSacctReader *reader, GfFlaw flaw, gint64 line, gint64 lines)
+{
+    GfReadCount *count = &reader->history->count;
+    if (count->left_out[flaw] == 0)
+        count->first_left_out[flaw] = line;
+    count->left_out[flaw] += lines;
+}
+
+void gf_sacct_note_lacks(GfSacctReader *reader, const GfSacctRecord *sample)
+{
+    static const char *const losses[GF_SACCT_FIELD_COUNT] = {
+        [GF_SACCT_ELIGIBLE] = "there is no column Eligible or Submit, so no job is seen to wait",
+        [GF_SACCT_REQUESTED] = ("there is no column ReqTRES, so whole-node requests go unseen, and "
+                                "so does the wait of jobs that never started"),
+        [GF_SACCT_USER] = "there is no column User",
+        [GF_SACCT_PARTITION] = "there is no column Partition, so a job waits for any node",
+    };
+    for (GfSacctField field = 0; field < GF_SACCT_FIELD_COUNT; field++)
+        if (losses[field] && !sample->fields[field])
+            gf_strings_add_once(reader->history->caveats, losses[field]);
+}
