@@ -115,7 +115,7 @@ struct gf_tally {
 };
 
 /* What the scan writes for each open descriptor that the fence would record. */
-struct gf_holding {
+struct gf_held_resources {
     struct gf_sighting sighting;
     __u32 pid;
 };

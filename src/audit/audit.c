@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
-#include "model/node/close-up.h"
+#include "model/node/node-snapshot.h"
 
 static void tally(GfAudit *totals, gint64 nodes, gint64 gpus_each)
 {
@@ -39,7 +39,7 @@ typedef struct {
     GfCheck common;       /* what every check starts from */
     GHashTable *silences; /* from a host list to the set of its names */
     GHashTable *judged;   /* the nodes that have a snapshot, or that an earlier one spoke for */
-    GfPanorama panorama;
+    GfWholeCluster whole;
 } Auditor;
 
 static GHashTable *strings_new(GDestroyNotify free_value)
@@ -106,13 +106,13 @@ static void run_rules(const Auditor *auditor, GfCheck check, guint scopes)
 
 static void audit_machine(const Auditor *auditor, const GfSnapshot *snapshot)
 {
-    g_autoptr(GfCloseUp) close_up = gf_close_up_new(&auditor->panorama, snapshot);
+    g_autoptr(GfNodeSnapshot) node_snapshot = gf_node_snapshot_new(&auditor->whole, snapshot);
     g_autoptr(GPtrArray) origin = gf_one_node(snapshot->machine->node);
     GfCheck check = auditor->common;
-    check.snapshot = &close_up->snapshot;
+    check.snapshot = &node_snapshot->snapshot;
     check.only = snapshot->machine->node;
     check.origin = origin;
-    run_rules(auditor, check, SCOPE(NODE) | (auditor->panorama.backdrop ? 0 : SCOPE(RECORDS)));
+    run_rules(auditor, check, SCOPE(NODE) | (auditor->whole.cluster_snapshot ? 0 : SCOPE(RECORDS)));
 }
 
 /* Judges by this snapshot the nodes that have none of their own, unless another has. */
@@ -135,9 +135,9 @@ static void audit_family(Auditor *auditor, const GPtrArray *family, gboolean is_
 {
     const GfSnapshot *first = family->pdata[0];
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autoptr(GHashTable) hosts = gf_close_up_index_hosts(first->config);
-    auditor->panorama.config = first->config;
-    auditor->panorama.hosts = hosts;
+    g_autoptr(GHashTable) hosts = gf_node_snapshot_index_hosts(first->config);
+    auditor->whole.config = first->config;
+    auditor->whole.hosts = hosts;
     GF_FOREACH (const GfSnapshot, member, family) {
         g_ptr_array_add(names, member->machine->node);
         audit_machine(auditor, member);
@@ -148,7 +148,7 @@ static void audit_family(Auditor *auditor, const GPtrArray *family, gboolean is_
     check.origin = is_usual ? NULL : names;
     check.only = auditor->plan.only_machines && names->len == 1 ? names->pdata[0] : NULL;
     run_rules(auditor, check, SCOPE(FILES));
-    if (!auditor->plan.only_machines && !auditor->panorama.backdrop && !first->config->whole)
+    if (!auditor->plan.only_machines && !auditor->whole.cluster_snapshot && !first->config->whole)
         audit_rest(auditor, first);
 }
 
@@ -220,12 +220,12 @@ static GPtrArray *group_families(const GPtrArray *families, gboolean all_whole)
     return groups;
 }
 
-/* Nodes send no records, so the dynamic ones among them come from the backdrop's. */
+/* Nodes send no records, so the dynamic ones among them come from the cluster snapshot's. */
 static void parse_whole(const Auditor *auditor, GfSnapshot *snapshot)
 {
     GfSnapshot with_records = *snapshot;
-    if (auditor->panorama.backdrop)
-        with_records.cluster = auditor->panorama.backdrop->cluster;
+    if (auditor->whole.cluster_snapshot)
+        with_records.cluster = auditor->whole.cluster_snapshot->cluster;
     gf_conf_parse(&with_records, NULL);
     snapshot->config = with_records.config;
 }
@@ -255,8 +255,8 @@ static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
 {
     GfCheck check = auditor->common;
     gboolean all_whole =
-        auditor->plan.for_patch ||
-        (check.machines->len < 2 && !auditor->panorama.backdrop && !auditor->plan.only_machines);
+        auditor->plan.for_patch || (check.machines->len < 2 && !auditor->whole.cluster_snapshot &&
+                                    !auditor->plan.only_machines);
     g_autoptr(GPtrArray) families = list_families(snapshots, all_whole);
     g_autoptr(GPtrArray) groups = group_families(families, all_whole);
     gboolean is_usual = TRUE;
@@ -277,7 +277,7 @@ static void audit_snapshots(Auditor *auditor, const GPtrArray *snapshots)
         if (group_index == 0)
             run_rules(auditor, check, SCOPE(PEERS));
         g_autoptr(GHashTable) hosts =
-            group->len > 1 ? gf_close_up_index_hosts(first->config) : NULL;
+            group->len > 1 ? gf_node_snapshot_index_hosts(first->config) : NULL;
         for (guint i = 1; i < group->len; i++)
             audit_part(auditor, group->pdata[i], first->config, hosts);
         /* Findings point into the files alone. */
@@ -302,10 +302,10 @@ GfAudit *gf_audit_run(const GPtrArray *snapshots, GfAuditPlan plan)
     g_autoptr(GHashTable) fenced = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) examined = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) machines = g_ptr_array_new();
-    const GfSnapshot *backdrop = NULL;
+    const GfSnapshot *cluster_snapshot = NULL;
     GF_FOREACH (GfSnapshot, snapshot, snapshots) {
         if (snapshot->absences)
-            backdrop = snapshot;
+            cluster_snapshot = snapshot;
         if (snapshot->machine && g_hash_table_add(examined, snapshot->machine->node)) {
             g_hash_table_add(judged, g_strdup(snapshot->machine->node));
             g_ptr_array_add(machines, snapshot);
@@ -313,16 +313,18 @@ GfAudit *gf_audit_run(const GPtrArray *snapshots, GfAuditPlan plan)
         if (snapshot->machine && gf_fence_covers_jobs(snapshot->machine->fence))
             g_hash_table_add(fenced, snapshot->machine->node);
     }
-    audit->absences = backdrop ? backdrop->absences : NULL;
+    audit->absences = cluster_snapshot ? cluster_snapshot->absences : NULL;
     audit->answered = machines->len;
 
-    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(backdrop ? backdrop->cluster : NULL);
+    g_autoptr(GfClusterIndex) index =
+        gf_cluster_index_new(cluster_snapshot ? cluster_snapshot->cluster : NULL);
     GfCheck common = {.examined = examined,
                       .fenced = fenced,
                       .machines = machines,
                       .audit = audit,
                       .folded = folded};
-    Auditor auditor = {plan, common, silences, judged, {.backdrop = backdrop, .index = index}};
+    Auditor auditor = {
+        plan, common, silences, judged, {.cluster_snapshot = cluster_snapshot, .index = index}};
     audit_snapshots(&auditor, snapshots);
 
     g_ptr_array_sort(audit->findings, compare_findings);

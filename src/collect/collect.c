@@ -32,7 +32,7 @@ static const char *find_release(const GfCluster *cluster)
 }
 
 /* Which file an Include means depends on the release, so included files are found anew. */
-static void parse_config(GfSnapshot *snapshot, const GfRequest *request, const char *root)
+static void parse_config(GfSnapshot *snapshot, const GfCollectOptions *request, const char *root)
 {
     g_clear_pointer(&snapshot->config, gf_config_free);
     for (guint i = snapshot->sources->len; i-- > 0;)
@@ -44,7 +44,7 @@ static void parse_config(GfSnapshot *snapshot, const GfRequest *request, const c
     gf_conf_parse(snapshot, &(GfConfFolder){snapshot, root, 0});
 }
 
-static void find_holders(GfSnapshot *snapshot, const GfRequest *request,
+static void find_holders(GfSnapshot *snapshot, const GfCollectOptions *request,
                          const GfProcessReader *reader)
 {
     GfMachine *machine = snapshot->machine;
@@ -57,7 +57,7 @@ static void find_holders(GfSnapshot *snapshot, const GfRequest *request,
         gf_snapshot_add_doubt(snapshot, "%s", error->message);
 }
 
-void gf_collect_records(GfSnapshot *snapshot, const GfRequest *request)
+void gf_collect_records(GfSnapshot *snapshot, const GfCollectOptions *request)
 {
     g_autofree char *conf = NULL;
     g_autoptr(GError) error = NULL;
@@ -96,7 +96,7 @@ static void ask_about_own_jobs(GfSnapshot *snapshot)
  * Comes after the scan, so the controller knows every job that the scan saw. A holder that is still
  * alive afterwards was there when the controller answered, so no job's start or end can race us.
  */
-static void ask_controller(GfSnapshot *snapshot, const GfRequest *request)
+static void ask_controller(GfSnapshot *snapshot, const GfCollectOptions *request)
 {
     /* Only the controller knows a dynamic node's GPUs. */
     if (request->asking == GF_ASK_OWN_JOBS &&
@@ -145,8 +145,8 @@ static void add_conf(GfSnapshot *snapshot, const char *root, const char *conf)
     gf_conf_folder_complete(&folder);
 }
 
-static gboolean collect_conf(GfSnapshot *snapshot, const GfRequest *request, const char *root,
-                             GError **error)
+static gboolean collect_conf(GfSnapshot *snapshot, const GfCollectOptions *request,
+                             const char *root, GError **error)
 {
     g_autofree char *conf = NULL;
     if (snapshot->sources->len == 0 && !gf_conf_locate(root, &conf, error))
@@ -157,7 +157,7 @@ static gboolean collect_conf(GfSnapshot *snapshot, const GfRequest *request, con
     return TRUE;
 }
 
-GfSnapshot *gf_collect_cluster(const GfRequest *request, GError **error)
+GfSnapshot *gf_collect_cluster(const GfCollectOptions *request, GError **error)
 {
     g_autoptr(GfSnapshot) snapshot = gf_snapshot_new();
     if (!collect_conf(snapshot, request, "", error))
@@ -166,7 +166,8 @@ GfSnapshot *gf_collect_cluster(const GfRequest *request, GError **error)
     return g_steal_pointer(&snapshot);
 }
 
-static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, GError **error)
+static gboolean collect_machine(GfSnapshot *snapshot, const GfCollectOptions *request,
+                                GError **error)
 {
     const char *root = request->root ? request->root : "";
     if (!collect_conf(snapshot, request, root, error))
@@ -187,7 +188,7 @@ static gboolean collect_machine(GfSnapshot *snapshot, const GfRequest *request, 
     return TRUE;
 }
 
-GPtrArray *gf_collect(const GfRequest *request, GError **error)
+GPtrArray *gf_collect(const GfCollectOptions *request, GError **error)
 {
     if (request->root && !g_file_test(request->root, G_FILE_TEST_IS_DIR)) {
         gf_fail(error, "--sysroot %s: not a folder", request->root);

@@ -21,22 +21,22 @@ typedef struct {
     gboolean unparsed;     /* saved snapshots share their files, and wait for gf_conf_parse() */
     GfAsking asking;
     GPtrArray *passed_over; /* gets a sentence for each path that goes unread; may be NULL */
-} GfRequest;
+} GfCollectOptions;
 
 /*
  * One parsed snapshot for the cluster, and one for each saved snapshot among the paths. Only saved
  * ones have `settings`. The controller is contacted only if there are neither paths nor a root.
  */
-GPtrArray *gf_collect(const GfRequest *request, GError **error);
+GPtrArray *gf_collect(const GfCollectOptions *request, GError **error);
 
 /* This machine's Slurm files, parsed, and the controller's records; but not the machine. */
-GfSnapshot *gf_collect_cluster(const GfRequest *request, GError **error);
+GfSnapshot *gf_collect_cluster(const GfCollectOptions *request, GError **error);
 /* Sets `cluster`, or else `controller_failure`, in a snapshot of this machine's files. */
-void gf_collect_records(GfSnapshot *snapshot, const GfRequest *request);
+void gf_collect_records(GfSnapshot *snapshot, const GfCollectOptions *request);
 
 /*
  * The part of gf_collect() which reads paths: into `cluster`, or into further snapshots in
  * `others`.
  */
-gboolean gf_collect_paths(const GfRequest *request, GfSnapshot *cluster, GPtrArray *others,
+gboolean gf_collect_paths(const GfCollectOptions *request, GfSnapshot *cluster, GPtrArray *others,
                           GError **error);

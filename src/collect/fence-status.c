@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "conf/plugins.h"
-#include "conf/wiring.h"
+#include "conf/readiness.h"
 #include "host/cgroup-tree.h"
 #include "host/process.h"
 #include "host/steps.h"
@@ -61,8 +61,8 @@ static void find_unknown_jobs(GPtrArray *jobs, const GfLedger *ledger)
             continue;
         /* It may have been bound since the ledger was read. Its tasks run only after that. */
         gboolean is_bound = FALSE;
-        GF_FOREACH (const GfRoster, roster, ledger->rosters) {
-            g_autoptr(GfEntry) entry = gf_entry_read(roster->node, job);
+        GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists) {
+            g_autoptr(GfEntry) entry = gf_entry_read(gpu_list->node, job);
             is_bound |= entry && g_strcmp0(entry->cgroup, cgroup) == 0;
         }
         if (!is_bound && find_job_with_task(cgroup) == job)
@@ -121,7 +121,7 @@ static void add_jobs(GfFenceStatus *status, const GfSnapshot *snapshot, const Gf
             "not fenced, as the fence came after the start and would change the GPUs' numbers");
 }
 
-static void add_node_gaps(GfFenceStatus *status, const GfLedger *ledger, const GError *unwired)
+static void add_node_gaps(GfFenceStatus *status, const GfLedger *ledger, const GError *not_ready)
 {
     const GfState *state = ledger->state;
     if (status->mode != status->wanted)
@@ -131,13 +131,13 @@ static void add_node_gaps(GfFenceStatus *status, const GfLedger *ledger, const G
                                         state->hindrance
                                             ? state->hindrance
                                             : "the fence was removed from the kernel"));
-    else if (unwired)
-        g_ptr_array_add(status->gaps, g_strdup(unwired->message));
-    GF_FOREACH (const GfRoster, roster, ledger->rosters) {
-        status->wired &= !roster->doubt;
-        if (roster->doubt)
+    else if (not_ready)
+        g_ptr_array_add(status->gaps, g_strdup(not_ready->message));
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists) {
+        status->wired &= !gpu_list->doubt;
+        if (gpu_list->doubt)
             g_ptr_array_add(status->gaps, g_strdup_printf("jobs on %s are not fenced: %s",
-                                                          roster->node, roster->doubt));
+                                                          gpu_list->node, gpu_list->doubt));
     }
 }
 
@@ -157,10 +157,10 @@ GfFenceStatus *gf_fence_status_read(const GfSnapshot *snapshot)
     status->mode = is_down ? GF_MODE_OFF : state->mode;
     status->wanted = state->wanted;
     status->own_gpus = state->settings && state->settings->own_gpus;
-    g_autoptr(GError) unwired = NULL;
-    status->wired = gf_wiring_check(snapshot, &unwired);
+    g_autoptr(GError) not_ready = NULL;
+    status->wired = gf_readiness_check(snapshot, &not_ready);
     if (status->wanted != GF_MODE_OFF)
-        add_node_gaps(status, ledger, unwired);
+        add_node_gaps(status, ledger, not_ready);
     add_jobs(status, snapshot, ledger);
     return status;
 }

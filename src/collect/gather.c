@@ -82,7 +82,8 @@ static void hear(const char *name, GfClushNews news, const char *text, gpointer 
 }
 
 /* ssh's PATH is short, and nodes most often have gpufence where this machine has it. */
-static char *write_script(const GfSnapshot *backdrop, const GfRequest *request, guint timeout)
+static char *write_script(const GfSnapshot *cluster_snapshot, const GfCollectOptions *request,
+                          guint timeout)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : "/usr/bin/");
@@ -91,40 +92,41 @@ static char *write_script(const GfSnapshot *backdrop, const GfRequest *request, 
     g_string_printf(
         script, "PATH=$PATH:%s exec timeout -s KILL %u gpufence check --timeout=%u%s --answer=-",
         quoted, timeout + 1, request->timeout, request->allow_bpf ? "" : " --no-bpf");
-    for (guint i = 0; i < MIN(backdrop->sources->len, MAX_KNOWN_FILES); i++) {
-        g_autofree char *digest = gf_source_digest(backdrop->sources->pdata[i]);
+    for (guint i = 0; i < MIN(cluster_snapshot->sources->len, MAX_KNOWN_FILES); i++) {
+        g_autofree char *digest = gf_source_digest(cluster_snapshot->sources->pdata[i]);
         g_string_append_printf(script, ",%s", digest);
     }
-    g_autofree char *release = backdrop->release ? g_shell_quote(backdrop->release) : NULL;
-    if (gf_release_parse(backdrop->release) != GF_RELEASE_UNKNOWN)
+    g_autofree char *release =
+        cluster_snapshot->release ? g_shell_quote(cluster_snapshot->release) : NULL;
+    if (gf_release_parse(cluster_snapshot->release) != GF_RELEASE_UNKNOWN)
         g_string_append_printf(script, " --slurm-version=%s", release);
     return g_string_free(script, FALSE);
 }
 
 /* Before 23.02 the controller does not list a cloud node while it is powered down. */
-static gboolean has_no_machine(const GfSnapshot *backdrop, const GfClusterIndex *index,
+static gboolean has_no_machine(const GfSnapshot *cluster_snapshot, const GfClusterIndex *index,
                                const char *name)
 {
     const GfNodeState *state = gf_cluster_node(index, name);
     if (state)
         return gf_node_state_has(state, "POWERED_DOWN,FUTURE");
     const GfPair *declared =
-        gf_node_spec_find(gf_config_node(backdrop->config, name)->spec, "State");
-    return backdrop->cluster && backdrop->cluster->has_nodes &&
+        gf_node_spec_find(gf_config_node(cluster_snapshot->config, name)->spec, "State");
+    return cluster_snapshot->cluster && cluster_snapshot->cluster->has_nodes &&
            gf_text_list_has("CLOUD,FUTURE", declared ? declared->value : "");
 }
 
-static GPtrArray *list_gpu_nodes(const GfSnapshot *backdrop, GError **error)
+static GPtrArray *list_gpu_nodes(const GfSnapshot *cluster_snapshot, GError **error)
 {
-    g_autoptr(GPtrArray) borrowed = gf_snapshot_gpu_nodes(backdrop);
+    g_autoptr(GPtrArray) borrowed = gf_snapshot_gpu_nodes(cluster_snapshot);
     if (borrowed->len == 0) {
         gf_fail(error, "--nodes all: neither slurm.conf nor the controller has a node with GPUs");
         return NULL;
     }
-    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(backdrop->cluster);
+    g_autoptr(GfClusterIndex) index = gf_cluster_index_new(cluster_snapshot->cluster);
     g_autoptr(GPtrArray) names = gf_strings_new();
     GF_FOREACH (const char, name, borrowed)
-        if (!has_no_machine(backdrop, index, name))
+        if (!has_no_machine(cluster_snapshot, index, name))
             g_ptr_array_add(names, g_strdup(name));
     if (names->len > 0)
         return g_steal_pointer(&names);
@@ -133,10 +135,10 @@ static GPtrArray *list_gpu_nodes(const GfSnapshot *backdrop, GError **error)
 }
 
 /* Each once, in natural order. */
-static GPtrArray *list_nodes(const GfSnapshot *backdrop, const char *list, GError **error)
+static GPtrArray *list_nodes(const GfSnapshot *cluster_snapshot, const char *list, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ascii_strcasecmp(list, "all") == 0
-                                     ? list_gpu_nodes(backdrop, error)
+                                     ? list_gpu_nodes(cluster_snapshot, error)
                                      : gf_hostlist_expand(list, error);
     if (!names || (names->len == 0 && !gf_fail(error, "--nodes takes a host list, or all")))
         return NULL;
@@ -144,9 +146,9 @@ static GPtrArray *list_nodes(const GfSnapshot *backdrop, const char *list, GErro
     return gf_hostlist_expand(sorted, error);
 }
 
-static const char *host_of(const GfSnapshot *backdrop, const char *name)
+static const char *host_of(const GfSnapshot *cluster_snapshot, const char *name)
 {
-    const GfNode *node = gf_config_node(backdrop->config, name);
+    const GfNode *node = gf_config_node(cluster_snapshot->config, name);
     return node ? node->hostname : name;
 }
 
@@ -172,16 +174,16 @@ static gboolean ask(Sweep *sweep, const char *script, const char *route, GError 
     return names->len == 0 || gf_clush_run(&clush, error);
 }
 
-static gboolean visit(Sweep *sweep, const GfSnapshot *backdrop, const GfRequest *request,
-                      const GPtrArray *nodes, GError **error)
+static gboolean visit(Sweep *sweep, const GfSnapshot *cluster_snapshot,
+                      const GfCollectOptions *request, const GPtrArray *nodes, GError **error)
 {
     GF_FOREACH (const char, node, nodes) {
-        const char *name = host_of(backdrop, node);
+        const char *name = host_of(cluster_snapshot, node);
         if (!gf_clush_takes(name))
             return gf_fail(error, "--nodes: \"%s\" is no host name", name);
         g_hash_table_insert(sweep->hosts, g_strdup(name), g_new0(Host, 1));
     }
-    g_autofree char *script = write_script(backdrop, request, sweep->gathering->timeout);
+    g_autofree char *script = write_script(cluster_snapshot, request, sweep->gathering->timeout);
     sweep->gathering->progress(PROGRESS, 0, g_hash_table_size(sweep->hosts));
     g_autoptr(GError) failure = NULL;
     /* One gateway that is down makes clush give up on all nodes. With a worker it uses none. */
@@ -225,10 +227,10 @@ static void drop_ended_jobs(GfMachine *machine, const GfClusterIndex *before,
 
 static void take_answers(Sweep *sweep, const GPtrArray *nodes, GPtrArray *snapshots)
 {
-    GfSnapshot *backdrop = snapshots->pdata[0];
-    backdrop->absences = g_ptr_array_new_with_free_func(gf_absence_free);
+    GfSnapshot *cluster_snapshot = snapshots->pdata[0];
+    cluster_snapshot->absences = g_ptr_array_new_with_free_func(gf_absence_free);
     GF_FOREACH (const char, node, nodes) {
-        Host *host = g_hash_table_lookup(sweep->hosts, host_of(backdrop, node));
+        Host *host = g_hash_table_lookup(sweep->hosts, host_of(cluster_snapshot, node));
         const char *own_name = host->snapshot ? host->snapshot->machine->node : NULL;
         if (own_name) {
             host->cause = GF_ABSENT_OTHER;
@@ -238,7 +240,7 @@ static void take_answers(Sweep *sweep, const GPtrArray *nodes, GPtrArray *snapsh
             g_ptr_array_add(snapshots, g_steal_pointer(&host->snapshot));
             continue;
         }
-        GfAbsence *absence = gf_record_append(backdrop->absences, &gf_absence_type);
+        GfAbsence *absence = gf_record_append(cluster_snapshot->absences, &gf_absence_type);
         absence->node = g_strdup(node);
         absence->cause = host->cause;
         absence->detail = host->cause == GF_ABSENT_SLOW
@@ -247,7 +249,7 @@ static void take_answers(Sweep *sweep, const GPtrArray *nodes, GPtrArray *snapsh
     }
 }
 
-GPtrArray *gf_gather(const GfRequest *request, const GfGathering *gathering, GError **error)
+GPtrArray *gf_gather(const GfCollectOptions *request, const GfGathering *gathering, GError **error)
 {
     g_autoptr(GfSnapshot) before = gf_collect_cluster(request, error);
     g_autoptr(GPtrArray) nodes = before ? list_nodes(before, gathering->nodes, error) : NULL;
@@ -262,18 +264,18 @@ GPtrArray *gf_gather(const GfRequest *request, const GfGathering *gathering, GEr
     if (!visit(&sweep, before, request, nodes, error))
         return NULL;
 
-    GfSnapshot *backdrop = before;
-    g_autoptr(GfCluster) former = g_steal_pointer(&backdrop->cluster);
+    GfSnapshot *cluster_snapshot = before;
+    g_autoptr(GfCluster) former = g_steal_pointer(&cluster_snapshot->cluster);
     /* With one side missing, a job that has just ended could not be told from a leftover. */
     if (former)
-        gf_collect_records(backdrop, request);
+        gf_collect_records(cluster_snapshot, request);
     GPtrArray *snapshots = g_ptr_array_new_with_free_func(gf_snapshot_free);
     g_ptr_array_add(snapshots, g_steal_pointer(&before));
     take_answers(&sweep, nodes, snapshots);
 
     g_autoptr(GfClusterIndex) earlier = gf_cluster_index_new(former);
-    g_autoptr(GfClusterIndex) later = gf_cluster_index_new(backdrop->cluster);
-    for (guint i = 1; backdrop->cluster && i < snapshots->len; i++)
+    g_autoptr(GfClusterIndex) later = gf_cluster_index_new(cluster_snapshot->cluster);
+    for (guint i = 1; cluster_snapshot->cluster && i < snapshots->len; i++)
         drop_ended_jobs(((GfSnapshot *)snapshots->pdata[i])->machine, earlier, later);
     return snapshots;
 }

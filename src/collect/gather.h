@@ -11,7 +11,7 @@ typedef struct {
 } GfGathering;
 
 /*
- * First the backdrop: this machine's files and the controller's records, parsed, with `absences`.
- * Then an unparsed snapshot of each node that answered, in natural order.
+ * First the cluster snapshot: this machine's files and the controller's records, parsed, with
+ * `absences`. Then an unparsed snapshot of each node that answered, in natural order.
  */
-GPtrArray *gf_gather(const GfRequest *request, const GfGathering *gathering, GError **error);
+GPtrArray *gf_gather(const GfCollectOptions *request, const GfGathering *gathering, GError **error);

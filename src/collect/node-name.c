@@ -24,9 +24,9 @@ static char *ask_slurmd(const char *root)
 static char *ask_ledger(void)
 {
     g_autoptr(GfLedger) ledger = gf_ledger_read(NULL);
-    if (!ledger || ledger->rosters->len != 1)
+    if (!ledger || ledger->gpu_lists->len != 1)
         return NULL;
-    return g_strdup(((const GfRoster *)ledger->rosters->pdata[0])->node);
+    return g_strdup(((const GfGpuList *)ledger->gpu_lists->pdata[0])->node);
 }
 
 char *gf_node_name_find(const GfConfig *config, const char *root)

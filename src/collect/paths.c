@@ -245,7 +245,7 @@ static gboolean read_text_input(Input *input, GfSnapshot *cluster, GPtrArray *ot
 }
 
 /* One of several files of a kind. Nothing says which of the others belong with it. */
-static GfSnapshot *read_alone(const GfRequest *request, Input *input)
+static GfSnapshot *read_alone(const GfCollectOptions *request, Input *input)
 {
     GfSnapshot *snapshot = gf_snapshot_new();
     GfConfFolder folder = {snapshot, "", 0};
@@ -256,8 +256,8 @@ static GfSnapshot *read_alone(const GfRequest *request, Input *input)
     return snapshot;
 }
 
-static gboolean read_configs(const GfRequest *request, const GPtrArray *inputs, GfSnapshot *cluster,
-                             GPtrArray *others, GError **error)
+static gboolean read_configs(const GfCollectOptions *request, const GPtrArray *inputs,
+                             GfSnapshot *cluster, GPtrArray *others, GError **error)
 {
     GfConfFolder folder = {cluster, "", 0};
     for (GfRole role = 0; role < GF_ROLE_COUNT; role++) {
@@ -322,7 +322,7 @@ static gboolean has_subject(const Listing *listing, GError **error)
     return gf_fail(error, "%s: %s", first->path, cause);
 }
 
-gboolean gf_collect_paths(const GfRequest *request, GfSnapshot *cluster, GPtrArray *others,
+gboolean gf_collect_paths(const GfCollectOptions *request, GfSnapshot *cluster, GPtrArray *others,
                           GError **error)
 {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(input_free);

@@ -112,7 +112,7 @@ GPtrArray *gf_sacct_find_files(char **paths, GPtrArray *others)
     return files;
 }
 
-gboolean gf_sacct_read_file(GfPast *history, const GfSacctFile *saved, const char *columns,
+gboolean gf_sacct_read_file(GfHistory *history, const GfSacctFile *saved, const char *columns,
                             GfProgress *progress, GError **error)
 {
     struct stat status;

@@ -4,8 +4,8 @@ sources = files(
   'hardware.c',
   'plugins.c',
   'plugstack.c',
+  'readiness.c',
   'settings-file.c',
   'slurmd-line.c',
-  'wiring.c',
 )
 subdir('slurm')

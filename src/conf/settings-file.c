@@ -140,7 +140,7 @@ static gboolean read_boot_mode(const Entry *entry, GError **error)
 
 static gboolean read_answer(const Entry *entry, gboolean *setting, GError **error)
 {
-    GfAnswer answer = gf_config_parse_boolean(entry->value);
+    GfYesNo answer = gf_config_parse_boolean(entry->value);
     *setting = answer == GF_YES;
     return answer != GF_UNSURE || gf_fail(error, "expected yes or no");
 }

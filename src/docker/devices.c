@@ -19,8 +19,8 @@ GPtrArray *gf_devices_of_cards(const GPtrArray *cards)
 {
     GPtrArray *files = gf_strings_new();
     GF_FOREACH (const GfCard, card, cards) {
-        GF_FOREACH (const GfGate, gate, card->gates)
-            gf_strings_add_once(files, gate->path);
+        GF_FOREACH (const GfCardFile, card_file, card->gates)
+            gf_strings_add_once(files, card_file->path);
         for (size_t i = 0; i < G_N_ELEMENTS(control_files); i++)
             if (control_files[i].vendor == card->gpu->vendor)
                 gf_strings_add_once(files, control_files[i].path);

@@ -1,7 +1,7 @@
 /* The device files that a container needs to use some GPUs. */
 #pragma once
 
-#include "ledger/types/roster.h"
+#include "ledger/types/gpu-list.h"
 
 #define GF_INFINIBAND_FOLDER "/dev/infiniband"
 #define GF_IMEX_FOLDER "/dev/nvidia-caps-imex-channels"

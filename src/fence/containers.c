@@ -1,7 +1,7 @@
 #include "fence/containers.h"
 
 #include "base/path.h"
-#include "fence/occupants.h"
+#include "fence/job-processes.h"
 #include "host/cgroup-tree.h"
 #include "host/cgroup.h"
 #include "host/file.h"
@@ -98,7 +98,7 @@ int gf_container_open_process(const GfLease *lease, gint64 pid)
 static gboolean kill_container(const GfLease *lease)
 {
     g_autofree char *cgroup = gf_lease_cgroup(lease);
-    if (!gf_occupants_kill(cgroup))
+    if (!gf_job_processes_kill(cgroup))
         return FALSE;
     /* Under v1, a paused process must thaw to die. */
     g_autofree char *state =

@@ -3,7 +3,7 @@
 #include "base/base.h"
 #include "base/moment.h"
 #include "base/numbers.h"
-#include "fence/occupants.h"
+#include "fence/job-processes.h"
 #include "ledger/leases.h"
 #include "slurm/controller.h"
 
@@ -53,15 +53,15 @@ void gf_drift_free(GfDrift *drift)
     g_free(drift);
 }
 
-static void inspect(Watch *watch, GfKeeper *keeper, GfEntry *entry, gint64 now)
+static void inspect(Watch *watch, GfTransaction *transaction, GfEntry *entry, gint64 now)
 {
     if (now < watch->due && !watch->over)
         return;
-    if (watch->over && !gf_ledger_claim(keeper->ledger, entry))
+    if (watch->over && !gf_ledger_claim(transaction->ledger, entry))
         return;
     gboolean has_step = gf_entry_has_step(entry);
     if (watch->over && !has_step && !gf_entry_has_ended(entry)) {
-        gf_ledger_notice(keeper->ledger,
+        gf_ledger_notice(transaction->ledger,
                          "job %" PRId64 " ended with no epilog; it can open its GPUs no longer",
                          entry->job);
         g_ptr_array_unref(gf_leases_revoke(entry->node, entry->job));
@@ -76,12 +76,12 @@ static void inspect(Watch *watch, GfKeeper *keeper, GfEntry *entry, gint64 now)
     watch->due = now + watch->pause;
 }
 
-void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper)
+void gf_drift_inspect(GfDrift *drift, GfTransaction *transaction)
 {
     gint64 now = g_get_monotonic_time() / G_USEC_PER_SEC;
     g_autoptr(GHashTable) former = drift->watches;
     drift->watches = watches_new();
-    GF_FOREACH (GfEntry, entry, keeper->ledger->entries) {
+    GF_FOREACH (GfEntry, entry, transaction->ledger->entries) {
         if (gf_entry_has_ended(entry))
             continue;
         char *run = g_strdup_printf("%s %" PRId64 " %" PRId64, entry->node, entry->job,
@@ -94,15 +94,15 @@ void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper)
         watch->job = entry->job;
         watch->node = g_strdup(entry->node);
         g_hash_table_insert(drift->watches, run, watch);
-        inspect(watch, keeper, entry, now);
+        inspect(watch, transaction, entry, now);
     }
 }
 
 static gboolean is_over(const GfClusterIndex *index, const Watch *watch)
 {
     const GfJob *job = gf_cluster_job(index, watch->job);
-    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(index, watch->node))
-        if (tenant->job == job)
+    GF_FOREACH (const GfJobOnNode, job_on_node, gf_cluster_jobs_on_node(index, watch->node))
+        if (job_on_node->job == job)
             return FALSE;
     return !job || job->state != GF_JOB_COMPLETING;
 }
@@ -129,12 +129,12 @@ void gf_drift_ask(GfDrift *drift)
 
 static void take_turn(GfDrift *drift)
 {
-    g_autoptr(GfKeeper) keeper = gf_keeper_open(NULL);
-    if (!keeper)
+    g_autoptr(GfTransaction) transaction = gf_transaction_open(NULL);
+    if (!transaction)
         return;
-    gf_ledger_export_slurm_conf(keeper->ledger);
-    gf_drift_inspect(drift, keeper);
-    gf_keeper_commit(keeper, NULL);
+    gf_ledger_export_slurm_conf(transaction->ledger);
+    gf_drift_inspect(drift, transaction);
+    gf_transaction_commit(transaction, NULL);
 }
 
 void gf_drift_repair(void)

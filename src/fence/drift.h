@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "fence/keeper.h"
+#include "fence/transaction.h"
 
 typedef struct GfDrift GfDrift;
 
@@ -13,8 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfDrift, gf_drift_free)
 /*
  * Ends the jobs that were found to be over, and notes those with no step that are due a question.
  */
-void gf_drift_inspect(GfDrift *drift, GfKeeper *keeper);
-/* Asks the controller about those. As that may take seconds, no keeper may be open. */
+void gf_drift_inspect(GfDrift *drift, GfTransaction *transaction);
+/* Asks the controller about those. As that may take seconds, no transaction may be open. */
 void gf_drift_ask(GfDrift *drift);
 
 /* All of that at once, for a command. */

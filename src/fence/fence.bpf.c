@@ -19,7 +19,7 @@ struct question {
     const struct gf_config *settings;
     __u32 kind; /* of the device */
     struct gf_sighting sighting;
-    __u32 pid; /* the scan writes it with the sighting, as a struct gf_holding */
+    __u32 pid; /* the scan writes it with the sighting, as a struct gf_held_resources */
     struct gf_place place;
 };
 
@@ -266,7 +266,7 @@ int gf_scan(struct bpf_iter__task_file *context)
     if (verdict == GRANTED || verdict == IGNORED)
         return 0;
     question.pid = pid_on_node(task, settings->pid_namespace);
-    bpf_seq_write(context->meta->seq, &question.sighting, sizeof(struct gf_holding));
+    bpf_seq_write(context->meta->seq, &question.sighting, sizeof(struct gf_held_resources));
     return 0;
 }
 

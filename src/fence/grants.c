@@ -27,10 +27,10 @@ static gboolean fill(struct gf_grant *grant, const GfEntry *entry, const GfSetti
     grant->flags |= standings[entry->standing] | (entry->confined ? GF_GRANT_CONFINED : 0) |
                     (settings && settings->tell_jobs == GF_TELL_ALL ? GF_GRANT_TELL_ALL : 0);
     GF_FOREACH (const GfCard, card, entry->cards) {
-        GF_FOREACH (const GfGate, gate, card->gates) {
+        GF_FOREACH (const GfCardFile, card_file, card->gates) {
             if (grant->count == GF_MAX_GRANT_DEVICES)
                 return FALSE;
-            grant->devices[grant->count++] = gf_gate_number(gate);
+            grant->devices[grant->count++] = gf_card_file_number(card_file);
         }
     }
     return TRUE;
@@ -91,11 +91,11 @@ void gf_grant_delete(const GfKernel *kernel, const GfEntry *entry)
 }
 
 GfEntry *gf_grant_to_entry(const struct gf_place *place, const struct gf_grant *grant,
-                           const GfRoster *roster)
+                           const GfGpuList *gpu_list)
 {
     GfEntry *entry = gf_record_new(&gf_entry_type);
     entry->changed = TRUE;
-    entry->node = g_strdup(roster->node);
+    entry->node = g_strdup(gpu_list->node);
     entry->job = grant->job;
     entry->uid = grant->uid;
     gf_entry_begin(entry);
@@ -106,11 +106,11 @@ GfEntry *gf_grant_to_entry(const struct gf_place *place, const struct gf_grant *
     if (grant->flags & (GF_GRANT_FENCED | GF_GRANT_UNFENCED))
         entry->standing =
             grant->flags & GF_GRANT_FENCED ? GF_STANDING_FENCED : GF_STANDING_UNFENCED;
-    GF_FOREACH (const GfCard, card, roster->cards) {
+    GF_FOREACH (const GfCard, card, gpu_list->cards) {
         /* A MIG instance's grant has its whole GPU's file too. */
         gboolean is_split = card->managed && card->idx == GF_UNKNOWN;
         if (card->gates->len > 0 && !is_split &&
-            has_device(grant, gf_gate_number(card->gates->pdata[0])))
+            has_device(grant, gf_card_file_number(card->gates->pdata[0])))
             g_ptr_array_add(entry->cards, gf_record_copy(&gf_card_type, card));
     }
     return entry;
@@ -140,7 +140,7 @@ void gf_owners_put(const GfKernel *kernel, const GfEntry *entry)
 void gf_owners_delete(const GfKernel *kernel, const GfEntry *entry)
 {
     GF_FOREACH (const GfCard, card, entry->cards) {
-        __u32 device = card->gates->len > 0 ? gf_gate_number(card->gates->pdata[0]) : 0;
+        __u32 device = card->gates->len > 0 ? gf_card_file_number(card->gates->pdata[0]) : 0;
         if (device)
             gf_kernel_delete(kernel, GF_MAP_OWNERS, &(struct gf_owner){(__u32)entry->uid, device});
     }

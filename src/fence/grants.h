@@ -20,7 +20,7 @@ void gf_grant_delete(const GfKernel *kernel, const GfEntry *entry);
 
 /* The entry that a grant was made from, as far as it tells. */
 GfEntry *gf_grant_to_entry(const struct gf_place *place, const struct gf_grant *grant,
-                           const GfRoster *roster);
+                           const GfGpuList *gpu_list);
 
 /* The keys of the map of owners that a job needs, as an array of struct gf_owner. */
 GArray *gf_owners_of(const GfEntry *entry);

@@ -3,7 +3,7 @@
 #include "base/base.h"
 #include "base/moment.h"
 #include "fence/grants.h"
-#include "fence/occupants.h"
+#include "fence/job-processes.h"
 #include "host/cgroup-tree.h"
 #include "host/file.h"
 #include "host/steps.h"
@@ -29,7 +29,7 @@ GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid)
 
 void gf_local_job_read(GfLocalJob *job)
 {
-    job->roster = gf_roster_read(job->node);
+    job->gpu_list = gf_gpu_list_read(job->node);
     job->entry = gf_entry_read(job->node, job->id);
 }
 
@@ -39,7 +39,7 @@ void gf_local_job_free(GfLocalJob *job)
         return;
     gf_local_job_unlock(job);
     gf_state_free(job->state);
-    gf_roster_free(job->roster);
+    gf_gpu_list_free(job->gpu_list);
     gf_kernel_free(job->kernel);
     gf_entry_free(job->entry);
     g_ptr_array_unref(job->notices);
@@ -99,8 +99,8 @@ void gf_local_job_leave_to_slurm(GfLocalJob *job, const char *cause)
 }
 
 /*
- * The entry first: a keeper removes or repairs whatever it finds in the kernel without one. A job
- * that `was_fenced` needs its grant for its numbers, and so keeps it on a full disk.
+ * The entry first: a transaction removes or repairs whatever it finds in the kernel without one. A
+ * job that `was_fenced` needs its grant for its numbers, and so keeps it on a full disk.
  */
 static gboolean store_or_leave(GfLocalJob *job, gboolean was_fenced)
 {
@@ -148,7 +148,7 @@ void gf_local_job_recover(GfLocalJob *job, const char *cgroup)
     if (!job->kernel || !gf_local_job_lock(job) || job->entry ||
         !gf_kernel_get(job->kernel, GF_MAP_GRANTS, &place, &grant))
         return;
-    job->entry = gf_grant_to_entry(&place, &grant, job->roster);
+    job->entry = gf_grant_to_entry(&place, &grant, job->gpu_list);
     gf_entry_write(job->entry, NULL);
     gf_local_job_notice(job, GF_ENTRY_WAS_LOST, job->id);
 }
@@ -167,10 +167,10 @@ typedef struct {
     const GfCard *differing; /* a GPU on which it and the entry disagree */
 } Filter;
 
-static Filter probe_filter(const GfRoster *roster, const GfEntry *entry)
+static Filter probe_filter(const GfGpuList *gpu_list, const GfEntry *entry)
 {
     Filter filter = {0};
-    GF_FOREACH (const GfCard, card, roster->cards) {
+    GF_FOREACH (const GfCard, card, gpu_list->cards) {
         /* A GPU that is cut into MIG instances is open along with any of them. */
         if ((card->managed && card->idx == GF_UNKNOWN) || !gf_root_exists("", card->gpu->device))
             continue;
@@ -191,7 +191,7 @@ static GfStepFacts gather_facts(const GfLocalJob *job, const char *cgroup, gbool
         .mode = read_mode(job),
         .fence_is_up = job->kernel != NULL,
         .confined = confined,
-        .numbers_hold = gf_roster_numbers_hold(job->roster, job->entry->cards, confined),
+        .numbers_hold = gf_gpu_list_numbers_hold(job->gpu_list, job->entry->cards, confined),
     };
     facts.has_unfenced_task = facts.standing == GF_STANDING_FOLLOWS_MODE && !facts.numbers_hold &&
                               gf_steps_have_unmarked_task(cgroup);
@@ -239,7 +239,7 @@ GfStepTreatment gf_local_job_plan_step(GfLocalJob *job, const char *cgroup)
 {
     if (gf_cgroups_are_legacy())
         join_legacy_filter(cgroup);
-    Filter filter = probe_filter(job->roster, job->entry);
+    Filter filter = probe_filter(job->gpu_list, job->entry);
     job->step_is_filtered = filter.is_on;
     if (filter.differing) {
         g_autofree char *cause = g_strdup_printf("Slurm's own filter and gres.conf disagree on %s; "
@@ -276,6 +276,6 @@ void gf_local_job_end(GfLocalJob *job)
         gf_entry_remove(job->node, job->id);
     if (job->kernel && entry->cgroup && !gf_grant_put(job->kernel, entry, NULL))
         gf_grant_delete(job->kernel, entry);
-    if (job->kernel && gf_roster_gives_whole_gpus(job->node))
+    if (job->kernel && gf_gpu_list_gives_whole_gpus(job->node))
         gf_owners_delete(job->kernel, entry);
 }

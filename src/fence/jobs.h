@@ -11,8 +11,8 @@
 typedef struct {
     const char *node;
     gint64 id, uid;
-    GfState *state;   /* the mode and the settings; an empty one if none is stored */
-    GfRoster *roster; /* these three may be NULL */
+    GfState *state;      /* the mode and the settings; an empty one if none is stored */
+    GfGpuList *gpu_list; /* these three may be NULL */
     GfKernel *kernel;
     GfEntry *entry;
     gboolean is_locked_out; /* the ledger is a later release's, or the job's lock was not free */
@@ -25,7 +25,7 @@ typedef struct {
 
 /* Reads the node's mode and settings, which is all that gf_local_job_end() needs. */
 GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid);
-/* Reads the roster and the job's entry, without a lock. */
+/* Reads the GPU list and the job's entry, without a lock. */
 void gf_local_job_read(GfLocalJob *job);
 void gf_local_job_free(GfLocalJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLocalJob, gf_local_job_free)
@@ -48,5 +48,5 @@ void gf_local_job_recover(GfLocalJob *job, const char *cgroup);
  */
 GfStepTreatment gf_local_job_plan_step(GfLocalJob *job, const char *cgroup);
 
-/* Revokes its leases and its grant. The entry stays for a keeper to retire. */
+/* Revokes its leases and its grant. The entry stays for a transaction to retire. */
 void gf_local_job_end(GfLocalJob *job);

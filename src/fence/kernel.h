@@ -47,5 +47,5 @@ gboolean gf_kernel_take(const GfKernel *kernel, GfMap map, const void *key, void
 gboolean gf_kernel_put(const GfKernel *kernel, GfMap map, const void *key, const void *value);
 void gf_kernel_delete(const GfKernel *kernel, GfMap map, const void *key);
 
-/* Judges each open descriptor of a GPU. Returns a run of struct gf_holding, or NULL. */
+/* Judges each open descriptor of a GPU. Returns a run of struct gf_held_resources, or NULL. */
 GByteArray *gf_kernel_scan(const GfKernel *kernel);

@@ -2,12 +2,12 @@
 
 #include "base/base.h"
 #include "fence/grants.h"
-#include "fence/occupants.h"
+#include "fence/job-processes.h"
 #include "fence/trespassers.h"
 #include "host/accounts.h"
 #include "host/gpu/usage.h"
 #include "host/steps.h"
-#include "ledger/gpu-users.h"
+#include "ledger/seen-trespassers.h"
 #include "ledger/spool.h"
 
 #define EXIT_PATIENCE (5 * G_TIME_SPAN_SECOND)
@@ -47,7 +47,7 @@ gboolean gf_leftovers_are_a_new_run(const GfEntry *ended)
 
 static GPtrArray *list_leftovers(const GfEntry *ended)
 {
-    GPtrArray *processes = gf_occupants_read(ended->cgroup);
+    GPtrArray *processes = gf_job_processes_read(ended->cgroup);
     if (processes->len == 0 || !gf_entry_has_step(ended))
         return processes;
     if (gf_steps_have_unmarked_task(ended->cgroup))
@@ -90,7 +90,7 @@ void gf_leftovers_clear(const GfEntry *ended)
     GF_FOREACH (GfProcess, process, machine->holders) {
         const char *gpu = find_busy_gpu(process);
         if (gf_leftover_must_go(state, gpu ? GF_ACTIVITY_COMPUTES : GF_ACTIVITY_UNKNOWN) &&
-            gf_occupant_kill(process)) {
+            gf_job_process_kill(process)) {
             g_autoptr(GfEvent) event = gf_leftover_event(ended, process, gpu, TRUE);
             gf_spool_add(event);
             g_ptr_array_add(dying, process);
@@ -102,12 +102,12 @@ void gf_leftovers_clear(const GfEntry *ended)
             g_autoptr(GfEvent) user = event_of(GF_OUTCOME_HELD, ended->job, process, hold->device);
             user->text = gf_trespass_describe(GF_WHY_JOB_ENDED, hold->activity);
             user->user = g_strdup(gf_accounts_user(accounts, user->uid));
-            gf_gpu_users_add(user);
+            gf_seen_trespassers_add(user);
         }
     }
     gint64 deadline = g_get_monotonic_time() + EXIT_PATIENCE;
     GF_FOREACH (const GfProcess, process, dying)
-        gf_occupant_await(process, deadline);
+        gf_job_process_await(process, deadline);
 }
 
 /* Returns whether there are any. */
@@ -116,7 +116,7 @@ static gboolean report(GfLedger *ledger, GfEntry *ended)
     g_autoptr(GPtrArray) leftovers = list_leftovers(ended);
     GF_FOREACH (const GfProcess, process, leftovers) {
         gboolean killed =
-            gf_leftover_must_go(ledger->state, GF_ACTIVITY_UNKNOWN) && gf_occupant_kill(process);
+            gf_leftover_must_go(ledger->state, GF_ACTIVITY_UNKNOWN) && gf_job_process_kill(process);
         g_autoptr(GfEvent) event = gf_leftover_event(ended, process, NULL, killed);
         if (!ended->leftovers_reported)
             gf_ledger_log(ledger, event);

@@ -4,18 +4,18 @@ sources = files(
   'containers.c',
   'drift.c',
   'grants.c',
+  'job-processes.c',
   'jobs.c',
-  'keeper.c',
   'leftovers.c',
-  'occupants.c',
+  'other-holders.c',
   'scan.c',
   'sightings.c',
   'site-settings.c',
   'survey.c',
   'sync.c',
   'tables.c',
+  'transaction.c',
   'trespassers.c',
-  'visitors.c',
 )
 
 if have_bpf

@@ -1,11 +1,11 @@
 #include "fence/scan.h"
 
 #include "base/base.h"
-#include "fence/keeper.h"
+#include "fence/job-processes.h"
 #include "fence/leftovers.h"
-#include "fence/occupants.h"
+#include "fence/transaction.h"
 #include "fence/trespassers.h"
-#include "ledger/gpu-users.h"
+#include "ledger/seen-trespassers.h"
 #include "model/node/expected.h"
 
 #include <fcntl.h>
@@ -61,7 +61,7 @@ static gboolean end_leftover(GfLedger *ledger, const GfTrespasser *trespasser)
     GF_FOREACH (GfEntry, entry, ledger->entries) {
         if (entry->job != trespasser->event->job || !gf_entry_has_ended(entry) ||
             !gf_ledger_claim(ledger, entry) || gf_leftovers_are_a_new_run(entry) ||
-            !gf_occupant_kill(trespasser->process))
+            !gf_job_process_kill(trespasser->process))
             continue;
         g_autoptr(GfEvent) event =
             gf_leftover_event(entry, trespasser->process, trespasser->event->gpu, TRUE);
@@ -85,7 +85,7 @@ static gboolean deal_with_escaped(GfLedger *ledger, const GfTrespasser *trespass
         if (entry->uid != process->uid || !gf_entry_has_gpu(entry, hold.device))
             continue;
         gboolean killed = ledger->state->settings->kill_leftovers &&
-                          hold.activity == GF_ACTIVITY_COMPUTES && gf_occupant_kill(process);
+                          hold.activity == GF_ACTIVITY_COMPUTES && gf_job_process_kill(process);
         g_autoptr(GfEvent) event = gf_leftover_event(entry, process, hold.device, killed);
         gf_ledger_log(ledger, event);
         return killed;
@@ -95,7 +95,7 @@ static gboolean deal_with_escaped(GfLedger *ledger, const GfTrespasser *trespass
 
 static gboolean was_recorded(const GfEvent *holder)
 {
-    g_autoptr(GPtrArray) users = gf_gpu_users_read(holder->gpu);
+    g_autoptr(GPtrArray) users = gf_seen_trespassers_read(holder->gpu);
     GF_FOREACH (const GfEvent, user, users)
         if (user->pid == holder->pid && gf_event_is_like(user, holder))
             return TRUE;
@@ -120,7 +120,7 @@ static void record(GfLedger *ledger, const GfTrespasser *trespasser)
         return;
 
     gboolean is_first = !was_recorded(event);
-    gf_gpu_users_add(event);
+    gf_seen_trespassers_add(event);
     /* The kernel did not record this open, as a healthy job's would look the same. */
     if (trespasser->has_own_gpus)
         event->outcome = GF_OUTCOME_WOULD_DENY;
@@ -145,15 +145,15 @@ static gboolean act_on(const GPtrArray *trespassers, gint64 last_scan)
     gboolean matters = FALSE;
     GF_FOREACH (const GfTrespasser, trespasser, trespassers)
         matters |= !trespasser->has_own_gpus || is_user(trespasser);
-    g_autoptr(GfKeeper) keeper = matters ? gf_keeper_open(NULL) : NULL;
-    if (!keeper)
+    g_autoptr(GfTransaction) transaction = matters ? gf_transaction_open(NULL) : NULL;
+    if (!transaction)
         return !matters;
-    GfLedger *ledger = keeper->ledger;
+    GfLedger *ledger = transaction->ledger;
     g_autoptr(GPtrArray) ended = list_ended_since(ledger, last_scan);
     GF_FOREACH (const GfTrespasser, trespasser, trespassers)
         if (!end_leftover(ledger, trespasser) && !deal_with_escaped(ledger, trespasser, ended))
             record(ledger, trespasser);
-    gf_keeper_commit(keeper, NULL);
+    gf_transaction_commit(transaction, NULL);
     return TRUE;
 }
 
@@ -163,7 +163,7 @@ void gf_scan_run(GfCluster **jobs)
     g_autoptr(GfKernel) kernel = gf_kernel_open();
     g_autoptr(GfState) state = kernel ? gf_state_read(NULL) : NULL;
     if (!state || state->mode == GF_MODE_OFF) {
-        gf_gpu_users_expire(start);
+        gf_seen_trespassers_expire(start);
         return;
     }
 
@@ -176,7 +176,7 @@ void gf_scan_run(GfCluster **jobs)
     gint64 pause = MIN((g_get_real_time() - start) * PAUSE_PER_COST, LONGEST_PAUSE);
     gboolean is_done = trespassers && act_on(trespassers, microseconds(former.st_atim));
     if (is_done)
-        gf_gpu_users_expire(start);
+        gf_seen_trespassers_expire(start);
     (void)futimens(stamp, (struct timespec[]){is_done ? timespec_of(start) : former.st_atim,
                                               timespec_of(g_get_real_time() + pause)});
 }

@@ -8,6 +8,6 @@ gboolean gf_scan_is_due(void);
 
 /*
  * Logs those who compute, notes them for the jobs on their GPUs, and deals with those that have
- * outlived a job. No keeper may be open. `jobs` is for gf_trespassers_find().
+ * outlived a job. No transaction may be open. `jobs` is for gf_trespassers_find().
  */
 void gf_scan_run(GfCluster **jobs);

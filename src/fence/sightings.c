@@ -1,8 +1,8 @@
 #include "fence/sightings.h"
 
 #include "base/base.h"
+#include "fence/other-holders.h"
 #include "fence/survey.h"
-#include "fence/visitors.h"
 #include "model/hostlist.h"
 
 #include <inttypes.h>
@@ -33,8 +33,9 @@ const char *gf_sighting_reason(guint why)
 static void add_names(GHashTable *names, const GPtrArray *cards)
 {
     GF_FOREACH (const GfCard, card, cards)
-        GF_FOREACH (const GfGate, gate, card->gates)
-            g_hash_table_insert(names, GUINT_TO_POINTER(gf_gate_number(gate)), gate->path);
+        GF_FOREACH (const GfCardFile, card_file, card->gates)
+            g_hash_table_insert(names, GUINT_TO_POINTER(gf_card_file_number(card_file)),
+                                card_file->path);
 }
 
 GHashTable *gf_sightings_name_files(const GPtrArray *cards)
@@ -108,7 +109,8 @@ static void collect(const GfKernel *kernel, GfLedger *ledger, const struct gf_si
     gboolean is_visit =
         event->outcome != GF_OUTCOME_LEFT_TO_SLURM && !g_str_equal(event->command, PROVER);
     g_autoptr(GPtrArray) hosts =
-        is_visit ? gf_visitors_claim_hosts(ledger, event, time_of(tally.first), time_of(tally.last))
+        is_visit ? gf_other_holders_claim_owners(ledger, event, time_of(tally.first),
+                                                 time_of(tally.last))
                  : g_ptr_array_new();
     if (is_busy || !hosts || !gf_kernel_take(kernel, GF_MAP_SIGHTINGS, sighting, &tally))
         return;
@@ -153,8 +155,8 @@ void gf_sightings_collect(const GfKernel *kernel, GfLedger *ledger)
     if (g_hash_table_size(table) == 0)
         return;
     g_autoptr(GHashTable) names = gf_sightings_name_files(ledger->state->cards);
-    GF_FOREACH (const GfRoster, roster, ledger->rosters)
-        add_names(names, roster->cards);
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists)
+        add_names(names, gpu_list->cards);
     g_autoptr(GList) keys =
         g_list_sort_with_data(g_hash_table_get_keys(table), compare_tallies, table);
     for (const GList *key = keys; key; key = key->next) {
@@ -165,11 +167,11 @@ void gf_sightings_collect(const GfKernel *kernel, GfLedger *ledger)
     collect_missed(kernel, ledger);
 }
 
-/* They stay in the kernel for a keeper to log. */
-static void add_uncollected(const GfKernel *kernel, const GfRoster *roster, GfEntry *entry)
+/* They stay in the kernel for a transaction to log. */
+static void add_uncollected(const GfKernel *kernel, const GfGpuList *gpu_list, GfEntry *entry)
 {
     g_autoptr(GHashTable) table = gf_kernel_read(kernel, GF_MAP_SIGHTINGS);
-    g_autoptr(GHashTable) names = gf_sightings_name_files(roster->cards);
+    g_autoptr(GHashTable) names = gf_sightings_name_files(gpu_list->cards);
     GHashTableIter each;
     gpointer key, value;
     for (g_hash_table_iter_init(&each, table); g_hash_table_iter_next(&each, &key, &value);) {
@@ -191,11 +193,11 @@ static char *list_untold(const GfEntry *entry, gboolean unmanaged)
     return gpus->len > 0 ? gf_hostlist_fold_sorted(gpus) : NULL;
 }
 
-GPtrArray *gf_sightings_tell(const GfKernel *kernel, const GfRoster *roster, GfEntry *entry)
+GPtrArray *gf_sightings_tell(const GfKernel *kernel, const GfGpuList *gpu_list, GfEntry *entry)
 {
     GPtrArray *lines = gf_strings_new();
-    if (kernel && roster)
-        add_uncollected(kernel, roster, entry);
+    if (kernel && gpu_list)
+        add_uncollected(kernel, gpu_list, entry);
     if (entry->denials->len == 0)
         return lines;
     g_autofree char *others = list_untold(entry, FALSE), *unmanaged = list_untold(entry, TRUE);

@@ -18,6 +18,6 @@ void gf_sightings_collect(const GfKernel *kernel, GfLedger *ledger);
 
 /*
  * What to tell a job of the denials that it has not been told of, a line each. The caller holds the
- * job's lock. `kernel` and `roster` may be NULL.
+ * job's lock. `kernel` and `gpu_list` may be NULL.
  */
-GPtrArray *gf_sightings_tell(const GfKernel *kernel, const GfRoster *roster, GfEntry *entry);
+GPtrArray *gf_sightings_tell(const GfKernel *kernel, const GfGpuList *gpu_list, GfEntry *entry);

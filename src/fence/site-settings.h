@@ -4,7 +4,7 @@
 #include "ledger/ledger.h"
 
 typedef struct GfSiteSettings GfSiteSettings;
-/* As the name service may hang, no keeper may be open. */
+/* As the name service may hang, no transaction may be open. */
 GfSiteSettings *gf_site_settings_read(GError **error);
 void gf_site_settings_free(GfSiteSettings *site);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfSiteSettings, gf_site_settings_free)

@@ -16,34 +16,34 @@
 
 #define NVML_PATIENCE_S 3
 
-guint32 gf_gate_number(const GfGate *gate)
+guint32 gf_card_file_number(const GfCardFile *card_file)
 {
-    guint64 number = gf_device_number("", gate->path);
+    guint64 number = gf_device_number("", card_file->path);
     if (!number)
-        return gate->number == GF_UNKNOWN ? 0 : (guint32)gate->number;
+        return card_file->number == GF_UNKNOWN ? 0 : (guint32)card_file->number;
     /* Nothing would work with those closed. */
     return major(number) == GF_MEMORY_DEVICES_MAJOR
                ? 0
                : major(number) << GF_DEVICE_MINOR_BITS | minor(number);
 }
 
-static void add_gate(GPtrArray *gates, const char *folder, const char *name, gboolean is_drm)
+static void add_card_file(GPtrArray *gates, const char *folder, const char *name, gboolean is_drm)
 {
     if (!name)
         return;
-    GfGate *gate = gf_record_append(gates, &gf_gate_type);
-    gate->path = g_strconcat(folder, name, NULL);
-    gate->number = gf_gate_number(gate);
-    gate->is_drm = is_drm;
+    GfCardFile *card_file = gf_record_append(gates, &gf_card_file_type);
+    card_file->path = g_strconcat(folder, name, NULL);
+    card_file->number = gf_card_file_number(card_file);
+    card_file->is_drm = is_drm;
 }
 
 static GfCard *add_card(GPtrArray *cards, const GfGpu *gpu)
 {
     GfCard *card = gf_record_append(cards, &gf_card_type);
     card->gpu = gf_record_copy(&gf_gpu_type, gpu);
-    add_gate(card->gates, "", gpu->device, FALSE);
-    add_gate(card->gates, "", gpu->instance_device, FALSE);
-    add_gate(card->gates, "", gpu->parent, FALSE);
+    add_card_file(card->gates, "", gpu->device, FALSE);
+    add_card_file(card->gates, "", gpu->instance_device, FALSE);
+    add_card_file(card->gates, "", gpu->parent, FALSE);
     if (gpu->parent || !gpu->pci)
         return card;
 
@@ -56,7 +56,7 @@ static GfCard *add_card(GPtrArray *cards, const GfGpu *gpu)
                                      : gf_root_list("", "/sys/class/drm/%s/device/drm", render);
     GF_FOREACH (const char, name, names)
         if (g_str_has_prefix(name, "card") || (is_nvidia && g_str_has_prefix(name, "renderD")))
-            add_gate(card->gates, "/dev/dri/", name, is_nvidia);
+            add_card_file(card->gates, "/dev/dri/", name, is_nvidia);
     return card;
 }
 
@@ -94,7 +94,7 @@ void gf_survey_machine(GfState *state)
     GF_FOREACH (const char, name, names) {
         g_autofree char *path = g_strconcat("/dev/dri/", name, NULL);
         if (g_str_has_prefix(name, "renderD") && !gf_machine_gpu(machine, path))
-            add_gate(state->others, "", path, FALSE);
+            add_card_file(state->others, "", path, FALSE);
     }
 }
 
@@ -144,7 +144,7 @@ static void add_dynamic_node(GfSnapshot *snapshot, const char *gres)
     node->gres = g_strdup(gres);
 }
 
-GfRoster *gf_survey_roster(const char *conf, const char *node, const char *gres)
+GfGpuList *gf_survey_gpu_list(const char *conf, const char *node, const char *gres)
 {
     g_autoptr(GfSnapshot) snapshot = gf_conf_read(conf, NULL);
     gf_hardware_read(snapshot, node);
@@ -159,30 +159,30 @@ GfRoster *gf_survey_roster(const char *conf, const char *node, const char *gres)
         view = gf_node_view_new(snapshot, index);
     }
 
-    GfRoster *roster = gf_record_new(&gf_roster_type);
-    roster->node = g_strdup(view->name);
-    roster->doubt =
+    GfGpuList *gpu_list = gf_record_new(&gf_gpu_list_type);
+    gpu_list->node = g_strdup(view->name);
+    gpu_list->doubt =
         g_strdup(view->gpus->len > 0 || view->map->declared > 0 ? find_doubt(view) : NULL);
-    roster->has_shares = gf_gres_count_shared(view->declared) > 0;
+    gpu_list->has_shares = gf_gres_count_shared(view->declared) > 0;
     const GfPair *prolog = gf_config_find(snapshot->config, GF_ROLE_SLURM, "PrologFlags");
-    roster->has_no_epilog = prolog && gf_text_list_has(prolog->value, "RunInJob");
-    roster->is_mixed = has_several_types(view);
+    gpu_list->has_no_epilog = prolog && gf_text_list_has(prolog->value, "RunInJob");
+    gpu_list->is_mixed = has_several_types(view);
     GF_FOREACH (const GfGpuUse, use, view->gpus) {
-        GfCard *card = add_card(roster->cards, use->gpu);
+        GfCard *card = add_card(gpu_list->cards, use->gpu);
         card->idx = use->idx;
         card->managed = use->managed;
     }
     if (snapshot->directory) {
         const GfSource *source = snapshot->config->files[GF_ROLE_SLURM].source;
         g_autofree char *folder = g_canonicalize_filename(snapshot->directory, NULL);
-        roster->conf = g_canonicalize_filename(source->path, folder);
-        roster->gres_conf = g_build_filename(folder, gf_role_names[GF_ROLE_GRES], NULL);
-        roster->gres_stamp = stamp_of(roster->gres_conf);
+        gpu_list->conf = g_canonicalize_filename(source->path, folder);
+        gpu_list->gres_conf = g_build_filename(folder, gf_role_names[GF_ROLE_GRES], NULL);
+        gpu_list->gres_stamp = stamp_of(gpu_list->gres_conf);
     }
-    return roster;
+    return gpu_list;
 }
 
-gboolean gf_roster_is_outdated(const GfRoster *roster)
+gboolean gf_gpu_list_is_outdated(const GfGpuList *gpu_list)
 {
-    return stamp_of(roster->gres_conf) != roster->gres_stamp;
+    return stamp_of(gpu_list->gres_conf) != gpu_list->gres_stamp;
 }

@@ -10,9 +10,9 @@ void gf_survey_machine(GfState *state);
  * Reads Slurm's files as a slurmd that starts now would. Any argument may be NULL. `gres` is what a
  * dynamic node declares on slurmd's command line.
  */
-GfRoster *gf_survey_roster(const char *conf, const char *node, const char *gres);
+GfGpuList *gf_survey_gpu_list(const char *conf, const char *node, const char *gres);
 /* Whether gres.conf has been changed since. */
-gboolean gf_roster_is_outdated(const GfRoster *roster);
+gboolean gf_gpu_list_is_outdated(const GfGpuList *gpu_list);
 
 /* The number that a device file has now, else the one that it last had, else 0. */
-guint32 gf_gate_number(const GfGate *gate);
+guint32 gf_card_file_number(const GfCardFile *card_file);

@@ -118,9 +118,9 @@ static void recover_entry(const GfKernel *kernel, GfLedger *ledger, const struct
         !gf_kernel_get(kernel, GF_MAP_GRANTS, place, &grant))
         return;
 
-    if (!gf_ledger_roster(ledger, node))
-        gf_ledger_put_roster(ledger, gf_survey_roster(NULL, node, NULL));
-    entry = gf_grant_to_entry(place, &grant, gf_ledger_roster(ledger, node));
+    if (!gf_ledger_gpu_list(ledger, node))
+        gf_ledger_put_gpu_list(ledger, gf_survey_gpu_list(NULL, node, NULL));
+    entry = gf_grant_to_entry(place, &grant, gf_ledger_gpu_list(ledger, node));
     entry->claimed = TRUE;
     g_ptr_array_add(ledger->entries, entry);
     gf_ledger_notice(ledger, GF_ENTRY_WAS_LOST, entry->job);

@@ -33,11 +33,13 @@ static GHashTable *table_new(void)
     g_hash_table_insert(table, g_bytes_new(&(key), sizeof(key)),                                   \
                         g_bytes_new(&(value), sizeof(value)))
 
-static void put_gates(GHashTable *table, const GfLedger *ledger, const GPtrArray *gates, __u32 kind)
+static void put_card_files(GHashTable *table, const GfLedger *ledger, const GPtrArray *gates,
+                           __u32 kind)
 {
-    GF_FOREACH (const GfGate, gate, gates) {
-        __u32 number = gf_gate_number(gate);
-        __u32 value = gate->is_drm && !ledger->state->settings->nvidia_drm ? GF_DEVICE_OPEN : kind;
+    GF_FOREACH (const GfCardFile, card_file, gates) {
+        __u32 number = gf_card_file_number(card_file);
+        __u32 value =
+            card_file->is_drm && !ledger->state->settings->nvidia_drm ? GF_DEVICE_OPEN : kind;
         if (number)
             PUT(table, number, value);
     }
@@ -46,12 +48,12 @@ static void put_gates(GHashTable *table, const GfLedger *ledger, const GPtrArray
 static gboolean is_set_aside(const GfLedger *ledger, const GfCard *card)
 {
     const GfSettings *settings = ledger->state->settings;
-    GF_FOREACH (const GfRoster, roster, ledger->rosters)
-        if (gf_settings_sets_gpu_aside(settings, roster->node, card->gpu))
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists)
+        if (gf_settings_sets_gpu_aside(settings, gpu_list->node, card->gpu))
             return TRUE;
     /* A display starts before slurmd has said what the node is called. */
     g_autofree char *host = g_strndup(g_get_host_name(), strcspn(g_get_host_name(), "."));
-    return ledger->rosters->len == 0 && gf_settings_sets_gpu_aside(settings, host, card->gpu);
+    return ledger->gpu_lists->len == 0 && gf_settings_sets_gpu_aside(settings, host, card->gpu);
 }
 
 GHashTable *gf_table_of_devices(const GfLedger *ledger)
@@ -59,24 +61,25 @@ GHashTable *gf_table_of_devices(const GfLedger *ledger)
     GHashTable *table = table_new();
     g_autoptr(GPtrArray) cards = g_ptr_array_new();
     g_ptr_array_extend(cards, ledger->state->cards, NULL, NULL);
-    gboolean is_known = ledger->rosters->len > 0;
-    GF_FOREACH (const GfRoster, roster, ledger->rosters) {
-        g_ptr_array_extend(cards, roster->cards, NULL, NULL);
-        is_known &= !roster->doubt;
+    gboolean is_known = ledger->gpu_lists->len > 0;
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists) {
+        g_ptr_array_extend(cards, gpu_list->cards, NULL, NULL);
+        is_known &= !gpu_list->doubt;
     }
 
     /* Cards share files, and each pass overrides the one before. */
-    put_gates(table, ledger, ledger->state->others, GF_DEVICE_OPEN);
+    put_card_files(table, ledger, ledger->state->others, GF_DEVICE_OPEN);
     GF_FOREACH (const GfCard, card, cards)
         if (!card->managed)
-            put_gates(table, ledger, card->gates,
-                      is_known ? GF_DEVICE_UNMANAGED : GF_DEVICE_MANAGED);
+            put_card_files(table, ledger, card->gates,
+                           is_known ? GF_DEVICE_UNMANAGED : GF_DEVICE_MANAGED);
     for (guint i = 0; i < cards->len && ledger->state->settings->set_aside->len > 0; i++)
         if (is_set_aside(ledger, cards->pdata[i]))
-            put_gates(table, ledger, ((const GfCard *)cards->pdata[i])->gates, GF_DEVICE_SET_ASIDE);
+            put_card_files(table, ledger, ((const GfCard *)cards->pdata[i])->gates,
+                           GF_DEVICE_SET_ASIDE);
     GF_FOREACH (const GfCard, card, cards)
         if (card->managed && (is_known || !is_set_aside(ledger, card)))
-            put_gates(table, ledger, card->gates, GF_DEVICE_MANAGED);
+            put_card_files(table, ledger, card->gates, GF_DEVICE_MANAGED);
     return table;
 }
 

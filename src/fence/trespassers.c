@@ -26,13 +26,13 @@ char *gf_trespass_describe(guint why, GfActivity activity)
     return g_strdup_printf("%s; %s", uses[activity], gf_sighting_reason(why));
 }
 
-/* The machine's and the rosters' cards. The array borrows them. */
+/* The machine's and the GPU lists' cards. The array borrows them. */
 static GPtrArray *list_cards(const GfLedger *ledger)
 {
     GPtrArray *cards = g_ptr_array_new();
     g_ptr_array_extend(cards, ledger->state->cards, NULL, NULL);
-    GF_FOREACH (const GfRoster, roster, ledger->rosters)
-        GF_FOREACH (GfCard, card, roster->cards)
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists)
+        GF_FOREACH (GfCard, card, gpu_list->cards)
             if (!gf_cards_find(cards, card->gpu->device))
                 g_ptr_array_add(cards, card);
     return cards;
@@ -53,7 +53,7 @@ static GPtrArray *read_holders(const GByteArray *output, const GPtrArray *cards)
     GPtrArray *trespassers = g_ptr_array_new_with_free_func(trespasser_free);
     g_autoptr(GHashTable) names = gf_sightings_name_files(cards);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const struct gf_holding *holdings = (const void *)output->data;
+    const struct gf_held_resources *holdings = (const void *)output->data;
     for (size_t i = 0; i < output->len / sizeof *holdings; i++) {
         const struct gf_sighting *sighting = &holdings[i].sighting;
         g_autoptr(GfEvent) event = gf_sighting_to_event(sighting, holdings[i].pid, names);
@@ -97,12 +97,13 @@ static gboolean judge_by_controller(GfTrespasser *trespasser, const GfLedger *le
                                     const GfClusterIndex *jobs)
 {
     gboolean is_known = FALSE;
-    GF_FOREACH (const GfRoster, roster, ledger->rosters) {
-        g_autoptr(GArray) indexes = gf_roster_indexes_of_job(roster, jobs, trespasser->event->job);
-        g_autoptr(GPtrArray) cards = indexes ? gf_roster_pick(roster, indexes) : NULL;
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists) {
+        g_autoptr(GArray) indexes =
+            gf_gpu_list_indexes_of_job(gpu_list, jobs, trespasser->event->job);
+        g_autoptr(GPtrArray) cards = indexes ? gf_gpu_list_pick(gpu_list, indexes) : NULL;
         if (!indexes)
             continue;
-        if (!cards || (roster->doubt && cards->len > 0))
+        if (!cards || (gpu_list->doubt && cards->len > 0))
             return FALSE;
         GF_FOREACH (const GfCard, card, cards)
             if (gf_card_has_file(card, trespasser->event->gpu))

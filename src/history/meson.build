@@ -1,7 +1,7 @@
 # Plays past jobs back. No I/O.
 uses = [parts['policy']]
 sources = files(
-  'replay-holding.c',
+  'replay-held.c',
   'replay-nodes.c',
   'replay-queue.c',
   'replay-tally.c',

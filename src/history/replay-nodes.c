@@ -5,7 +5,7 @@
 #include "policy/census.h"
 
 typedef struct {
-    GfPast *history;
+    GfHistory *history;
     const GfSnapshot *snapshot;
     GHashTable *sharing;
 } Source;
@@ -13,11 +13,11 @@ typedef struct {
 static void add_node(const Source *source, const char *name, const GPtrArray *gres, gint64 cpus,
                      gint64 memory, gint64 sockets, const GPtrArray *partitions)
 {
-    GfPast *history = source->history;
+    GfHistory *history = source->history;
     if (gf_names_add(&history->node_names, name) < history->nodes->len)
         return;
     g_autofree char *list = gf_strings_join(partitions, ",");
-    GfPastNode node = {
+    GfHistoryNode node = {
         .gpus = MIN(gf_gres_count(gres, "gpu"), G_MAXUINT16),
         .parts = gf_gres_count_shared(gres),
         .cpus = gf_census_counts_cpus(source->sharing, partitions) ? cpus : GF_UNKNOWN,
@@ -38,7 +38,7 @@ static void add_controllers_nodes(const Source *source)
     }
 }
 
-static void add_handouts(GfPast *history, const GfConfig *config)
+static void add_handouts(GfHistory *history, const GfConfig *config)
 {
     GF_FOREACH (const GfPartition, partition, config->partitions) {
         guint32 position = gf_names_add(&history->partitions, partition->name);
@@ -63,9 +63,9 @@ static void add_declared_nodes(const Source *source)
     }
 }
 
-GfPast *gf_past_of_nodes(const GPtrArray *snapshots)
+GfHistory *gf_history_of_nodes(const GPtrArray *snapshots)
 {
-    GfPast *history = gf_past_new();
+    GfHistory *history = gf_history_new();
     for (int pass = 0; pass < 2; pass++) {
         GF_FOREACH (const GfSnapshot, snapshot, snapshots) {
             GfSnapshot parsed = gf_census_parsed(snapshots, snapshot);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static GPtrArray *list_partitions(const GfPast *history, guint32 position)
+static GPtrArray *list_partitions(const GfHistory *history, guint32 position)
 {
     return gf_text_words(history->partitions.names->pdata[position], ",");
 }
@@ -13,7 +13,7 @@ static void pool_free(gpointer pool)
     g_free(pool);
 }
 
-GfLines *gf_lines_new(const GfPast *history, const GfSettings *settings)
+GfLines *gf_lines_new(const GfHistory *history, const GfSettings *settings)
 {
     GfLines *lines = g_new0(GfLines, 1);
     lines->history = history;
@@ -23,7 +23,7 @@ GfLines *gf_lines_new(const GfPast *history, const GfSettings *settings)
     lines->pools = g_ptr_array_new_with_free_func(pool_free);
     lines->mixed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 1; i < history->nodes->len; i++) {
-        const GfPastNode *node = &g_array_index(history->nodes, GfPastNode, i);
+        const GfHistoryNode *node = &g_array_index(history->nodes, GfHistoryNode, i);
         g_autoptr(GPtrArray) partitions = list_partitions(history, node->partitions);
         if (node->gpus == 0) {
             GF_FOREACH (const char, name, partitions)
@@ -62,7 +62,7 @@ static gboolean overlap(const GPtrArray *some, const GPtrArray *others)
     return some->len == 0 || others->len == 0;
 }
 
-GfLine *gf_lines_find(GfLines *lines, const GfPastJob *job)
+GfLine *gf_lines_find(GfLines *lines, const GfHistoryJob *job)
 {
     if (lines->line_of[job->partition])
         return lines->line_of[job->partition];
@@ -85,7 +85,7 @@ gint64 gf_pool_waited(const GfPool *pool, gint64 now)
     return pool->waited + (pool->lines > 0 ? now - pool->waiting_since : 0);
 }
 
-void gf_lines_change(GfLines *lines, const GfPastJob *job, int change, gint64 now)
+void gf_lines_change(GfLines *lines, const GfHistoryJob *job, int change, gint64 now)
 {
     GfLine *line = gf_lines_find(lines, job);
     line->jobs += change;

@@ -1,7 +1,7 @@
 /* For a replay: the partitions, and for which of their nodes GPU jobs are waiting. */
 #pragma once
 
-#include "model/past.h"
+#include "model/history.h"
 
 /* The nodes with GPUs that are in the same partitions. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 } GfLine;
 
 typedef struct {
-    const GfPast *history;
+    const GfHistory *history;
     const GfSettings *settings;
     GfPool **pool_of; /* by position in the history's partitions; NULL if no GPU node has it */
     GfLine **line_of; /* likewise; made on first use */
@@ -30,13 +30,13 @@ typedef struct {
     gboolean has_strays;           /* a job has waited for no pool */
 } GfLines;
 
-GfLines *gf_lines_new(const GfPast *history, const GfSettings *settings);
+GfLines *gf_lines_new(const GfHistory *history, const GfSettings *settings);
 void gf_lines_free(GfLines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLines, gf_lines_free)
 
-GfLine *gf_lines_find(GfLines *lines, const GfPastJob *job);
+GfLine *gf_lines_find(GfLines *lines, const GfHistoryJob *job);
 /* A job begins to wait (1), or stops (-1). */
-void gf_lines_change(GfLines *lines, const GfPastJob *job, int change, gint64 now);
+void gf_lines_change(GfLines *lines, const GfHistoryJob *job, int change, gint64 now);
 void gf_lines_strand(GfLines *lines, GfPool *pool, gint64 more_gpus);
 
 /* For how many seconds in all a job has waited for the pool. */

@@ -38,12 +38,12 @@ static gboolean rank_job(guint32 position, gconstpointer data, guint32 *key)
 
 void gf_replay_tally(GfLosses *losses, GfLoss blameless)
 {
-    const GfPast *history = losses->history;
+    const GfHistory *history = losses->history;
     g_autoptr(GHashTable) partitions = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) shapes = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint32 i = 0; i < history->jobs->len; i++) {
-        const GfPastJob *job = &g_array_index(history->jobs, GfPastJob, i);
+        const GfHistoryJob *job = &g_array_index(history->jobs, GfHistoryJob, i);
         GfJobOutcome *outcome = &losses->outcomes[i];
         losses->jobs += outcome->has_run;
         if (outcome->loss.while_waiting < LEAST_LOSS)
@@ -57,7 +57,7 @@ void gf_replay_tally(GfLosses *losses, GfLoss blameless)
             g_array_append_val(losses->notable, i);
         if (outcome->loss.all <= 0)
             continue;
-        g_autofree char *shape = gf_past_job_shape(job, outcome->is_whole_node);
+        g_autofree char *shape = gf_history_job_shape(job, outcome->is_whole_node);
         const char *partition = history->partitions.names->pdata[job->partition];
         add_job(find_row(losses, partitions, GF_BY_PARTITION, partition), outcome);
         add_job(find_row(losses, users, GF_BY_USER, history->users.names->pdata[job->user]),

@@ -7,13 +7,13 @@
 
 #include "base/moment.h"
 #include "base/order.h"
-#include "history/replay-holding.h"
+#include "history/replay-held.h"
 #include "history/replay-queue.h"
 
 #define LOOKAHEAD 4U /* events */
 
 typedef struct {
-    GfHolding held;
+    GfHeldResources held;
     gint64 in_use, stranded;
     GfCause cause;
     gint64 read_at; /* when the meter was last brought up to date */
@@ -39,14 +39,14 @@ typedef enum {
     EVENT_COUNT
 } Event;
 
-static const GfPastJob *job_at(const GfLosses *losses, guint32 position)
+static const GfHistoryJob *job_at(const GfLosses *losses, guint32 position)
 {
-    return &g_array_index(losses->history->jobs, GfPastJob, position);
+    return &g_array_index(losses->history->jobs, GfHistoryJob, position);
 }
 
-static const GfPastNode *node_at(const Replay *replay, guint32 position)
+static const GfHistoryNode *node_at(const Replay *replay, guint32 position)
 {
-    return &g_array_index(replay->losses->history->nodes, GfPastNode, position);
+    return &g_array_index(replay->losses->history->nodes, GfHistoryNode, position);
 }
 
 static void read_meter(Replay *replay, guint32 position)
@@ -67,9 +67,9 @@ static void read_meter(Replay *replay, guint32 position)
 
 static void recount(Replay *replay, guint32 position)
 {
-    const GfPastNode *node = node_at(replay, position);
+    const GfHistoryNode *node = node_at(replay, position);
     Load *load = &replay->loads[position];
-    GfFree free = gf_holding_leaves(&load->held, node);
+    GfFree free = gf_held_resources_leaves(&load->held, node);
     GfStranding stranding = gf_stranding(free, node->share);
     gint64 unasked = MIN(load->held.excess[GF_CAUSE_WHOLE_NODE], node->gpus);
     gint64 stranded = stranding.gpus + unasked, in_use = node->gpus - free.gpus - unasked;
@@ -89,7 +89,7 @@ static void recount(Replay *replay, guint32 position)
             load->meter[cause] = (GfLoss){0};
 }
 
-static const GfHandout *handout_of(const GfLosses *losses, const GfPastJob *job)
+static const GfHandout *handout_of(const GfLosses *losses, const GfHistoryJob *job)
 {
     static const GfHandout nothing = {0};
     const GArray *handouts = losses->history->handouts;
@@ -97,8 +97,8 @@ static const GfHandout *handout_of(const GfLosses *losses, const GfPastJob *job)
                                           : &nothing;
 }
 
-static gboolean is_excused(const GfHandout *handout, const GfHolding *holding,
-                           const GfPastNode *node, GfCause cause)
+static gboolean is_excused(const GfHandout *handout, const GfHeldResources *holding,
+                           const GfHistoryNode *node, GfCause cause)
 {
     GfHeld held = {holding->gpus,
                    holding->cpus,
@@ -112,14 +112,14 @@ static gboolean is_excused(const GfHandout *handout, const GfHolding *holding,
                                   : gf_handout_gives_memory(handout, &held);
 }
 
-static void judge(Replay *replay, guint32 position, guint32 on, const GfHolding *held)
+static void judge(Replay *replay, guint32 position, guint32 on, const GfHeldResources *held)
 {
-    const GfPastJob *job = job_at(replay->losses, position);
-    const GfPastNode *node = node_at(replay, on);
+    const GfHistoryJob *job = job_at(replay->losses, position);
+    const GfHistoryNode *node = node_at(replay, on);
     const GfLine *line = gf_lines_find(replay->lines, job);
     GfJobOutcome *outcome = &replay->losses->outcomes[position];
     guint would =
-        outcome->would | gf_holding_judge(held, node, line->share, &replay->loads[on].held);
+        outcome->would | gf_held_resources_judge(held, node, line->share, &replay->loads[on].held);
     /* The submit policy passes every job where nodes are given out whole. */
     if (handout_of(replay->losses, job)->whole_nodes)
         would = 0;
@@ -135,17 +135,17 @@ static void judge(Replay *replay, guint32 position, guint32 on, const GfHolding 
 /* A job takes its nodes (1), or leaves them (-1). With 0, it ran for no time and is only judged. */
 static void move_job(Replay *replay, guint32 position, int change)
 {
-    const GfPastJob *job = job_at(replay->losses, position);
+    const GfHistoryJob *job = job_at(replay->losses, position);
     const GfHandout *handout = handout_of(replay->losses, job);
     for (guint place = 0; place < job->places; place++) {
         guint32 on =
             g_array_index(replay->losses->history->places, guint32, job->first_place + place);
         Load *load = &replay->loads[on];
-        GfHolding held = gf_holding_of(job, place, node_at(replay, on));
+        GfHeldResources held = gf_held_resources_of(job, place, node_at(replay, on));
         if (change >= 0)
             judge(replay, position, on, &held);
         read_meter(replay, on);
-        gf_holding_add(&load->held, &held, change);
+        gf_held_resources_add(&load->held, &held, change);
         for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
             if (held.excess[cause] > 0)
                 gf_loss_add(is_excused(handout, &held, node_at(replay, on), cause)
@@ -192,7 +192,7 @@ static gboolean find_time(guint32 position, gconstpointer data, guint32 *time)
 {
     const Timing *timing = data;
     const GfLosses *losses = timing->losses;
-    const GfPastJob *job = job_at(losses, position);
+    const GfHistoryJob *job = job_at(losses, position);
     gboolean is_wait = timing->event == WAIT_BEGINS || timing->event == WAIT_ENDS;
     if (is_wait ? job->eligible == 0 || (job->gpus == 0 && job->parts == 0) : job->places == 0)
         return FALSE;
@@ -204,7 +204,7 @@ static gboolean find_time(guint32 position, gconstpointer data, guint32 *time)
 
 static void happen(Replay *replay, Event event, guint32 position)
 {
-    const GfPastJob *job = job_at(replay->losses, position);
+    const GfHistoryJob *job = job_at(replay->losses, position);
     if (event == JOB_STARTS)
         move_job(replay, position, replay->now < MIN(job->end, replay->losses->until));
     else if (event == JOB_ENDS)
@@ -221,7 +221,8 @@ static guint32 take_and_prefetch(const GfLosses *losses, const GArray *order, gu
         __builtin_prefetch(job_at(losses, later));
         __builtin_prefetch(&job_at(losses, later)->places);
         __builtin_prefetch(&losses->outcomes[later]);
-        const GfPastJob *sooner = job_at(losses, g_array_index(order, guint32, *done + LOOKAHEAD));
+        const GfHistoryJob *sooner =
+            job_at(losses, g_array_index(order, guint32, *done + LOOKAHEAD));
         if (sooner->places > 0)
             __builtin_prefetch(
                 &g_array_index(losses->history->places, guint32, sooner->first_place));
@@ -271,8 +272,8 @@ static gboolean find_member(guint32 position, gconstpointer data, guint32 *key)
 /* Outputs that overlap have a run twice. The one that saw more of it stays. */
 static GArray *list_distinct_runs(const GfLosses *losses)
 {
-    static const size_t keys[] = {offsetof(GfPastJob, start), offsetof(GfPastJob, task),
-                                  offsetof(GfPastJob, id)};
+    static const size_t keys[] = {offsetof(GfHistoryJob, start), offsetof(GfHistoryJob, task),
+                                  offsetof(GfHistoryJob, id)};
     GArray *order = gf_order_new(losses->history->jobs->len);
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_autoptr(GArray) former = order;
@@ -281,8 +282,8 @@ static GArray *list_distinct_runs(const GfLosses *losses)
     guint32 *positions = (guint32 *)order->data;
     guint kept = 0;
     for (guint i = 0; i < order->len; i++) {
-        const GfPastJob *job = job_at(losses, positions[i]);
-        const GfPastJob *last = kept > 0 ? job_at(losses, positions[kept - 1]) : NULL;
+        const GfHistoryJob *job = job_at(losses, positions[i]);
+        const GfHistoryJob *last = kept > 0 ? job_at(losses, positions[kept - 1]) : NULL;
         if (!last || job->start == 0 || job->start != last->start || job->id != last->id ||
             job->task != last->task)
             positions[kept++] = positions[i];
@@ -292,7 +293,7 @@ static GArray *list_distinct_runs(const GfLosses *losses)
     return g_array_set_size(order, kept);
 }
 
-GfLosses *gf_replay(GfPast *history, const GfSettings *settings, gint64 since, gint64 until)
+GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since, gint64 until)
 {
     GfLosses *losses = gf_losses_new(history);
     g_autoptr(GPtrArray) none = g_ptr_array_new();

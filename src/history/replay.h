@@ -5,10 +5,10 @@
 #include "model/snapshot.h"
 
 /* A history with no jobs yet, and the nodes that the snapshots' controllers or slurm.conf have. */
-GfPast *gf_past_of_nodes(const GPtrArray *snapshots);
+GfHistory *gf_history_of_nodes(const GPtrArray *snapshots);
 
 /* From `since` up to `until`. It takes the history. */
-GfLosses *gf_replay(GfPast *history, const GfSettings *settings, gint64 since, gint64 until);
+GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since, gint64 until);
 
 /* The part of gf_replay() which adds up jobs' outcomes. `blameless` is what no job stranded. */
 void gf_replay_tally(GfLosses *losses, GfLoss blameless);

@@ -23,7 +23,7 @@ GF_DEFINE_RECORD(GfState, gf_state, NULL,
     GF_FIELD(GfState, uids, NAMES, PRIVATE_USER),
     GF_FIELD(GfState, driver_mark, TEXT, PUBLIC),
     GF_FIELD_OF(GfState, cards, RECORDS, gf_card_type),
-    GF_FIELD_OF(GfState, others, RECORDS, gf_gate_type));
+    GF_FIELD_OF(GfState, others, RECORDS, gf_card_file_type));
 
 GF_DEFINE_RECORD(GfLog, gf_log, NULL,
     GF_FIELD_OF(GfLog, events, RECORDS, gf_event_type),
@@ -31,7 +31,7 @@ GF_DEFINE_RECORD(GfLog, gf_log, NULL,
     GF_FIELD(GfLog, would_deny, INT, PUBLIC));
 // clang-format on
 
-static char *roster_name(const char *node)
+static char *gpu_list_name(const char *node)
 {
     g_autofree char *escaped = g_uri_escape_string(node, NULL, FALSE);
     return g_strdup_printf("rosters/%s.json", escaped);
@@ -53,23 +53,23 @@ GfGuardSettings *gf_guard_settings_read(void)
     return state && state->settings ? g_steal_pointer(&state->settings->guard) : NULL;
 }
 
-GfRoster *gf_roster_read(const char *node)
+GfGpuList *gf_gpu_list_read(const char *node)
 {
-    g_autofree char *name = roster_name(node);
-    return gf_store_read(&gf_roster_type, name, NULL);
+    g_autofree char *name = gpu_list_name(node);
+    return gf_store_read(&gf_gpu_list_type, name, NULL);
 }
 
-gboolean gf_roster_gives_whole_gpus(const char *node)
+gboolean gf_gpu_list_gives_whole_gpus(const char *node)
 {
-    g_autofree char *name = roster_name(node);
-    g_autoptr(GfRoster) roster = gf_store_read_until(&gf_roster_type, name, "cards", NULL);
-    return roster && !roster->has_shares;
+    g_autofree char *name = gpu_list_name(node);
+    g_autoptr(GfGpuList) gpu_list = gf_store_read_until(&gf_gpu_list_type, name, "cards", NULL);
+    return gpu_list && !gpu_list->has_shares;
 }
 
-void gf_roster_write(const GfRoster *roster)
+void gf_gpu_list_write(const GfGpuList *gpu_list)
 {
-    g_autofree char *name = roster_name(roster->node);
-    if (!gf_store_write(&gf_roster_type, roster, name, GF_READERS_ALL, NULL))
+    g_autofree char *name = gpu_list_name(gpu_list->node);
+    if (!gf_store_write(&gf_gpu_list_type, gpu_list, name, GF_READERS_ALL, NULL))
         gf_store_remove(name);
 }
 
@@ -110,7 +110,7 @@ GfLedger *gf_ledger_load(int lock, GError **error)
     ledger->lock = lock;
     ledger->job_locks = lock < 0 ? -1 : gf_store_open_job_locks(NULL);
     ledger->read_at = gf_ledger_clock();
-    ledger->rosters = g_ptr_array_new_with_free_func(gf_roster_free);
+    ledger->gpu_lists = g_ptr_array_new_with_free_func(gf_gpu_list_free);
     ledger->entries = g_ptr_array_new_with_free_func(gf_entry_free);
     ledger->notices = gf_strings_new();
 
@@ -119,7 +119,7 @@ GfLedger *gf_ledger_load(int lock, GError **error)
         ledger->state = gf_record_new(&gf_state_type);
     ledger->stored_mode = ledger->state->mode;
     ledger->stored_wanted = ledger->state->wanted;
-    read_folder(ledger, &gf_roster_type, "rosters", ledger->rosters, &failure);
+    read_folder(ledger, &gf_gpu_list_type, "rosters", ledger->gpu_lists, &failure);
     read_folder(ledger, &gf_entry_type, "jobs", ledger->entries, &failure);
     if (!failure)
         return g_steal_pointer(&ledger);
@@ -139,7 +139,7 @@ void gf_ledger_free(GfLedger *ledger)
     gf_close(&ledger->job_locks);
     gf_close(&ledger->lock);
     gf_state_free(ledger->state);
-    g_ptr_array_unref(ledger->rosters);
+    g_ptr_array_unref(ledger->gpu_lists);
     g_ptr_array_unref(ledger->entries);
     gf_log_free(ledger->log);
     g_ptr_array_unref(ledger->notices);
@@ -200,17 +200,18 @@ GfEntry *gf_ledger_find(const GfLedger *ledger, const char *node, gint64 job)
     return NULL;
 }
 
-const GfRoster *gf_ledger_roster(const GfLedger *ledger, const char *node)
+const GfGpuList *gf_ledger_gpu_list(const GfLedger *ledger, const char *node)
 {
-    GF_FOREACH (const GfRoster, roster, ledger->rosters)
-        if (g_str_equal(roster->node, node))
-            return roster;
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists)
+        if (g_str_equal(gpu_list->node, node))
+            return gpu_list;
     return NULL;
 }
 
 const char *gf_ledger_slurm_conf(const GfLedger *ledger)
 {
-    return ledger->rosters->len > 0 ? ((const GfRoster *)ledger->rosters->pdata[0])->conf : NULL;
+    return ledger->gpu_lists->len > 0 ? ((const GfGpuList *)ledger->gpu_lists->pdata[0])->conf
+                                      : NULL;
 }
 
 void gf_ledger_export_slurm_conf(const GfLedger *ledger)
@@ -219,11 +220,11 @@ void gf_ledger_export_slurm_conf(const GfLedger *ledger)
         g_setenv("SLURM_CONF", gf_ledger_slurm_conf(ledger), TRUE);
 }
 
-void gf_ledger_put_roster(GfLedger *ledger, GfRoster *roster)
+void gf_ledger_put_gpu_list(GfLedger *ledger, GfGpuList *gpu_list)
 {
-    g_ptr_array_remove(ledger->rosters, (gpointer)gf_ledger_roster(ledger, roster->node));
-    g_ptr_array_add(ledger->rosters, roster);
-    gf_roster_write(roster);
+    g_ptr_array_remove(ledger->gpu_lists, (gpointer)gf_ledger_gpu_list(ledger, gpu_list->node));
+    g_ptr_array_add(ledger->gpu_lists, gpu_list);
+    gf_gpu_list_write(gpu_list);
 }
 
 void gf_ledger_stop_watching(GfLedger *ledger)

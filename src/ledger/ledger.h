@@ -23,7 +23,7 @@ typedef struct {
 
     char *driver_mark; /* changes when a GPU or a driver comes or goes */
     GPtrArray *cards;  /* GfCard: all of the machine's, without IDX */
-    GPtrArray *others; /* GfGate: render nodes of devices that are no GPU of ours */
+    GPtrArray *others; /* GfCardFile: render nodes of devices that are no GPU of ours */
 
     gboolean changed; /* never stored */
 } GfState;
@@ -41,7 +41,7 @@ typedef struct {
     guint32 read_at; /* gf_ledger_clock(), before any entry was read */
     GfState *state;
     GfMode stored_mode, stored_wanted;
-    GPtrArray *rosters; /* one for each slurmd */
+    GPtrArray *gpu_lists; /* one for each slurmd */
     GPtrArray *entries;
     GfLog *log; /* NULL until it is needed, as it may be long */
     gboolean log_changed;
@@ -73,13 +73,13 @@ gboolean gf_ledger_claim_absent(GfLedger *ledger, const char *node, gint64 job);
 gboolean gf_ledger_save(GfLedger *ledger, GError **error);
 
 GfEntry *gf_ledger_find(const GfLedger *ledger, const char *node, gint64 job);
-const GfRoster *gf_ledger_roster(const GfLedger *ledger, const char *node);
+const GfGpuList *gf_ledger_gpu_list(const GfLedger *ledger, const char *node);
 /* The slurm.conf that slurmd reads, or NULL if none has said. */
 const char *gf_ledger_slurm_conf(const GfLedger *ledger);
 /* Makes it the one by which this process asks the controller. */
 void gf_ledger_export_slurm_conf(const GfLedger *ledger);
-/* Takes the roster, in place of that node's former one. */
-void gf_ledger_put_roster(GfLedger *ledger, GfRoster *roster);
+/* Takes the GPU list, in place of that node's former one. */
+void gf_ledger_put_gpu_list(GfLedger *ledger, GfGpuList *gpu_list);
 
 /* Notes in each entry that some of its visitors may be missing. */
 void gf_ledger_stop_watching(GfLedger *ledger);
@@ -103,10 +103,10 @@ void gf_ledger_notice(GfLedger *ledger, const char *format, ...) G_GNUC_PRINTF(2
 GfState *gf_state_read(GError **error);
 GfState *gf_state_read_settings(GError **error); /* without the machine's devices */
 GfGuardSettings *gf_guard_settings_read(void);
-GfRoster *gf_roster_read(const char *node);
+GfGpuList *gf_gpu_list_read(const char *node);
 /* Whether the node is known to have no shards and no MPS. */
-gboolean gf_roster_gives_whole_gpus(const char *node);
-void gf_roster_write(const GfRoster *roster);
+gboolean gf_gpu_list_gives_whole_gpus(const char *node);
+void gf_gpu_list_write(const GfGpuList *gpu_list);
 
 /* Fills in the `user` of each GfEvent. */
 void gf_log_name_users(GfAccounts *accounts, const GPtrArray *events);

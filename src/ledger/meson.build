@@ -2,11 +2,11 @@
 uses = [parts['host'], parts['ledger/types']]
 sources = files(
   'entries.c',
-  'gpu-users.c',
   'job-mapping.c',
   'leases.c',
   'ledger.c',
   'lock.c',
+  'seen-trespassers.c',
   'spool.c',
   'store.c',
   'user-maps.c',

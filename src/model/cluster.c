@@ -90,11 +90,11 @@ GF_DEFINE_RECORD(GfCluster, gf_cluster, NULL,
 struct GfClusterIndex {
     GHashTable *nodes;
     GHashTable *jobs;
-    GHashTable *tenants;
+    GHashTable *jobs_on_node;
     GHashTable *with_surplus;
     GPtrArray *names;
-    GPtrArray *no_tenants;
-    GPtrArray *owned_tenants, *owned_gres;
+    GPtrArray *no_jobs_on_node;
+    GPtrArray *owned_jobs_on_node, *owned_gres;
 };
 
 void gf_node_state_set(GfNodeState *node, const char *state)
@@ -184,16 +184,16 @@ gboolean gf_cluster_check_size(const GfCluster *cluster, GError **error)
     return TRUE;
 }
 
-static GPtrArray *tenants_of(GfClusterIndex *index, const char *node)
+static GPtrArray *jobs_on_node_of(GfClusterIndex *index, const char *node)
 {
-    GPtrArray *tenants = g_hash_table_lookup(index->tenants, node);
-    if (!tenants) {
+    GPtrArray *jobs_on_node = g_hash_table_lookup(index->jobs_on_node, node);
+    if (!jobs_on_node) {
         char *name = g_strdup(node);
-        tenants = g_ptr_array_new();
+        jobs_on_node = g_ptr_array_new();
         g_ptr_array_add(index->names, name);
-        g_hash_table_insert(index->tenants, name, tenants);
+        g_hash_table_insert(index->jobs_on_node, name, jobs_on_node);
     }
-    return tenants;
+    return jobs_on_node;
 }
 
 /* Returns the GPUs that it has on all its nodes. */
@@ -201,14 +201,14 @@ static gint64 index_allocation(GfClusterIndex *index, const GfJob *job,
                                const GfAllocation *allocation)
 {
     GPtrArray *gres = gf_gres_items(allocation->gres);
-    GfTenant *tenant = g_new(GfTenant, 1);
-    *tenant = (GfTenant){job, allocation, gres};
+    GfJobOnNode *job_on_node = g_new(GfJobOnNode, 1);
+    *job_on_node = (GfJobOnNode){job, allocation, gres};
     g_ptr_array_add(index->owned_gres, gres);
-    g_ptr_array_add(index->owned_tenants, tenant);
+    g_ptr_array_add(index->owned_jobs_on_node, job_on_node);
 
     g_autoptr(GPtrArray) names = gf_hostlist_names(allocation->nodes);
     GF_FOREACH (const char, name, names)
-        g_ptr_array_add(tenants_of(index, name), tenant);
+        g_ptr_array_add(jobs_on_node_of(index, name), job_on_node);
     return gf_gres_count(gres, "gpu") * names->len;
 }
 
@@ -226,18 +226,18 @@ GfClusterIndex *gf_cluster_index_new(const GfCluster *cluster)
     GfClusterIndex *index = g_new0(GfClusterIndex, 1);
     index->nodes = g_hash_table_new(g_str_hash, g_str_equal);
     index->jobs = g_hash_table_new(g_int64_hash, g_int64_equal);
-    index->tenants = gf_multimap_new();
+    index->jobs_on_node = gf_multimap_new();
     index->with_surplus = g_hash_table_new(NULL, NULL);
     index->names = gf_strings_new();
-    index->no_tenants = g_ptr_array_new();
-    index->owned_tenants = g_ptr_array_new_with_free_func(g_free);
+    index->no_jobs_on_node = g_ptr_array_new();
+    index->owned_jobs_on_node = g_ptr_array_new_with_free_func(g_free);
     index->owned_gres = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     if (!cluster)
         return index;
 
     GF_FOREACH (GfNodeState, node, cluster->nodes) {
         g_hash_table_insert(index->nodes, node->name, node);
-        tenants_of(index, node->name);
+        jobs_on_node_of(index, node->name);
     }
     GF_FOREACH (GfJob, job, cluster->jobs) {
         g_hash_table_insert(index->jobs, &job->id, job);
@@ -253,11 +253,11 @@ void gf_cluster_index_free(GfClusterIndex *index)
         return;
     g_hash_table_unref(index->nodes);
     g_hash_table_unref(index->jobs);
-    g_hash_table_unref(index->tenants);
+    g_hash_table_unref(index->jobs_on_node);
     g_hash_table_unref(index->with_surplus);
     g_ptr_array_unref(index->names);
-    g_ptr_array_unref(index->no_tenants);
-    g_ptr_array_unref(index->owned_tenants);
+    g_ptr_array_unref(index->no_jobs_on_node);
+    g_ptr_array_unref(index->owned_jobs_on_node);
     g_ptr_array_unref(index->owned_gres);
     g_free(index);
 }
@@ -272,10 +272,10 @@ const GfJob *gf_cluster_job(const GfClusterIndex *index, gint64 id)
     return g_hash_table_lookup(index->jobs, &id);
 }
 
-const GPtrArray *gf_cluster_tenants(const GfClusterIndex *index, const char *node)
+const GPtrArray *gf_cluster_jobs_on_node(const GfClusterIndex *index, const char *node)
 {
-    const GPtrArray *tenants = g_hash_table_lookup(index->tenants, node);
-    return tenants ? tenants : index->no_tenants;
+    const GPtrArray *jobs_on_node = g_hash_table_lookup(index->jobs_on_node, node);
+    return jobs_on_node ? jobs_on_node : index->no_jobs_on_node;
 }
 
 gboolean gf_cluster_has_surplus(const GfClusterIndex *index, const GfJob *job)
@@ -288,21 +288,21 @@ const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index)
     return index->names;
 }
 
-gboolean gf_tenant_has_gpu(const GfTenant *tenant)
+gboolean gf_job_on_node_has_gpu(const GfJobOnNode *job_on_node)
 {
-    return gf_gres_count(tenant->gres, "gpu") + gf_gres_count_shared(tenant->gres) > 0;
+    return gf_gres_count(job_on_node->gres, "gpu") + gf_gres_count_shared(job_on_node->gres) > 0;
 }
 
-gboolean gf_tenant_has_parts(const GfTenant *tenant)
+gboolean gf_job_on_node_has_parts(const GfJobOnNode *job_on_node)
 {
-    return gf_gres_count_shared(tenant->gres) > 0;
+    return gf_gres_count_shared(job_on_node->gres) > 0;
 }
 
-gboolean gf_tenant_intrudes(const GfTenant *later, const GfTenant *earlier)
+gboolean gf_job_on_node_intrudes(const GfJobOnNode *later, const GfJobOnNode *earlier)
 {
-    gboolean in_parts = gf_tenant_has_parts(later);
+    gboolean in_parts = gf_job_on_node_has_parts(later);
     gint64 gap = later->job->started - earlier->job->started;
-    if (in_parts == gf_tenant_has_parts(earlier) || gap < 0 || (gap == 0 && in_parts))
+    if (in_parts == gf_job_on_node_has_parts(earlier) || gap < 0 || (gap == 0 && in_parts))
         return FALSE;
     g_autoptr(GArray) own = gf_gres_gpu_indexes(later->gres, in_parts);
     g_autoptr(GArray) theirs = gf_gres_gpu_indexes(earlier->gres, !in_parts);

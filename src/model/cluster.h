@@ -105,7 +105,7 @@ typedef struct {
     const GfJob *job;
     const GfAllocation *allocation;
     const GPtrArray *gres; /* GfGres */
-} GfTenant;
+} GfJobOnNode;
 
 /* Look-ups in a cluster, which may be NULL and must outlive the index. */
 typedef struct GfClusterIndex GfClusterIndex;
@@ -116,19 +116,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfClusterIndex, gf_cluster_index_free)
 
 const GfNodeState *gf_cluster_node(const GfClusterIndex *index, const char *name);
 const GfJob *gf_cluster_job(const GfClusterIndex *index, gint64 id);
-/* The GfTenant of each active job on a node. Never NULL. */
-const GPtrArray *gf_cluster_tenants(const GfClusterIndex *index, const char *node);
+/* The GfJobOnNode of each active job on a node. Never NULL. */
+const GPtrArray *gf_cluster_jobs_on_node(const GfClusterIndex *index, const char *node);
 /* Whether an active job has more GPUs, over all its nodes, than it asked for. */
 gboolean gf_cluster_has_surplus(const GfClusterIndex *index, const GfJob *job);
 /* The name of each node that has a record or an active job. */
 const GPtrArray *gf_cluster_node_names(const GfClusterIndex *index);
 
 /* Whether the job has a GPU on that node, whole or in part. */
-gboolean gf_tenant_has_gpu(const GfTenant *tenant);
+gboolean gf_job_on_node_has_gpu(const GfJobOnNode *job_on_node);
 /* Whether it has shards or MPS. */
-gboolean gf_tenant_has_parts(const GfTenant *tenant);
+gboolean gf_job_on_node_has_parts(const GfJobOnNode *job_on_node);
 /*
  * Whether `later` was given a GPU whole of which `earlier` had a part already, or the reverse. Of
  * two that started in the same second the whole one is the later, as that is Slurm's known defect.
  */
-gboolean gf_tenant_intrudes(const GfTenant *later, const GfTenant *earlier);
+gboolean gf_job_on_node_intrudes(const GfJobOnNode *later, const GfJobOnNode *earlier);

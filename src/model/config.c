@@ -204,7 +204,7 @@ gboolean gf_node_spec_is_dynamic(const GfNodeSpec *spec)
     return spec->statement->span.source->label != NULL;
 }
 
-GfAnswer gf_config_parse_boolean(const char *text)
+GfYesNo gf_config_parse_boolean(const char *text)
 {
     if (gf_text_list_has("yes,true,up,1", text))
         return GF_YES;

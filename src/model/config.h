@@ -11,7 +11,7 @@ typedef enum {
     GF_NO,
     GF_YES,
     GF_UNSURE,
-} GfAnswer;
+} GfYesNo;
 
 /* Key=Value. */
 typedef struct {
@@ -195,7 +195,7 @@ const GfPair *gf_node_spec_find(const GfNodeSpec *spec, const char *key);
 gboolean gf_node_spec_is_dynamic(const GfNodeSpec *spec);
 
 /* Slurm's booleans: yes, true, up, 1 and their opposites. GF_UNSURE for any other text. */
-GfAnswer gf_config_parse_boolean(const char *text);
+GfYesNo gf_config_parse_boolean(const char *text);
 
 /* A comment that holds nothing but `key=value`, from its # to the value's end. FALSE if none. */
 gboolean gf_config_find_commented(const GfSource *source, const char *key, GfSpan *span);

@@ -9,17 +9,17 @@ static const char *slurm_value(const GfConfig *config, const char *key)
     return gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, key));
 }
 
-static GfAnswer default_of(const GfConfig *config, GfRole role, GfAnswer answer)
+static GfYesNo default_of(const GfConfig *config, GfRole role, GfYesNo answer)
 {
     return config->files[role].complete ? answer : GF_UNSURE;
 }
 
-static GfAnswer answer_of(gboolean condition)
+static GfYesNo answer_of(gboolean condition)
 {
     return condition ? GF_YES : GF_NO;
 }
 
-GfAnswer gf_effective_task_cgroup(const GfConfig *config)
+GfYesNo gf_effective_task_cgroup(const GfConfig *config)
 {
     const char *plugins = slurm_value(config, "TaskPlugin");
     if (!plugins)
@@ -42,7 +42,7 @@ char *gf_effective_with_task_cgroup(const char *plugins)
     return gf_strings_join(kept, ",");
 }
 
-GfAnswer gf_effective_proctrack_cgroup(const GfConfig *config)
+GfYesNo gf_effective_proctrack_cgroup(const GfConfig *config)
 {
     const char *type = slurm_value(config, "ProctrackType");
     if (!type)
@@ -50,7 +50,7 @@ GfAnswer gf_effective_proctrack_cgroup(const GfConfig *config)
     return answer_of(gf_text_list_has("proctrack/cgroup,cgroup", type));
 }
 
-GfAnswer gf_effective_cgroup_flag(const GfConfig *config, const char *key)
+GfYesNo gf_effective_cgroup_flag(const GfConfig *config, const char *key)
 {
     const GfPair *pair = gf_config_find(config, GF_ROLE_CGROUP, key);
     return pair ? gf_config_parse_boolean(pair->value) : default_of(config, GF_ROLE_CGROUP, GF_NO);
@@ -62,16 +62,16 @@ const GfPair *gf_effective_cgroups_disabled(const GfConfig *config)
     return gf_text_list_has(gf_pair_value(plugin), "disabled") ? plugin : NULL;
 }
 
-GfAnswer gf_effective_constrains(const GfConfig *config, const char *key)
+GfYesNo gf_effective_constrains(const GfConfig *config, const char *key)
 {
-    GfAnswer plugin = gf_effective_task_cgroup(config);
-    GfAnswer flag = gf_effective_cgroup_flag(config, key);
+    GfYesNo plugin = gf_effective_task_cgroup(config);
+    GfYesNo flag = gf_effective_cgroup_flag(config, key);
     if (plugin == GF_NO || flag == GF_NO || gf_effective_cgroups_disabled(config))
         return GF_NO;
     return plugin == GF_YES && flag == GF_YES ? GF_YES : GF_UNSURE;
 }
 
-GfAnswer gf_effective_schedules_memory(const GfConfig *config)
+GfYesNo gf_effective_schedules_memory(const GfConfig *config)
 {
     const char *parameters = slurm_value(config, "SelectTypeParameters");
     if (parameters)
@@ -86,7 +86,7 @@ GfAnswer gf_effective_schedules_memory(const GfConfig *config)
     return default_of(config, GF_ROLE_SLURM, answer_of(config->release >= GF_RELEASE(23, 11, 0)));
 }
 
-GfAnswer gf_effective_selects_linear(const GfConfig *config)
+GfYesNo gf_effective_selects_linear(const GfConfig *config)
 {
     const char *type = slurm_value(config, "SelectType");
     if (type && (g_str_equal(type, "select/linear") || g_str_has_prefix(type, "select/cons_")))
@@ -96,7 +96,7 @@ GfAnswer gf_effective_selects_linear(const GfConfig *config)
     return default_of(config, GF_ROLE_SLURM, answer_of(config->release < GF_RELEASE(23, 11, 0)));
 }
 
-GfAnswer gf_effective_manages(const GfConfig *config, const char *name)
+GfYesNo gf_effective_manages(const GfConfig *config, const char *name)
 {
     const char *types = slurm_value(config, "GresTypes");
     if (!types)

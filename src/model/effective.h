@@ -4,30 +4,30 @@
 #include "model/config.h"
 
 /* Whether TaskPlugin loads task/cgroup, on which each Constrain* key depends. */
-GfAnswer gf_effective_task_cgroup(const GfConfig *config);
+GfYesNo gf_effective_task_cgroup(const GfConfig *config);
 /* A value of TaskPlugin, which may be NULL, changed so that it does. */
 char *gf_effective_with_task_cgroup(const char *plugins);
 
 /* Whether ProctrackType is proctrack/cgroup. */
-GfAnswer gf_effective_proctrack_cgroup(const GfConfig *config);
+GfYesNo gf_effective_proctrack_cgroup(const GfConfig *config);
 
 /* A boolean of cgroup.conf whose default is no. */
-GfAnswer gf_effective_cgroup_flag(const GfConfig *config, const char *key);
+GfYesNo gf_effective_cgroup_flag(const GfConfig *config, const char *key);
 
 /* CgroupPlugin=disabled, or NULL. */
 const GfPair *gf_effective_cgroups_disabled(const GfConfig *config);
 
 /* Whether a Constrain* key is set, and all else that it needs is too. */
-GfAnswer gf_effective_constrains(const GfConfig *config, const char *key);
+GfYesNo gf_effective_constrains(const GfConfig *config, const char *key);
 
 /* Whether the scheduler counts memory when it puts several jobs on a node. */
-GfAnswer gf_effective_schedules_memory(const GfConfig *config);
+GfYesNo gf_effective_schedules_memory(const GfConfig *config);
 
 /* Whether SelectType is select/linear, as it was by default until 23.11. */
-GfAnswer gf_effective_selects_linear(const GfConfig *config);
+GfYesNo gf_effective_selects_linear(const GfConfig *config);
 
 /* Whether GresTypes lists `name`. */
-GfAnswer gf_effective_manages(const GfConfig *config, const char *name);
+GfYesNo gf_effective_manages(const GfConfig *config, const char *name);
 
 /* Whether there may be nodes that slurm.conf does not declare: it sets MaxNodeCount, or has none.
  */

@@ -8,7 +8,7 @@ static void row_free(gpointer row)
     g_free(row);
 }
 
-GfLosses *gf_losses_new(GfPast *history)
+GfLosses *gf_losses_new(GfHistory *history)
 {
     GfLosses *losses = g_new0(GfLosses, 1);
     losses->history = history;
@@ -23,7 +23,7 @@ void gf_losses_free(GfLosses *losses)
 {
     if (!losses)
         return;
-    gf_past_free(losses->history);
+    gf_history_free(losses->history);
     for (GfBreakdown breakdown = 0; breakdown < GF_BREAKDOWN_COUNT; breakdown++)
         g_ptr_array_unref(losses->rows[breakdown]);
     g_free(losses->outcomes);
@@ -45,7 +45,7 @@ void gf_loss_add(GfLoss *sum, GfLoss more, double times)
     sum->while_waiting += more.while_waiting * times;
 }
 
-char *gf_past_job_shape(const GfPastJob *job, gboolean is_whole_node)
+char *gf_history_job_shape(const GfHistoryJob *job, gboolean is_whole_node)
 {
     gint64 gpus = is_whole_node ? job->asked : gf_divide_up(job->gpus, MAX(job->gpu_nodes, 1));
     gint64 nodes = MAX(job->nodes, 1), cpus = gf_divide_up(job->cpus, nodes);

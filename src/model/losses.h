@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/census.h"
-#include "model/past.h"
+#include "model/history.h"
 
 /* In GPU-seconds. */
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
 } GfJobOutcome;
 
 typedef struct {
-    GfPast *history;
+    GfHistory *history;
     gint64 since, until;
     GfShare share; /* the site's own, apart from any partition's */
     gint64 jobs;   /* that ran on nodes with GPUs in that time */
@@ -56,7 +56,7 @@ typedef struct {
 } GfLosses;
 
 /* Takes the history. */
-GfLosses *gf_losses_new(GfPast *history);
+GfLosses *gf_losses_new(GfHistory *history);
 void gf_losses_free(GfLosses *losses);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLosses, gf_losses_free)
 
@@ -65,4 +65,4 @@ GfLossRow *gf_losses_add_row(GfLosses *losses, GfBreakdown breakdown, char *name
 void gf_loss_add(GfLoss *sum, GfLoss more, double times);
 
 /* What a job had on each of its nodes: "1 GPU, 20 CPUs, 4G". */
-char *gf_past_job_shape(const GfPastJob *job, gboolean is_whole_node);
+char *gf_history_job_shape(const GfHistoryJob *job, gboolean is_whole_node);

@@ -50,7 +50,8 @@ typedef struct {
     GHashTable *pool;       /* which owns the sources, if they are shared: see source-pool.h */
     /* The NodeName lines of the dynamic nodes, where there is no `cluster` to write them from. */
     char *dynamic_lines;
-    /* GfAbsence. Only a backdrop has them: the snapshot that has the cluster for those after it. */
+    /* GfAbsence. Only a cluster snapshot has them: the snapshot that has the cluster for those
+     * after it. */
     GPtrArray *absences;
 } GfSnapshot;
 GF_DECLARE_RECORD(GfSnapshot, gf_snapshot);

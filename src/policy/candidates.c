@@ -55,7 +55,7 @@ static gint64 count_admitted(const GfStock *stock, const char *constraint)
     return admitted;
 }
 
-static gboolean has_kind(const GfShape *shape, const GfGres *wanted)
+static gboolean has_kind(const GfNodeType *shape, const GfGres *wanted)
 {
     GF_FOREACH (const GfGres, item, shape->gres)
         /* A node without a type in slurm.conf may get one from gres.conf. */
@@ -65,7 +65,7 @@ static gboolean has_kind(const GfShape *shape, const GfGres *wanted)
     return FALSE;
 }
 
-static gboolean has_gpus_for(const GfShape *shape, const GfDemand *demand)
+static gboolean has_gpus_for(const GfNodeType *shape, const GfDemand *demand)
 {
     GF_FOREACH (const GfGres, wanted, demand->gres)
         if ((g_str_equal(wanted->name, "gpu") || gf_gres_is_shared(wanted->name)) &&

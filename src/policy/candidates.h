@@ -5,7 +5,7 @@
 
 typedef struct {
     const GfQueue *queue;
-    const GfShape *shape;
+    const GfNodeType *shape;
     gint64 count;
     gboolean is_required; /* --nodelist names one of them */
 } GfCandidate;

@@ -18,14 +18,14 @@ static gint64 count_used(const GfNodeState *state, const char *text)
            (shared != GF_UNKNOWN ? shared : gf_divide_up(gf_gres_count_shared(used), per_gpu));
 }
 
-static gint64 count_used_by_jobs(const GPtrArray *tenants)
+static gint64 count_used_by_jobs(const GPtrArray *jobs_on_node)
 {
     g_autoptr(GArray) shared = gf_numbers_new();
     gint64 whole = 0;
     gboolean any_unplaced = FALSE;
-    GF_FOREACH (const GfTenant, tenant, tenants) {
-        g_autoptr(GArray) indexes = gf_gres_gpu_indexes(tenant->gres, TRUE);
-        whole += gf_gres_count(tenant->gres, "gpu");
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node) {
+        g_autoptr(GArray) indexes = gf_gres_gpu_indexes(job_on_node->gres, TRUE);
+        whole += gf_gres_count(job_on_node->gres, "gpu");
         any_unplaced |= !indexes;
         if (indexes)
             g_array_append_vals(shared, indexes->data, indexes->len);
@@ -35,16 +35,16 @@ static gint64 count_used_by_jobs(const GPtrArray *tenants)
 }
 
 /* Slurm's node records can lose track of shards, and its job records can be hidden: take both. */
-static gint64 count_free_gpus(const GfNodeState *state, const GPtrArray *tenants)
+static gint64 count_free_gpus(const GfNodeState *state, const GPtrArray *jobs_on_node)
 {
     gint64 cpus = 0;
-    GF_FOREACH (const GfTenant, tenant, tenants)
-        cpus += MAX(tenant->allocation->cpus, 0);
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node)
+        cpus += MAX(job_on_node->allocation->cpus, 0);
     if (!state->gres_used && !state->gres_allocated && cpus < state->cpus_allocated)
         return GF_UNKNOWN;
 
     gint64 by_node = count_used(state, state->gres_used ? state->gres_used : state->gres_allocated);
-    gint64 by_jobs = count_used_by_jobs(tenants);
+    gint64 by_jobs = count_used_by_jobs(jobs_on_node);
     return MAX(gf_gres_count_in(state->gres, "gpu") - MAX(by_node, by_jobs), 0);
 }
 
@@ -71,11 +71,12 @@ gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory)
     return memory > 1 && gf_effective_schedules_memory(config) != GF_NO;
 }
 
-static void blame(GfNodeCensus *node, const GfConfig *config, const GfTenant *tenant, gint64 gpus)
+static void blame(GfNodeCensus *node, const GfConfig *config, const GfJobOnNode *job_on_node,
+                  gint64 gpus)
 {
     const GfNodeState *state = node->state;
-    const GfAllocation *has = tenant->allocation;
-    const char *name = tenant->job->partition;
+    const GfAllocation *has = job_on_node->allocation;
+    const char *name = job_on_node->job->partition;
     const GfPartition *partition =
         name ? g_hash_table_lookup(config->partition_by_name, name) : NULL;
     GfHandout handout = gf_handout_of(partition);
@@ -88,7 +89,8 @@ static void blame(GfNodeCensus *node, const GfConfig *config, const GfTenant *te
     gboolean is_excused = node->cause == GF_CAUSE_WHOLE_NODE ? handout.whole_nodes
                           : node->cause == GF_CAUSE_CPUS ? gf_handout_gives_cpus(&handout, &held)
                                                          : gf_handout_gives_memory(&handout, &held);
-    GfCulprit culprit = {tenant->job, gpus, has->cpus, has->memory, is_excused ? partition : NULL};
+    GfCulprit culprit = {job_on_node->job, gpus, has->cpus, has->memory,
+                         is_excused ? partition : NULL};
     g_array_append_vals(is_excused ? node->excused : node->culprits, &culprit, 1);
 }
 
@@ -99,33 +101,34 @@ static void strand(GfNodeCensus *node, GfGpuState from, gint64 gpus, GfCause cau
     node->gpus.by_state[GF_GPU_STRANDED] = node->gpus.by_cause[cause] = gpus;
 }
 
-static void count_starved(GfNodeCensus *node, const GfConfig *config, const GPtrArray *tenants)
+static void count_starved(GfNodeCensus *node, const GfConfig *config, const GPtrArray *jobs_on_node)
 {
     GfFree free = {node->gpus.by_state[GF_GPU_USABLE], node->free_cpus, node->free_memory};
     GfStranding stranding = gf_stranding(free, node->share);
     strand(node, GF_GPU_USABLE, stranding.gpus,
            stranding.by_cpus ? GF_CAUSE_CPUS : GF_CAUSE_MEMORY);
-    GF_FOREACH (const GfTenant, tenant, tenants) {
-        const GfAllocation *held = tenant->allocation;
-        gint64 gpus = MAX(gf_gres_count(tenant->gres, "gpu"), gf_tenant_has_gpu(tenant));
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node) {
+        const GfAllocation *held = job_on_node->allocation;
+        gint64 gpus =
+            MAX(gf_gres_count(job_on_node->gres, "gpu"), gf_job_on_node_has_gpu(job_on_node));
         if (gf_stranding_blames(stranding, node->share, gpus, held->cpus, held->memory))
-            blame(node, config, tenant, gpus);
+            blame(node, config, job_on_node, gpus);
     }
 }
 
 /* --exclusive brings all of a node's GPUs. A job that named no number is taken to want them. */
 static void count_unasked(GfNodeCensus *node, const GfConfig *config, const GfClusterIndex *index,
-                          const GPtrArray *tenants)
+                          const GPtrArray *jobs_on_node)
 {
-    const GfTenant *tenant = tenants->len == 1 ? tenants->pdata[0] : NULL;
-    if (!tenant || !gf_cluster_has_surplus(index, tenant->job) ||
-        tenant->allocation->cpus < node->state->cpus)
+    const GfJobOnNode *job_on_node = jobs_on_node->len == 1 ? jobs_on_node->pdata[0] : NULL;
+    if (!job_on_node || !gf_cluster_has_surplus(index, job_on_node->job) ||
+        job_on_node->allocation->cpus < node->state->cpus)
         return;
-    gint64 asked = gf_ask_per_node(tenant->job->ask, tenant->job->ask->gpus);
+    gint64 asked = gf_ask_per_node(job_on_node->job->ask, job_on_node->job->ask->gpus);
     if (asked >= node->gpus.total)
         return;
     strand(node, GF_GPU_IN_USE, node->gpus.total - asked, GF_CAUSE_WHOLE_NODE);
-    blame(node, config, tenant, asked);
+    blame(node, config, job_on_node, asked);
 }
 
 GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,
@@ -134,8 +137,8 @@ GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex
     gint64 total = gf_gres_count_in(state->gres, "gpu");
     if (total == 0)
         return NULL;
-    const GPtrArray *tenants = gf_cluster_tenants(index, state->name);
-    gint64 free = count_free_gpus(state, tenants);
+    const GPtrArray *jobs_on_node = gf_cluster_jobs_on_node(index, state->name);
+    gint64 free = count_free_gpus(state, jobs_on_node);
     GfNodeCensus *node = gf_node_census_new(state);
     node->gpus.total = total;
     node->share = gf_settings_share(snapshot->settings, state->partitions);
@@ -158,8 +161,8 @@ GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex
     node->gpus.by_state[GF_GPU_IN_USE] = total - free;
     node->gpus.by_state[GF_GPU_USABLE] = free;
     if (free > 0)
-        count_starved(node, snapshot->config, tenants);
+        count_starved(node, snapshot->config, jobs_on_node);
     else
-        count_unasked(node, snapshot->config, index, tenants);
+        count_unasked(node, snapshot->config, index, jobs_on_node);
     return node;
 }

@@ -28,7 +28,7 @@ static Memory choose_memory(const GfDemand *demand, const GfJobDefaults *default
 
 gint64 gf_candidate_cpu_unit(const GfCandidate *where)
 {
-    const GfShape *shape = where->shape;
+    const GfNodeType *shape = where->shape;
     return where->queue->partition->whole_sockets ? gf_divide_up(shape->size.cpus, shape->sockets)
                                                   : shape->threads_per_core;
 }
@@ -111,7 +111,7 @@ GfFootprint gf_footprint_even(const GfDemand *demand, const GfCandidate *where, 
     return gf_footprint(demand, where, tasks, gpus);
 }
 
-gboolean gf_footprint_fits(GfFootprint footprint, const GfShape *shape)
+gboolean gf_footprint_fits(GfFootprint footprint, const GfNodeType *shape)
 {
     return footprint.gpus <= shape->gpus && footprint.held.cpus <= shape->size.cpus &&
            footprint.held.memory <= MAX(shape->size.memory, 0);

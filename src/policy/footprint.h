@@ -16,7 +16,7 @@ GfFootprint gf_footprint(const GfDemand *demand, const GfCandidate *where, gint6
 /* On the busiest node, if the job is spread evenly over `nodes`. */
 GfFootprint gf_footprint_even(const GfDemand *demand, const GfCandidate *where, gint64 nodes);
 
-gboolean gf_footprint_fits(GfFootprint footprint, const GfShape *shape);
+gboolean gf_footprint_fits(GfFootprint footprint, const GfNodeType *shape);
 
 /* From --cpus-per-gpu or DefCpuPerGPU. 0 if neither applies. */
 gint64 gf_footprint_cpus_per_gpu(const GfDemand *demand, const GfCandidate *where);

@@ -14,7 +14,7 @@ typedef struct {
 
 static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint footprint)
 {
-    const GfShape *shape = where->shape;
+    const GfNodeType *shape = where->shape;
     Harm harm = {.where = where, .footprint = footprint};
     if (shape->gpus == 0)
         return harm;
@@ -30,7 +30,7 @@ static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint
 /* The most that the job may hold. Either is GF_UNKNOWN if the job keeps within it. */
 static GfAmount find_limits(const Harm *harm)
 {
-    const GfShape *shape = harm->where->shape;
+    const GfNodeType *shape = harm->where->shape;
     gint64 others = shape->gpus - harm->gpus, unit = gf_candidate_cpu_unit(harm->where);
     gint64 cpus = shape->size.cpus - others * harm->share.cpus;
     gint64 memory = shape->size.memory - others * harm->share.memory;
@@ -57,7 +57,7 @@ static void append_amount(GString *text, GfAmount amount, GfAmount limits, gbool
 /* The fewest GPUs with which the same tasks strand none. 0 if more GPUs only bring more need. */
 static gint64 count_gpus_that_pass(const GfDemand *demand, const Harm *harm)
 {
-    const GfShape *shape = harm->where->shape;
+    const GfNodeType *shape = harm->where->shape;
     for (gint64 gpus = harm->gpus + 1; gpus <= shape->gpus; gpus++) {
         GfFootprint footprint = gf_footprint(demand, harm->where, harm->footprint.tasks, gpus);
         if (gf_footprint_fits(footprint, shape) &&

@@ -24,10 +24,10 @@ static gint64 count_parts_per_gpu(const GfNodeGroup *group, const char *name)
     return MIN(parts, G_MAXUINT16);
 }
 
-static GfShape *find_shape(GfSite *site, const GfNodeGroup *group)
+static GfNodeType *find_shape(GfSite *site, const GfNodeGroup *group)
 {
     const GfNodeSpec *spec = group->spec;
-    GfShape shape = {
+    GfNodeType shape = {
         .size = {spec->usable_cpus, gf_census_counts_memory(site->config, spec->usable_memory)
                                         ? spec->usable_memory
                                         : GF_UNKNOWN},
@@ -45,7 +45,7 @@ static GfShape *find_shape(GfSite *site, const GfNodeGroup *group)
         "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s",
         shape.size.cpus, shape.size.memory, shape.sockets, shape.threads_per_core,
         shape.shards_per_gpu, shape.mps_per_gpu, gres);
-    GfShape *known = g_hash_table_lookup(site->shapes, key);
+    GfNodeType *known = g_hash_table_lookup(site->shapes, key);
     if (!known) {
         known = g_memdup2(&shape, sizeof shape);
         g_hash_table_insert(site->shapes, g_steal_pointer(&key), known);
@@ -55,7 +55,7 @@ static GfShape *find_shape(GfSite *site, const GfNodeGroup *group)
 
 static void shape_free(gpointer data)
 {
-    GfShape *shape = data;
+    GfNodeType *shape = data;
     g_free(shape->nodes);
     g_free(shape);
 }
@@ -65,7 +65,7 @@ static void find_shapes(GfSite *site)
     g_autoptr(GHashTable) names =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     GF_FOREACH (GfNodeGroup, group, site->config->groups) {
-        GfShape *shape = find_shape(site, group);
+        GfNodeType *shape = find_shape(site, group);
         g_hash_table_insert(site->shape_by_group, group, shape);
         if (!g_hash_table_contains(names, shape))
             g_hash_table_insert(names, shape, g_ptr_array_new());
@@ -75,7 +75,7 @@ static void find_shapes(GfSite *site)
     gpointer shape, nodes;
     g_hash_table_iter_init(&each, names);
     while (g_hash_table_iter_next(&each, &shape, &nodes))
-        ((GfShape *)shape)->nodes = gf_hostlist_fold_sorted(nodes);
+        ((GfNodeType *)shape)->nodes = gf_hostlist_fold_sorted(nodes);
 }
 
 static void stock_free(gpointer data)
@@ -90,7 +90,7 @@ static void take_stock(const GfSite *site, GfQueue *queue)
     g_autoptr(GHashTable) by_shape = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     GF_FOREACH (GfNode, node, queue->partition->nodes) {
-        GfShape *shape = g_hash_table_lookup(site->shape_by_group, node->group);
+        GfNodeType *shape = g_hash_table_lookup(site->shape_by_group, node->group);
         if (!g_hash_table_add(seen, node))
             continue;
         GfStock *stock = g_hash_table_lookup(by_shape, shape);
@@ -158,26 +158,26 @@ void gf_site_free(GfSite *site)
     g_free(site);
 }
 
-const GfShape *gf_site_shape_of(const GfSite *site, const char *node)
+const GfNodeType *gf_site_shape_of(const GfSite *site, const char *node)
 {
     const GfNode *found = gf_config_node(site->config, node);
     return found ? g_hash_table_lookup(site->shape_by_group, found->group) : NULL;
 }
 
-GfAmount gf_shape_kept_by_share(const GfShape *shape, GfShare share)
+GfAmount gf_shape_kept_by_share(const GfNodeType *shape, GfShare share)
 {
     GfShare each =
         gf_share_kept(share, (GfFree){shape->gpus, shape->size.cpus, shape->size.memory});
     return (GfAmount){each.cpus * shape->gpus, each.memory * shape->gpus};
 }
 
-GfAmount gf_shape_kept_by_gres(const GfShape *shape)
+GfAmount gf_shape_kept_by_gres(const GfNodeType *shape)
 {
     return (GfAmount){MAX(shape->size.cpus - MAX(shape->spare.cpus, 0), 0),
                       MAX(shape->size.memory - MAX(shape->spare.memory, 0), 0)};
 }
 
-gboolean gf_shape_has_spares(const GfShape *shape)
+gboolean gf_shape_has_spares(const GfNodeType *shape)
 {
     return shape->spare.cpus != GF_UNKNOWN &&
            (shape->size.memory == GF_UNKNOWN || shape->spare.memory != GF_UNKNOWN);

@@ -13,11 +13,11 @@ typedef struct {
     gint64 shards_per_gpu, mps_per_gpu;
     GfAmount spare; /* as the spare GRES declare it; GF_UNKNOWN where they do not */
     char *nodes;    /* a host list of them */
-} GfShape;
+} GfNodeType;
 
 /* The nodes of one shape in one partition. */
 typedef struct {
-    const GfShape *shape;
+    const GfNodeType *shape;
     gint64 count;
     GHashTable *by_features; /* a node's list of features -> how many have just that list */
 } GfStock;
@@ -45,14 +45,14 @@ void gf_site_free(GfSite *site);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfSite, gf_site_free)
 
 /* NULL if slurm.conf declares no such node. */
-const GfShape *gf_site_shape_of(const GfSite *site, const char *node);
+const GfNodeType *gf_site_shape_of(const GfSite *site, const char *node);
 
 /* What all of a node's GPUs keep for themselves: their shares, as far as the node has them. */
-GfAmount gf_shape_kept_by_share(const GfShape *shape, GfShare share);
+GfAmount gf_shape_kept_by_share(const GfNodeType *shape, GfShare share);
 /* The same by the spare GRES. */
-GfAmount gf_shape_kept_by_gres(const GfShape *shape);
+GfAmount gf_shape_kept_by_gres(const GfNodeType *shape);
 /* Whether the node declares each spare GRES that a job could be charged. */
-gboolean gf_shape_has_spares(const GfShape *shape);
+gboolean gf_shape_has_spares(const GfNodeType *shape);
 
 /* Whether several jobs share the queue's nodes, so that one can leave too little for the next. */
 gboolean gf_queue_can_strand(const GfQueue *queue);

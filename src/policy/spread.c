@@ -3,7 +3,7 @@
 #include "model/gres.h"
 
 /* How many tasks --ntasks-per-socket lets a node have. */
-static gint64 count_places(const GfJobRequest *job, const GfShape *shape)
+static gint64 count_places(const GfJobRequest *job, const GfNodeType *shape)
 {
     return job->tasks_per_socket && !job->overcommit
                ? job->tasks_per_socket * MIN(shape->sockets, G_MAXUINT16)
@@ -99,7 +99,7 @@ static Range find_tasks(const GfJobRequest *job)
                    most};
 }
 
-static Range find_gpus(const GfDemand *demand, const GfShape *shape, Range tasks)
+static Range find_gpus(const GfDemand *demand, const GfNodeType *shape, Range tasks)
 {
     if (demand->gpus_per_socket)
         return (Range){demand->gpus_per_socket,
@@ -114,19 +114,20 @@ static Range find_gpus(const GfDemand *demand, const GfShape *shape, Range tasks
     return (Range){job->max_nodes == 1 ? demand->gpus_per_job : least, demand->gpus_per_job};
 }
 
-static gint64 count_parts_per_gpu(const GfDemand *demand, const GfShape *shape)
+static gint64 count_parts_per_gpu(const GfDemand *demand, const GfNodeType *shape)
 {
     return MAX(demand->shards ? shape->shards_per_gpu : shape->mps_per_gpu, 1);
 }
 
-gint64 gf_spread_gpus_taken(const GfDemand *demand, const GfShape *shape, gint64 whole)
+gint64 gf_spread_gpus_taken(const GfDemand *demand, const GfNodeType *shape, gint64 whole)
 {
     gint64 parts = MAX(demand->shards, demand->mps);
     return whole ? whole
                  : MIN(gf_divide_up(parts, count_parts_per_gpu(demand, shape)), shape->gpus);
 }
 
-GfAmount gf_spread_earned(const GfDemand *demand, const GfShape *shape, GfAmount kept, gint64 gpus)
+GfAmount gf_spread_earned(const GfDemand *demand, const GfNodeType *shape, GfAmount kept,
+                          gint64 gpus)
 {
     gint64 mine = gpus ? gpus : MAX(demand->shards, demand->mps);
     gint64 all = shape->gpus * (gpus ? 1 : count_parts_per_gpu(demand, shape));
@@ -154,7 +155,7 @@ static GfDemand apply(const GfDemand *demand, GfPins pins, const GfCandidate *wh
 gboolean gf_spread_excess(const GfDemand *demand, GfPins pins, const GfCandidate *where,
                           GfAmount kept, gboolean parts_count_whole, GfAmount *excess)
 {
-    const GfShape *shape = where->shape;
+    const GfNodeType *shape = where->shape;
     GfDemand pinned = apply(demand, pins, where);
     Range all_tasks = find_tasks(&pinned.job), gpus = find_gpus(&pinned, shape, all_tasks);
     gboolean can_run = FALSE;

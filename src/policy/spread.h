@@ -22,7 +22,8 @@ gboolean gf_spread_excess(const GfDemand *demand, GfPins pins, const GfCandidate
                           GfAmount kept, gboolean parts_count_whole, GfAmount *excess);
 
 /* The part of `kept` that goes with `gpus`, or else with the demand's shards or MPS. */
-GfAmount gf_spread_earned(const GfDemand *demand, const GfShape *shape, GfAmount kept, gint64 gpus);
+GfAmount gf_spread_earned(const GfDemand *demand, const GfNodeType *shape, GfAmount kept,
+                          gint64 gpus);
 
 /* The GPUs of a node that a job leaves not free: its whole ones, or those that its parts need. */
-gint64 gf_spread_gpus_taken(const GfDemand *demand, const GfShape *shape, gint64 whole);
+gint64 gf_spread_gpus_taken(const GfDemand *demand, const GfNodeType *shape, gint64 whole);

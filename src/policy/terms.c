@@ -19,7 +19,7 @@ static GArray *list_claims(const GfDemand *demand, const GArray *candidates, GfP
     GArray *claims = g_array_new(FALSE, FALSE, sizeof(Claim));
     for (guint i = 0; i < candidates->len; i++) {
         const GfCandidate *where = &g_array_index(candidates, GfCandidate, i);
-        const GfShape *shape = where->shape;
+        const GfNodeType *shape = where->shape;
         GfAmount kept = reserves ? gf_shape_kept_by_gres(shape)
                                  : gf_shape_kept_by_share(shape, where->queue->share);
         GfAmount rest = {shape->size.cpus - kept.cpus, shape->size.memory - kept.memory};
@@ -186,7 +186,7 @@ char *gf_terms_list_barred(const GfTerms *terms)
     gpointer key;
     g_hash_table_iter_init(&each, terms->barred);
     while (g_hash_table_iter_next(&each, &key, NULL)) {
-        const GfShape *shape = key;
+        const GfNodeType *shape = key;
         if (is_within(terms->charge, shape->spare))
             g_ptr_array_add(lists, shape->nodes);
     }

@@ -31,7 +31,7 @@ static const struct {
 
 /* One of the notable jobs, in words. */
 typedef struct {
-    const GfPastJob *job;
+    const GfHistoryJob *job;
     const GfJobOutcome *outcome;
     const char *user, *partition;
     char *id, *shape;
@@ -48,9 +48,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Notable, notable_clear)
 
 static Notable find_notable(const GfLosses *losses, guint rank)
 {
-    const GfPast *history = losses->history;
+    const GfHistory *history = losses->history;
     guint32 position = g_array_index(losses->notable, guint32, rank);
-    const GfPastJob *job = &g_array_index(history->jobs, GfPastJob, position);
+    const GfHistoryJob *job = &g_array_index(history->jobs, GfHistoryJob, position);
     const GfJobOutcome *outcome = &losses->outcomes[position];
     Notable notable = {
         .job = job,
@@ -59,7 +59,7 @@ static Notable find_notable(const GfLosses *losses, guint rank)
         .partition = history->partitions.names->pdata[job->partition],
         .id = job->task == GF_NO_TASK ? g_strdup_printf("%u", job->id)
                                       : g_strdup_printf("%u_%u", job->id, job->task),
-        .shape = gf_past_job_shape(job, outcome->is_whole_node),
+        .shape = gf_history_job_shape(job, outcome->is_whole_node),
         .policies = g_ptr_array_new(),
     };
     for (GfWould would = 0; would < GF_WOULD_COUNT; would++)
@@ -171,7 +171,7 @@ GPtrArray *gf_losses_grids(const GfLosses *losses)
 
 GPtrArray *gf_losses_caveats(const GfLosses *losses)
 {
-    const GfPast *history = losses->history;
+    const GfHistory *history = losses->history;
     GPtrArray *caveats = gf_strings_new();
     char *left_out = gf_read_count_describe(&history->count);
     if (left_out)

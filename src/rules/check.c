@@ -175,7 +175,7 @@ void gf_check_warn_of_drain(const GfCheck *check, GfFinding *finding, const GPtr
 {
     finding->needs_drain = TRUE;
     GF_FOREACH (const char, node, nodes)
-        GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(check->index, node))
-            if (gf_tenant_has_gpu(tenant) && !gf_check_is_silenced(check, node))
-                gf_numbers_add(finding->doomed_jobs, tenant->job->id);
+        GF_FOREACH (const GfJobOnNode, job_on_node, gf_cluster_jobs_on_node(check->index, node))
+            if (gf_job_on_node_has_gpu(job_on_node) && !gf_check_is_silenced(check, node))
+                gf_numbers_add(finding->doomed_jobs, job_on_node->job->id);
 }

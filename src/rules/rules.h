@@ -21,7 +21,7 @@ typedef enum {
 /* What a rule is run on, when there are snapshots of several nodes. */
 typedef enum {
     GF_SCOPE_NODE,    /* each node, by its own snapshot if it has one */
-    GF_SCOPE_RECORDS, /* the same, unless there is a backdrop: then that alone */
+    GF_SCOPE_RECORDS, /* the same, unless there is a cluster snapshot: then that alone */
     GF_SCOPE_FILES,   /* each version of Slurm's files */
     GF_SCOPE_PEERS,   /* all the machines together */
 } GfScope;

@@ -2,8 +2,8 @@
 #include "setup/parts.h"
 
 #include "base/text.h"
+#include "conf/readiness.h"
 #include "conf/slurm/conf-reader.h"
-#include "conf/wiring.h"
 #include "model/effective.h"
 #include "setup/lists.h"
 #include "setup/obstacles.h"
@@ -62,7 +62,7 @@ static gboolean steps_would_mix_files(const GfSnapshot *snapshot)
 static void put_off(GfPlan *plan)
 {
     plan->waits = TRUE;
-    plan->is_partial |= plan->wish.only != NULL;
+    plan->is_partial |= plan->choice.only != NULL;
 }
 
 static gboolean wait_because(GfPlan *plan, const char *cause, const char *until)
@@ -96,17 +96,17 @@ static gboolean turn_on(GfPlan *plan, GError **error)
     return gf_plan_edit(plan, edits, error);
 }
 
-static gboolean wire(GfPlan *plan, GError **error)
+static gboolean enable(GfPlan *plan, GError **error)
 {
     const GfSnapshot *snapshot = plan->snapshot;
-    if (plan->wish.rung != GF_RUNG_ENFORCE ||
+    if (plan->choice.level != GF_LEVEL_ENFORCE ||
         gf_effective_constrains(snapshot->config, KEY) == GF_YES)
         return TRUE;
-    if (plan->wish.nodes) {
+    if (plan->choice.nodes) {
         gf_plan_note(plan, KEY "=yes is for the whole cluster, so --nodes leaves it out.");
         return TRUE;
     }
-    if (!gf_wiring_check_cgroups(snapshot, error))
+    if (!gf_readiness_check_cgroups(snapshot, error))
         return FALSE;
     if (snapshot->configless)
         return wait_because(plan, "cgroup.conf is the controller's", "There");
@@ -118,7 +118,7 @@ static gboolean wire(GfPlan *plan, GError **error)
 }
 
 /* Slurm's files as they would be without this part's changes. */
-static GfSnapshot *try_undoing(GfPlan *plan, const GfHistory *history)
+static GfSnapshot *try_undoing(GfPlan *plan, const GfSetupRecord *record)
 {
     GfSnapshot *trial = gf_snapshot_new();
     trial->release = g_strdup(plan->snapshot->release);
@@ -126,8 +126,8 @@ static GfSnapshot *try_undoing(GfPlan *plan, const GfHistory *history)
         GfDraft copy = {.source = gf_record_copy(&gf_source_type, source)};
         g_ptr_array_add(trial->sources, copy.source);
         const GfDraft *draft = gf_plan_open_source(plan, source, NULL);
-        for (guint i = history->changes->len; draft && i-- > 0;) {
-            const GfChange *change = history->changes->pdata[i];
+        for (guint i = record->changes->len; draft && i-- > 0;) {
+            const GfChange *change = record->changes->pdata[i];
             if (change->part == GF_PART_DEVICES &&
                 g_strcmp0(change->path, gf_plan_name(plan, draft)) == 0)
                 gf_change_undo(change, &copy);
@@ -142,12 +142,12 @@ static gboolean differ_in(const GfSnapshot *a, const GfSnapshot *b, const char *
     return gf_effective_constrains(a->config, key) != gf_effective_constrains(b->config, key);
 }
 
-static gboolean must_stay(GfPlan *plan, const GfHistory *history)
+static gboolean must_stay(GfPlan *plan, const GfSetupRecord *record)
 {
     /* Nobody restarts slurmd for a package's removal, and the filter needs nothing of ours. */
-    if (plan->wish.nodes || plan->wish.is_local)
+    if (plan->choice.nodes || plan->choice.is_local)
         return TRUE;
-    g_autoptr(GfSnapshot) trial = try_undoing(plan, history);
+    g_autoptr(GfSnapshot) trial = try_undoing(plan, record);
     for (size_t i = 0; i < G_N_ELEMENTS(other_keys); i++) {
         if (!differ_in(plan->snapshot, trial, other_keys[i]))
             continue;
@@ -188,5 +188,5 @@ static void advise(GfPlan *plan, gboolean changed)
         gf_plan_restart_slurmd(plan, gf_plan_nodes(plan));
 }
 
-/* Only the history tells these lines from the site's own, so there is nothing more to unwire. */
-const GfPartActions gf_devices_part = {wire, NULL, advise, must_stay};
+/* Only the record tells these lines from the site's own, so there is nothing more to disable. */
+const GfPartActions gf_devices_part = {enable, NULL, advise, must_stay};

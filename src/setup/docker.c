@@ -52,7 +52,7 @@ static gboolean add_runtime(GfPlan *plan, const char *runtime, GError **error)
                        draft->path);
     if (g_strcmp0(gf_json_text_at(object, "runtimes/" GF_RUNTIME_NAME "/path"), runtime) == 0)
         return TRUE;
-    g_autofree char *flags = gf_docker_find_flag(plan->wish.root, "--add-runtime");
+    g_autofree char *flags = gf_docker_find_flag(plan->choice.root, "--add-runtime");
     if (flags)
         return gf_fail(error,
                        "dockerd would not start with runtimes both in daemon.json and in "
@@ -65,15 +65,15 @@ static gboolean add_runtime(GfPlan *plan, const char *runtime, GError **error)
 }
 
 /* Only when asked: the guard gives Docker to every user with a job. */
-static gboolean wire(GfPlan *plan, GError **error)
+static gboolean enable(GfPlan *plan, GError **error)
 {
     const GfGuardSettings *guard = plan->snapshot->settings->guard;
     gboolean is_on = guard && guard->engine;
     if (!gf_plan_is_for_this_node(plan))
         return TRUE;
-    if (!is_on && !plan->wish.docker) {
-        if (gf_root_exists(plan->wish.root, "/usr/bin/dockerd") ||
-            gf_root_exists(plan->wish.root, "/usr/sbin/dockerd"))
+    if (!is_on && !plan->choice.docker) {
+        if (gf_root_exists(plan->choice.root, "/usr/bin/dockerd") ||
+            gf_root_exists(plan->choice.root, "/usr/sbin/dockerd"))
             gf_plan_note(plan, "Docker is installed. With --docker, every job can run containers, "
                                "and they stay inside it.");
         return TRUE;
@@ -86,7 +86,7 @@ static gboolean wire(GfPlan *plan, GError **error)
            (is_on || gf_plan_set(plan, "docker", "engine", ENGINE, error));
 }
 
-static gboolean unwire(GfPlan *plan, GError **error)
+static gboolean disable(GfPlan *plan, GError **error)
 {
     if (!gf_plan_is_for_this_node(plan))
         return TRUE;
@@ -111,13 +111,13 @@ static void advise(GfPlan *plan, gboolean changed)
 {
     if (!changed)
         return;
-    const char *nodes = plan->wish.nodes ? plan->wish.nodes : "each node with Docker";
+    const char *nodes = plan->choice.nodes ? plan->choice.nodes : "each node with Docker";
     gf_plan_step(plan, nodes, "systemctl reload docker");
     gf_plan_step(plan, nodes, "systemctl try-reload-or-restart gpufenced");
     const GPtrArray *users = plan->snapshot->machine->host->docker_users;
     g_autofree char *names = gf_strings_summarize(users, 10);
-    if (plan->wish.rung != GF_RUNG_LOOK && users->len > 0)
+    if (plan->choice.level != GF_LEVEL_LOOK && users->len > 0)
         gf_plan_note(plan, "The docker group gets round the guard; it has %s.", names);
 }
 
-const GfPartActions gf_docker_part = {wire, unwire, advise, NULL};
+const GfPartActions gf_docker_part = {enable, disable, advise, NULL};

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "conf/plugins.h"
 #include "conf/plugstack.h"
-#include "conf/wiring.h"
+#include "conf/readiness.h"
 #include "host/file.h"
 #include "host/programs.h"
 
@@ -67,23 +67,23 @@ static gboolean is_in_node_file(const GfStackLine *line)
 }
 
 /* Leaves one line in the files that all nodes share: the plugin's, or with --nodes the include. */
-static gboolean wire_shared(GfPlan *plan, const char *plugin, const char *wanted, GError **error)
+static gboolean enable_shared(GfPlan *plan, const char *plugin, const char *wanted, GError **error)
 {
-    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->wish.root);
+    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->choice.root);
     if (stack->failure)
         return gf_fail(error, "%s", stack->failure);
     gboolean found = FALSE;
     GF_FOREACH (const GfStackLine, line, stack->lines) {
         if (is_in_node_file(line))
             continue;
-        if (plan->wish.nodes && line->kind <= GF_STACK_REQUIRED)
+        if (plan->choice.nodes && line->kind <= GF_STACK_REQUIRED)
             return gf_fail(error,
                            "%s:%u names the plugin for all nodes; leave out --nodes, or run "
                            "`gpufence setup --remove` first",
                            line->file, line->number);
         gboolean includes =
             line->kind == GF_STACK_INCLUDES_NODE && g_str_has_suffix(wanted, line->target);
-        if (!found && (plan->wish.nodes ? includes : is_wanted(line, plugin)))
+        if (!found && (plan->choice.nodes ? includes : is_wanted(line, plugin)))
             found = TRUE;
         else if (!drop_line(plan, line, error))
             return FALSE;
@@ -94,7 +94,7 @@ static gboolean wire_shared(GfPlan *plan, const char *plugin, const char *wanted
 static GfMode mode_of(const GfPlan *plan)
 {
     static const GfMode modes[] = {GF_MODE_OFF, GF_MODE_AUDIT, GF_MODE_ENFORCE};
-    return modes[plan->wish.rung];
+    return modes[plan->choice.level];
 }
 
 static gboolean set_boot_mode(GfPlan *plan, GError **error)
@@ -112,25 +112,25 @@ static gboolean check_plugin(const GfPlan *plan, const char *plugin, GError **er
                        "plugstack.conf cannot name %s: install gpufence under a prefix "
                        "without blanks or #",
                        plugin);
-    g_autofree char *misfit = gf_plugins_misfit(plan->snapshot, plan->wish.root, plugin);
+    g_autofree char *misfit = gf_plugins_misfit(plan->snapshot, plan->choice.root, plugin);
     return !misfit || gf_fail(error, "%s; build gpufence against that release", misfit);
 }
 
-static gboolean wire(GfPlan *plan, GError **error)
+static gboolean enable(GfPlan *plan, GError **error)
 {
-    if (!gf_wiring_check_cgroups(plan->snapshot, error))
+    if (!gf_readiness_check_cgroups(plan->snapshot, error))
         return FALSE;
     if (!gf_plan_is_for_this_node(plan))
-        return wire_shared(plan, NULL, include_line(plan), error);
+        return enable_shared(plan, NULL, include_line(plan), error);
     g_autofree char *plugin = gf_program_find_plugin(GF_SPANK_PLUGIN);
     if (!plugin)
         return gf_fail(error, GF_SPANK_PLUGIN
                        " is not installed here: it is in the package "
                        "gpufence-slurm, and is built where Slurm's headers are present");
     g_autofree char *line = g_strconcat("optional ", plugin, NULL);
-    const char *nodes = plan->wish.nodes;
+    const char *nodes = plan->choice.nodes;
     return check_plugin(plan, plugin, error) &&
-           wire_shared(plan, plugin, nodes ? include_line(plan) : line, error) &&
+           enable_shared(plan, plugin, nodes ? include_line(plan) : line, error) &&
            set_node_file(plan, nodes ? line : NULL, error) && set_boot_mode(plan, error);
 }
 
@@ -172,27 +172,27 @@ static gboolean leave_shared_lines(GfPlan *plan, const GfPlugstack *stack, GErro
     return TRUE;
 }
 
-static gboolean unwire(GfPlan *plan, GError **error)
+static gboolean disable(GfPlan *plan, GError **error)
 {
     if (gf_plan_is_for_this_node(plan) && !set_node_file(plan, NULL, error))
         return FALSE;
     if (!plan->snapshot->config->files[GF_ROLE_SLURM].source)
         return TRUE;
-    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->wish.root);
+    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->choice.root);
     if (stack->failure)
         return gf_fail(error, "%s", stack->failure);
-    if (plan->wish.is_local && gf_plan_spares_shared(plan))
+    if (plan->choice.is_local && gf_plan_spares_shared(plan))
         return leave_shared_lines(plan, stack, error);
     GF_FOREACH (const GfStackLine, line, stack->lines) {
-        if (plan->wish.nodes && line->kind <= GF_STACK_REQUIRED && !is_in_node_file(line))
+        if (plan->choice.nodes && line->kind <= GF_STACK_REQUIRED && !is_in_node_file(line))
             return gf_fail(error,
                            "%s:%u names the plugin for all nodes; leave out --nodes, or run "
                            "`gpufence fence off` on those",
                            line->file, line->number);
-        if (!plan->wish.nodes && !drop_line(plan, line, error))
+        if (!plan->choice.nodes && !drop_line(plan, line, error))
             return FALSE;
     }
-    return plan->wish.nodes || drop_health_check(plan, error);
+    return plan->choice.nodes || drop_health_check(plan, error);
 }
 
 static gboolean changes_plugstack(const GfPlan *plan)
@@ -200,7 +200,7 @@ static gboolean changes_plugstack(const GfPlan *plan)
     GF_FOREACH (const GfDraft, draft, plan->drafts) {
         const char *texts[] = {draft->original, draft->source->text};
         for (size_t i = 0;
-             draft != plan->history && gf_draft_is_changed(draft) && i < G_N_ELEMENTS(texts); i++)
+             draft != plan->record && gf_draft_is_changed(draft) && i < G_N_ELEMENTS(texts); i++)
             if (texts[i] &&
                 (strstr(texts[i], GF_SPANK_PLUGIN) || strstr(texts[i], "include /etc/gpufence/")))
                 return TRUE;
@@ -212,7 +212,7 @@ static gboolean changes_plugstack(const GfPlan *plan)
 static gboolean lags_behind_files(const GfPlan *plan)
 {
     const GfMachine *machine = plan->snapshot->machine;
-    return gf_root_is_live(plan->wish.root) && machine->gpus->len > 0 &&
+    return gf_root_is_live(plan->choice.root) && machine->gpus->len > 0 &&
            gf_plan_is_for_this_node(plan) &&
            (machine->fence ? machine->fence->mode : GF_MODE_OFF) != mode_of(plan);
 }
@@ -227,8 +227,8 @@ static void advise(GfPlan *plan, gboolean changed)
         gf_plan_step(plan, nodes, "systemctl disable --now gpufenced");
         gf_plan_step(plan, nodes, "gpufence fence off");
     }
-    if (changes_plugstack(plan) || (mode != GF_MODE_OFF && gf_root_is_live(plan->wish.root) &&
-                                    !gf_wiring_check(plan->snapshot, NULL)))
+    if (changes_plugstack(plan) || (mode != GF_MODE_OFF && gf_root_is_live(plan->choice.root) &&
+                                    !gf_readiness_check(plan->snapshot, NULL)))
         gf_plan_restart_slurmd(plan, nodes);
     if (mode != GF_MODE_OFF) {
         gf_plan_step(plan, nodes, "gpufence fence %s", gf_mode_names[mode]);
@@ -236,4 +236,4 @@ static void advise(GfPlan *plan, gboolean changed)
     }
 }
 
-const GfPartActions gf_fence_part = {wire, unwire, advise, NULL};
+const GfPartActions gf_fence_part = {enable, disable, advise, NULL};

@@ -32,11 +32,11 @@ static gboolean has_queue(const GfCluster *cluster)
 static void add_unfit_jobs(const Evidence *evidence, const char *node, GArray *jobs)
 {
     const GfFenceStatus *fence = g_hash_table_lookup(evidence->fences, node);
-    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(evidence->index, node)) {
-        g_autofree char *number = g_strdup_printf("%" PRId64, tenant->job->id);
-        if (gf_tenant_has_gpu(tenant) &&
+    GF_FOREACH (const GfJobOnNode, job_on_node, gf_cluster_jobs_on_node(evidence->index, node)) {
+        g_autofree char *number = g_strdup_printf("%" PRId64, job_on_node->job->id);
+        if (gf_job_on_node_has_gpu(job_on_node) &&
             !(fence && gf_strings_contain(fence->fitting_jobs, number)))
-            gf_numbers_add(jobs, tenant->job->id);
+            gf_numbers_add(jobs, job_on_node->job->id);
     }
 }
 
@@ -76,7 +76,8 @@ static GPtrArray *read_fences(Evidence *evidence, const GPtrArray *nodes, GError
     if (others->len == 0)
         return NULL;
     g_autofree char *list = gf_strings_join(others, ",");
-    GfRequest request = {.timeout = CONTROLLER_TIMEOUT, .allow_bpf = TRUE, .only_gpus = TRUE};
+    GfCollectOptions request = {
+        .timeout = CONTROLLER_TIMEOUT, .allow_bpf = TRUE, .only_gpus = TRUE};
     GPtrArray *answers =
         gf_gather(&request, &(GfGathering){list, NULL, NODE_TIMEOUT, show_no_progress}, error);
     for (guint i = 1; answers && i < answers->len; i++) {
@@ -141,7 +142,7 @@ static char *find_in_capture(const GfMachine *machine, gboolean turns_on)
 char *gf_obstacle_find(const GfPlan *plan, gboolean turns_on)
 {
     const GfSnapshot *snapshot = plan->snapshot;
-    if (!gf_root_is_live(plan->wish.root))
+    if (!gf_root_is_live(plan->choice.root))
         return find_in_capture(snapshot->machine, turns_on);
     if (!snapshot->cluster)
         return g_strdup_printf("it is not known which jobs run (%s)", snapshot->controller_failure);

@@ -1,15 +1,15 @@
-/* The parts that can be wired in, and what they use of the plan. */
+/* The parts that can be enabled, and what they use of the plan. */
 #pragma once
 
-#include "setup/history.h"
+#include "setup/record.h"
 
-/* `wire` and `unwire` change drafts, and `advise` adds the steps that must follow. */
+/* `enable` and `disable` change drafts, and `advise` adds the steps that must follow. */
 typedef struct {
-    gboolean (*wire)(GfPlan *plan, GError **error);
-    gboolean (*unwire)(GfPlan *plan, GError **error); /* after its history is undone; or NULL */
+    gboolean (*enable)(GfPlan *plan, GError **error);
+    gboolean (*disable)(GfPlan *plan, GError **error); /* after its record is undone; or NULL */
     void (*advise)(GfPlan *plan, gboolean changed);
     /* Whether its lines are to be left as they are; or NULL. */
-    gboolean (*must_stay)(GfPlan *plan, const GfHistory *history);
+    gboolean (*must_stay)(GfPlan *plan, const GfSetupRecord *record);
 } GfPartActions;
 extern const GfPartActions gf_fence_part, gf_submit_part, gf_reserve_part, gf_docker_part,
     gf_devices_part;

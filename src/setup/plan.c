@@ -14,7 +14,7 @@
 
 #define EACH_NODE "each node"
 
-const char *const gf_rung_names[] = {"look", "watch", "enforce", NULL};
+const char *const gf_level_names[] = {"look", "watch", "enforce", NULL};
 const char *const gf_part_names[] = {"fence", "submit", "reserve", "docker", "devices", NULL};
 
 static const GfPartActions *const parts[] = {&gf_fence_part, &gf_submit_part, &gf_reserve_part,
@@ -38,7 +38,7 @@ void gf_plan_free(GfPlan *plan)
 
 const char *gf_plan_name(const GfPlan *plan, const GfDraft *draft)
 {
-    const char *root = plan->wish.root;
+    const char *root = plan->choice.root;
     return gf_path_is_within(draft->path, root) ? draft->path + strlen(root) : NULL;
 }
 
@@ -49,7 +49,7 @@ gboolean gf_plan_is_cached(const GfDraft *draft)
 
 GfDraft *gf_plan_open(GfPlan *plan, const char *path, GError **error)
 {
-    g_autofree char *full = gf_root_path(plan->wish.root, "%s", path);
+    g_autofree char *full = gf_root_path(plan->choice.root, "%s", path);
     return gf_drafts_open(plan->drafts, full, error);
 }
 
@@ -117,14 +117,14 @@ gboolean gf_plan_edit(GfPlan *plan, const GPtrArray *edits, GError **error)
 
 gboolean gf_plan_is_for_this_node(const GfPlan *plan)
 {
-    g_autoptr(GPtrArray) names = gf_hostlist_names(plan->wish.nodes);
-    return !plan->wish.nodes || gf_strings_contain(names, plan->snapshot->machine->node);
+    g_autoptr(GPtrArray) names = gf_hostlist_names(plan->choice.nodes);
+    return !plan->choice.nodes || gf_strings_contain(names, plan->snapshot->machine->node);
 }
 
 static char *name_host(const GfPlan *plan)
 {
-    char *name = gf_root_read(plan->wish.root, "/proc/sys/kernel/hostname");
-    name = name ? name : gf_root_read(plan->wish.root, "/etc/hostname");
+    char *name = gf_root_read(plan->choice.root, "/proc/sys/kernel/hostname");
+    name = name ? name : gf_root_read(plan->choice.root, "/etc/hostname");
     return name ? name : g_strdup("localhost");
 }
 
@@ -132,8 +132,8 @@ static char *name_host(const GfPlan *plan)
 gboolean gf_plan_spares_shared(const GfPlan *plan)
 {
     g_autofree char *host = name_host(plan);
-    return plan->wish.nodes ||
-           (plan->wish.is_local && !gf_plugins_is_whole_cluster(plan->snapshot->config, host));
+    return plan->choice.nodes ||
+           (plan->choice.is_local && !gf_plugins_is_whole_cluster(plan->snapshot->config, host));
 }
 
 gboolean gf_plan_is_on_controller(const GfPlan *plan)
@@ -151,9 +151,9 @@ gboolean gf_plan_is_configless(const GfPlan *plan)
 
 const char *gf_plan_nodes(const GfPlan *plan)
 {
-    if (plan->wish.is_local)
+    if (plan->choice.is_local)
         return "this machine";
-    return plan->wish.nodes ? plan->wish.nodes : "each GPU node";
+    return plan->choice.nodes ? plan->choice.nodes : "each GPU node";
 }
 
 char *gf_plan_controllers(const GfPlan *plan)
@@ -208,47 +208,47 @@ void gf_plan_restart_slurm(GfPlan *plan, gboolean changed)
 /* Our own files and Docker's count as shared only behind a link or a mount. */
 static gboolean is_spared(const GfPlan *plan, const char *name)
 {
-    g_autofree char *path = gf_root_path(plan->wish.root, "%s", name);
-    g_autofree char *folder = gf_root_path(plan->wish.root, "/etc");
+    g_autofree char *path = gf_root_path(plan->choice.root, "%s", name);
+    g_autofree char *folder = gf_root_path(plan->choice.root, "/etc");
     struct stat file, etc;
     gboolean is_own =
         (gf_path_is_within(name, "/etc/gpufence") || gf_path_is_within(name, "/etc/docker")) &&
         (stat(path, &file) != 0 || stat(folder, &etc) != 0 || file.st_dev == etc.st_dev);
-    return plan->wish.is_local && !is_own && gf_plan_spares_shared(plan);
+    return plan->choice.is_local && !is_own && gf_plan_spares_shared(plan);
 }
 
-/* What some nodes share with the others stays, when only those are unwired. */
-static gboolean undo(GfPlan *plan, GfPart part, GfHistory *history, GError **error)
+/* What some nodes share with the others stays, when only those are disabled. */
+static gboolean undo(GfPlan *plan, GfPart part, GfSetupRecord *record, GError **error)
 {
-    for (guint i = history->changes->len; i-- > 0;) {
-        const GfChange *change = history->changes->pdata[i];
+    for (guint i = record->changes->len; i-- > 0;) {
+        const GfChange *change = record->changes->pdata[i];
         gboolean is_shared =
             part != GF_PART_DOCKER && !gf_path_is_within(change->path, "/etc/gpufence");
         if (change->part != part || !gf_plan_is_for_this_node(plan) ||
-            (plan->wish.nodes && is_shared) || is_spared(plan, change->path))
+            (plan->choice.nodes && is_shared) || is_spared(plan, change->path))
             continue;
         GfDraft *draft = gf_plan_open(plan, change->path, error);
         if (!draft)
             return FALSE;
         gf_change_undo(change, draft);
-        g_ptr_array_remove_index(history->changes, i);
+        g_ptr_array_remove_index(record->changes, i);
     }
     parse_again(plan);
     return TRUE;
 }
 
-static gboolean plan_part(GfPlan *plan, GfPart part, GfHistory *history, gboolean *changed,
+static gboolean plan_part(GfPlan *plan, GfPart part, GfSetupRecord *record, gboolean *changed,
                           GError **error)
 {
-    gboolean wires = plan->wish.rung != GF_RUNG_LOOK;
-    if (!wires && parts[part]->must_stay && parts[part]->must_stay(plan, history))
+    gboolean enables = plan->choice.level != GF_LEVEL_LOOK;
+    if (!enables && parts[part]->must_stay && parts[part]->must_stay(plan, record))
         return TRUE;
     g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GF_FOREACH (GfDraft, draft, plan->drafts)
         g_hash_table_insert(texts, draft, g_strdup(draft->source->text));
-    if (wires ? !parts[part]->wire(plan, error) : !undo(plan, part, history, error))
+    if (enables ? !parts[part]->enable(plan, error) : !undo(plan, part, record, error))
         return FALSE;
-    if (!wires && parts[part]->unwire && !parts[part]->unwire(plan, error))
+    if (!enables && parts[part]->disable && !parts[part]->disable(plan, error))
         return FALSE;
 
     GF_FOREACH (GfDraft, draft, plan->drafts) {
@@ -264,8 +264,8 @@ static gboolean plan_part(GfPlan *plan, GfPart part, GfHistory *history, gboolea
             continue;
         }
         *changed = TRUE;
-        if (wires && !gf_plan_is_cached(draft))
-            *(GfChange *)gf_record_append(history->changes, &gf_change_type) =
+        if (enables && !gf_plan_is_cached(draft))
+            *(GfChange *)gf_record_append(record->changes, &gf_change_type) =
                 (GfChange){part, g_strdup(gf_plan_name(plan, draft)), g_strdup(before),
                            g_strdup(draft->source->text)};
     }
@@ -286,7 +286,7 @@ static gboolean check_site(GfPlan *plan, GError **error)
     }
     if (!file->complete)
         return gf_fail(error, "not all of slurm.conf can be read; run this as root");
-    g_autoptr(GPtrArray) names = gf_hostlist_names(plan->wish.nodes);
+    g_autoptr(GPtrArray) names = gf_hostlist_names(plan->choice.nodes);
     GF_FOREACH (const char, name, names)
         if (!gf_config_node(config, name) && !gf_config_find(config, GF_ROLE_SLURM, "MaxNodeCount"))
             return gf_fail(error, "--nodes: slurm.conf has no node %s", name);
@@ -294,30 +294,32 @@ static gboolean check_site(GfPlan *plan, GError **error)
 }
 
 /* Removal must not depend on it, and only root can read it. */
-static GfHistory *read_history(GfPlan *plan)
+static GfSetupRecord *read_history(GfPlan *plan)
 {
     g_autoptr(GError) error = NULL;
-    plan->history = gf_plan_open(plan, GF_HISTORY_PATH, &error);
-    GfHistory *history = plan->history ? gf_history_parse(plan->history->original, &error) : NULL;
-    if (history)
-        return history;
-    gf_plan_note(plan, "The record of earlier changes, " GF_HISTORY_PATH ", is passed over: %s.",
+    plan->record = gf_plan_open(plan, GF_SETUP_RECORD_PATH, &error);
+    GfSetupRecord *record =
+        plan->record ? gf_setup_record_parse(plan->record->original, &error) : NULL;
+    if (record)
+        return record;
+    gf_plan_note(plan,
+                 "The record of earlier changes, " GF_SETUP_RECORD_PATH ", is passed over: %s.",
                  error->message);
-    plan->history = NULL;
-    return gf_record_new(&gf_history_type);
+    plan->record = NULL;
+    return gf_record_new(&gf_setup_record_type);
 }
 
-static gboolean has_part(const GfWish *wish, GfPart part)
+static gboolean has_part(const GfSetupChoice *choice, GfPart part)
 {
-    return !wish->only || gf_text_list_has(wish->only, gf_part_names[part]) ||
-           (part == GF_PART_RESERVE && has_part(wish, GF_PART_SUBMIT));
+    return !choice->only || gf_text_list_has(choice->only, gf_part_names[part]) ||
+           (part == GF_PART_RESERVE && has_part(choice, GF_PART_SUBMIT));
 }
 
 /* A node may keep an old /etc/slurm, which a slurmd with --conf-server never reads. */
 static void check_for_cache(GfPlan *plan)
 {
-    if (plan->snapshot->configless || plan->wish.is_local || gf_plan_is_on_controller(plan) ||
-        !gf_root_exists(plan->wish.root, "/run/slurm/conf/slurm.conf"))
+    if (plan->snapshot->configless || plan->choice.is_local || gf_plan_is_on_controller(plan) ||
+        !gf_root_exists(plan->choice.root, "/run/slurm/conf/slurm.conf"))
         return;
     GF_FOREACH (const GfDraft, draft, plan->drafts) {
         if (!gf_draft_is_changed(draft) ||
@@ -331,34 +333,34 @@ static void check_for_cache(GfPlan *plan)
     }
 }
 
-GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error)
+GfPlan *gf_plan_make(const GfSetupChoice *choice, GfSnapshot *snapshot, GError **error)
 {
     g_autoptr(GfPlan) plan = g_new(GfPlan, 1);
-    *plan = (GfPlan){.wish = *wish,
+    *plan = (GfPlan){.choice = *choice,
                      .snapshot = snapshot,
                      .drafts = gf_drafts_new(),
                      .steps = g_ptr_array_new_with_free_func(step_free),
                      .notes = gf_strings_new()};
-    gboolean wires = wish->rung != GF_RUNG_LOOK, changed[GF_PART_COUNT] = {FALSE};
+    gboolean enables = choice->level != GF_LEVEL_LOOK, changed[GF_PART_COUNT] = {FALSE};
     /* The files may have changed while the controller was awaited. */
     parse_again(plan);
-    if (wires && !check_site(plan, error))
+    if (enables && !check_site(plan, error))
         return NULL;
-    g_autoptr(GfHistory) history = read_history(plan);
+    g_autoptr(GfSetupRecord) record = read_history(plan);
     for (GfPart i = 0; i < GF_PART_COUNT; i++) {
-        GfPart part = wires ? i : GF_PART_COUNT - 1 - i;
-        if (has_part(wish, part) && !plan_part(plan, part, history, &changed[part], error))
+        GfPart part = enables ? i : GF_PART_COUNT - 1 - i;
+        if (has_part(choice, part) && !plan_part(plan, part, record, &changed[part], error))
             return NULL;
     }
-    if (plan->history)
-        gf_draft_set(plan->history, gf_history_print(history));
+    if (plan->record)
+        gf_draft_set(plan->record, gf_setup_record_print(record));
     check_for_cache(plan);
 
     /* The controller is restarted before the nodes, and the engine is ready before the guard. */
     static const GfPart order[] = {GF_PART_SUBMIT, GF_PART_RESERVE, GF_PART_DEVICES, GF_PART_DOCKER,
                                    GF_PART_FENCE};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
-        if (has_part(wish, order[i]))
+        if (has_part(choice, order[i]))
             parts[order[i]]->advise(plan, changed[order[i]]);
     return g_steal_pointer(&plan);
 }

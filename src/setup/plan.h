@@ -5,11 +5,11 @@
 #include "setup/draft.h"
 
 typedef enum {
-    GF_RUNG_LOOK,
-    GF_RUNG_WATCH,
-    GF_RUNG_ENFORCE,
-} GfRung;
-extern const char *const gf_rung_names[];
+    GF_LEVEL_LOOK,
+    GF_LEVEL_WATCH,
+    GF_LEVEL_ENFORCE,
+} GfSetupLevel;
+extern const char *const gf_level_names[];
 
 typedef enum {
     GF_PART_FENCE,
@@ -22,31 +22,31 @@ typedef enum {
 extern const char *const gf_part_names[];
 
 typedef struct {
-    GfRung rung;
+    GfSetupLevel level;
     const char *root;  /* "" for this machine; else absolute, and free of links */
     const char *nodes; /* a host list, or NULL for the whole cluster */
     const char *only;  /* a comma list of parts, or NULL for all */
     gboolean docker;   /* turn the guard on */
     gboolean is_local; /* ready this machine for its files' removal, and touch no other machine */
-} GfWish;
+} GfSetupChoice;
 
 typedef struct {
     char *where, *what;
 } GfStep;
 
 typedef struct {
-    GfWish wish;
+    GfSetupChoice choice;
     GfSnapshot *snapshot; /* borrowed. Slurm's files in it follow the drafts */
     GPtrArray *drafts;
-    GfDraft *history; /* one of those; it is no part of the patch */
+    GfDraft *record;  /* one of those; it is no part of the patch */
     GPtrArray *steps; /* GfStep, in order */
     GPtrArray *notes;
     gboolean waits;      /* some change is put off, as a note says */
     gboolean is_partial; /* and that makes the run a failure */
 } GfPlan;
 
-/* The snapshot must have a machine, and for a rung above look its settings. Nothing is written. */
-GfPlan *gf_plan_make(const GfWish *wish, GfSnapshot *snapshot, GError **error);
+/* The snapshot must have a machine, and for a level above look its settings. Nothing is written. */
+GfPlan *gf_plan_make(const GfSetupChoice *choice, GfSnapshot *snapshot, GError **error);
 void gf_plan_free(GfPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfPlan, gf_plan_free)
 

@@ -7,7 +7,7 @@
 
 static gboolean is_shown(const GfPlan *plan, const GfDraft *draft)
 {
-    return gf_draft_is_changed(draft) && draft != plan->history;
+    return gf_draft_is_changed(draft) && draft != plan->record;
 }
 
 static char *make_patch(const GfPlan *plan, const GfDraft *draft)
@@ -54,16 +54,16 @@ void gf_plan_text(GString *out, const GfPlan *plan, gboolean applied, const char
             g_string_append(out, patch);
         (*(gf_plan_is_cached(draft) ? &cached : &count))++;
     }
-    const char *rung = gf_rung_names[plan->wish.rung];
+    const char *level = gf_level_names[plan->choice.level];
     if (count + cached == 0 && !plan->waits)
-        gf_diff_append_comment(out, "The files are as they should be for %s.", rung);
+        gf_diff_append_comment(out, "The files are as they should be for %s.", level);
     else if (count > 0 && applied)
         gf_diff_append_comment(out, "%u file%s changed%s%s", count, gf_plural(count),
                                backup ? "; the former are in " : ".", backup ? backup : "");
     else if (count > 0)
         gf_diff_append_comment(
             out, "Nothing is written yet. For %s, add --apply, or pipe this to: patch -p1 -d %s/",
-            rung, plan->wish.root);
+            level, plan->choice.root);
     append_advice(out, plan);
 }
 
@@ -81,7 +81,7 @@ json_t *gf_plan_json(const GfPlan *plan, gboolean applied, const char *backup)
         json_array_append_new(steps, json_pack("{s:o, s:o}", "where", gf_json_text(step->where),
                                                "do", gf_json_text(step->what)));
     return json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o, s:b}", "schema", GF_JSON_SCHEMA, "rung",
-                     gf_rung_names[plan->wish.rung], "applied", applied, "backup",
+                     gf_level_names[plan->choice.level], "applied", applied, "backup",
                      gf_json_text(backup), "files", files, "steps", steps, "notes",
                      gf_json_texts(plan->notes), "waits", plan->waits);
 }

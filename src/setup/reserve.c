@@ -12,10 +12,10 @@
 
 #define RESERVE_RULE "reserve-unwired"
 
-/* The rule also advises on Slurm's own RestrictedCoresPerGPU, which is not ours to wire. */
-static gboolean wire(GfPlan *plan, GError **error)
+/* The rule also advises on Slurm's own RestrictedCoresPerGPU, which is not ours to enable. */
+static gboolean enable(GfPlan *plan, GError **error)
 {
-    if (plan->wish.nodes || !gf_submit_rules_reserve(plan->snapshot->settings->submit))
+    if (plan->choice.nodes || !gf_submit_rules_reserve(plan->snapshot->settings->submit))
         return TRUE;
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new(), edits = g_ptr_array_new();
     g_ptr_array_add(snapshots, plan->snapshot);
@@ -33,7 +33,7 @@ static gboolean wire(GfPlan *plan, GError **error)
     return gf_plan_edit(plan, edits, error);
 }
 
-static gboolean unwire(GfPlan *plan, GError **error)
+static gboolean disable(GfPlan *plan, GError **error)
 {
     if (gf_plan_spares_shared(plan))
         return TRUE;
@@ -65,10 +65,10 @@ static gboolean may_have_charges(const GfSnapshot *snapshot)
 }
 
 /* Steps inherit their job's charge, and Slurm refuses a step that asks for an unknown GRES. */
-static gboolean must_stay(GfPlan *plan, G_GNUC_UNUSED const GfHistory *history)
+static gboolean must_stay(GfPlan *plan, G_GNUC_UNUSED const GfSetupRecord *record)
 {
     if (gf_plan_spares_shared(plan) ||
-        gf_text_list_has(plan->wish.only, gf_part_names[GF_PART_RESERVE]) ||
+        gf_text_list_has(plan->choice.only, gf_part_names[GF_PART_RESERVE]) ||
         gf_effective_manages(plan->snapshot->config, GF_SPARE_CPUS) != GF_YES ||
         !may_have_charges(plan->snapshot))
         return FALSE;
@@ -79,4 +79,4 @@ static gboolean must_stay(GfPlan *plan, G_GNUC_UNUSED const GfHistory *history)
     return TRUE;
 }
 
-const GfPartActions gf_reserve_part = {wire, unwire, gf_plan_restart_slurm, must_stay};
+const GfPartActions gf_reserve_part = {enable, disable, gf_plan_restart_slurm, must_stay};

@@ -61,14 +61,14 @@ static gboolean would_pin_release(const GfPlan *plan)
                                 G_REGEX_RAW, 0);
 }
 
-static gboolean wire(GfPlan *plan, GError **error)
+static gboolean enable(GfPlan *plan, GError **error)
 {
-    if (plan->wish.nodes) {
+    if (plan->choice.nodes) {
         gf_plan_note(plan, "The submit plugin is for the whole cluster, so --nodes leaves it out.");
         return TRUE;
     }
     /* The packages link it into Slurm's own folder, which spares the site a PluginDir. */
-    g_autofree char *found = gf_plugins_find(plan->snapshot, plan->wish.root, GF_SUBMIT_PLUGIN);
+    g_autofree char *found = gf_plugins_find(plan->snapshot, plan->choice.root, GF_SUBMIT_PLUGIN);
     g_autofree char *plugin = found ? g_strdup(found) : gf_program_find_plugin(GF_SUBMIT_PLUGIN);
     g_autofree char *controllers = gf_plan_controllers(plan);
     gboolean is_named = gf_effective_has_our_submit_plugin(plan->snapshot->config);
@@ -79,17 +79,17 @@ static gboolean wire(GfPlan *plan, GError **error)
                      controllers);
     if (!plugin)
         return TRUE;
-    g_autofree char *misfit = gf_plugins_misfit(plan->snapshot, plan->wish.root, plugin);
+    g_autofree char *misfit = gf_plugins_misfit(plan->snapshot, plan->choice.root, plugin);
     if (misfit)
         return gf_fail(error, "%s; build gpufence against that release", misfit);
     if (!found && would_pin_release(plan)) {
         gf_plan_note(plan,
                      "A PluginDir for the submit plugin names this release's folder, and must be "
                      "changed at each upgrade of Slurm, or slurmctld will not start.%s",
-                     plan->wish.only || is_named
+                     plan->choice.only || is_named
                          ? ""
                          : " So it is left out, unless you ask: gpufence setup --only submit");
-        if (!plan->wish.only && !is_named)
+        if (!plan->choice.only && !is_named)
             return TRUE;
     }
 
@@ -134,12 +134,12 @@ static gboolean check_files_can_go(const GfPlan *plan, GError **error)
 }
 
 /* Whatever wrote the lines: one that is left would keep slurmctld from starting. */
-static gboolean unwire(GfPlan *plan, GError **error)
+static gboolean disable(GfPlan *plan, GError **error)
 {
     const GfConfig *config = plan->snapshot->config;
     g_autoptr(GPtrArray) edits = gf_edits_new();
     if (gf_plan_spares_shared(plan))
-        return !plan->wish.is_local || check_files_can_go(plan, error);
+        return !plan->choice.is_local || check_files_can_go(plan, error);
     GF_FOREACH (const GfSource, source, plan->snapshot->sources)
         if (source->failure && source->role == GF_ROLE_SLURM)
             return gf_fail(error, "cannot read %s: %s", source->path, source->failure);
@@ -148,4 +148,4 @@ static gboolean unwire(GfPlan *plan, GError **error)
     return gf_plan_edit(plan, edits, error);
 }
 
-const GfPartActions gf_submit_part = {wire, unwire, gf_plan_restart_slurm, NULL};
+const GfPartActions gf_submit_part = {enable, disable, gf_plan_restart_slurm, NULL};

@@ -55,7 +55,7 @@ static gboolean copy_access(const char *from, const char *to)
 static gboolean stage(const GfPlan *plan, const GfDraft *draft, const char *text, GError **error)
 {
     g_autofree char *path = name_stage(draft->path);
-    int mode = draft->original || draft == plan->history ? 0600 : 0644;
+    int mode = draft->original || draft == plan->record ? 0600 : 0644;
     return !text || (put(path, text, mode, 0755, error) &&
                      (copy_access(draft->path, path) ||
                       gf_fail_errno(error, "cannot keep the owner and mode of %s", draft->path)));
@@ -73,12 +73,12 @@ static gboolean swap(const GfDraft *draft, const char *text, GError **error)
 
 static gboolean back_up(const GfPlan *plan, const GfDraft *draft, char **backup, GError **error)
 {
-    if (!draft->original || draft == plan->history)
+    if (!draft->original || draft == plan->record)
         return TRUE;
     if (!*backup) {
         g_autoptr(GDateTime) now = g_date_time_new_now_utc();
         g_autofree char *stamp = g_date_time_format(now, "%Y%m%dT%H%M%S.%fZ");
-        *backup = gf_root_path(plan->wish.root, BACKUPS "/%s", stamp);
+        *backup = gf_root_path(plan->choice.root, BACKUPS "/%s", stamp);
     }
     g_autofree char *path = g_strconcat(*backup, gf_plan_name(plan, draft), NULL);
     return put(path, draft->original, 0600, 0700, error);
@@ -117,7 +117,7 @@ static gboolean write_all(const GfPlan *plan, const GPtrArray *drafts, char **ba
 static gboolean write_locked(const GfPlan *plan, const GPtrArray *drafts, char **backup,
                              GError **error)
 {
-    g_autofree char *own = gf_root_path(plan->wish.root, "/etc/gpufence");
+    g_autofree char *own = gf_root_path(plan->choice.root, "/etc/gpufence");
     GF_AUTOCLOSE int lock =
         g_mkdir_with_parents(own, 0755) == 0 ? open(own, O_RDONLY | O_CLOEXEC) : -1;
     if (lock < 0)
@@ -132,15 +132,15 @@ static gboolean write_locked(const GfPlan *plan, const GPtrArray *drafts, char *
     return written;
 }
 
-/* The history comes first and goes last, so that it covers whatever a power cut leaves. */
+/* The record comes first and goes last, so that it covers whatever a power cut leaves. */
 static GPtrArray *list_to_write(const GfPlan *plan)
 {
     GPtrArray *drafts = g_ptr_array_new();
     GF_FOREACH (GfDraft, draft, plan->drafts)
-        if (gf_draft_is_changed(draft) && !gf_plan_is_cached(draft) && draft != plan->history)
+        if (gf_draft_is_changed(draft) && !gf_plan_is_cached(draft) && draft != plan->record)
             g_ptr_array_add(drafts, draft);
-    if (plan->history && gf_draft_is_changed(plan->history))
-        g_ptr_array_insert(drafts, plan->wish.rung == GF_RUNG_LOOK ? -1 : 0, plan->history);
+    if (plan->record && gf_draft_is_changed(plan->record))
+        g_ptr_array_insert(drafts, plan->choice.level == GF_LEVEL_LOOK ? -1 : 0, plan->record);
     return drafts;
 }
 

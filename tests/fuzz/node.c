@@ -1,8 +1,8 @@
 /* A node's own files. */
 #include "collect/collect.h"
+#include "conf/readiness.h"
 #include "conf/settings-file.h"
 #include "conf/slurm/conf-reader.h"
-#include "conf/wiring.h"
 #include "fuzz.h"
 #include "host/plugin-release.h"
 #include "ledger/ledger.h"
@@ -52,7 +52,7 @@ void fuzz_machine(const GString *input)
     g_autofree char *descriptor = fuzz_put_file("proc/7/fd/3", NULL);
     g_assert_no_errno(symlink("/dev/nvidia0", descriptor));
 
-    g_autoptr(GPtrArray) snapshots = gf_collect(&(GfRequest){.root = fuzz_folder()}, NULL);
+    g_autoptr(GPtrArray) snapshots = gf_collect(&(GfCollectOptions){.root = fuzz_folder()}, NULL);
     fuzz_audit(snapshots->pdata[0]);
 }
 
@@ -68,7 +68,7 @@ void fuzz_plugstack(const GString *input)
 
     g_autofree char *conf = fuzz_put_file("slurm.conf", "ProctrackType=proctrack/cgroup\n");
     g_autoptr(GfSnapshot) snapshot = gf_conf_read(conf, NULL);
-    if (gf_wiring_check(snapshot, NULL))
+    if (gf_readiness_check(snapshot, NULL))
         g_assert_nonnull(strstr(text, "spank_gpufence.so"));
 }
 
@@ -92,8 +92,8 @@ static void report_entry(GfEntry *entry)
 
 void fuzz_ledger(const GString *input)
 {
-    static const GfRecordType *const types[] = {&gf_entry_type, &gf_lease_type,  &gf_log_type,
-                                                &gf_state_type, &gf_roster_type, &gf_trial_type};
+    static const GfRecordType *const types[] = {&gf_entry_type, &gf_lease_type,    &gf_log_type,
+                                                &gf_state_type, &gf_gpu_list_type, &gf_trial_type};
     g_autoptr(json_t) object = json_loads(input->str, 0, NULL);
     for (size_t i = 0; object && i < G_N_ELEMENTS(types); i++) {
         gpointer record = gf_record_from_json(types[i], object, NULL);

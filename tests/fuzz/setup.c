@@ -2,7 +2,7 @@
 #include "collect/collect.h"
 #include "conf/settings-file.h"
 #include "fuzz.h"
-#include "setup/history.h"
+#include "setup/record.h"
 
 #include <string.h>
 
@@ -32,13 +32,13 @@ char *__wrap_gf_plugins_misfit(void)
 }
 
 /* Returns the number of files that it has changed, or GF_UNKNOWN if it refuses. */
-static int set_up(GfRung rung)
+static int set_up(GfSetupLevel level)
 {
-    g_autoptr(GPtrArray) snapshots = gf_collect(&(GfRequest){.root = fuzz_folder()}, NULL);
+    g_autoptr(GPtrArray) snapshots = gf_collect(&(GfCollectOptions){.root = fuzz_folder()}, NULL);
     GfSnapshot *snapshot = snapshots->pdata[0];
     snapshot->settings = gf_settings_read_usual(fuzz_folder(), NULL);
-    GfWish wish = {.rung = rung, .root = fuzz_folder(), .docker = TRUE};
-    g_autoptr(GfPlan) plan = snapshot->settings ? gf_plan_make(&wish, snapshot, NULL) : NULL;
+    GfSetupChoice choice = {.level = level, .root = fuzz_folder(), .docker = TRUE};
+    g_autoptr(GfPlan) plan = snapshot->settings ? gf_plan_make(&choice, snapshot, NULL) : NULL;
     if (!plan)
         return GF_UNKNOWN;
     g_autoptr(GString) out = g_string_new(NULL);
@@ -56,10 +56,10 @@ static int set_up(GfRung rung)
 static void undo_foreign_history(const GString *input)
 {
     g_autofree char *text = fuzz_section(input, "history");
-    g_autoptr(GfHistory) history = gf_history_parse(text, NULL);
+    g_autoptr(GfSetupRecord) record = gf_setup_record_parse(text, NULL);
     g_autoptr(GfSource) source = gf_source_of_text(input->str);
-    if (history)
-        GF_FOREACH (const GfChange, change, history->changes)
+    if (record)
+        GF_FOREACH (const GfChange, change, record->changes)
             gf_change_undo(change, &(GfDraft){.source = source});
 }
 
@@ -79,12 +79,12 @@ void fuzz_setup(const GString *input)
         g_free(fuzz_put_file(names[i], text));
         is_stock &= !text || !(strstr(text, "gpufence") || strstr(text, "engine"));
     }
-    g_free(fuzz_put_file(GF_HISTORY_PATH, NULL));
+    g_free(fuzz_put_file(GF_SETUP_RECORD_PATH, NULL));
     g_free(fuzz_put_file("usr/lib64/slurm/gpu_generic.so", ""));
-    if (set_up(GF_RUNG_ENFORCE) == GF_UNKNOWN)
+    if (set_up(GF_LEVEL_ENFORCE) == GF_UNKNOWN)
         return;
-    g_assert_cmpint(set_up(GF_RUNG_ENFORCE), ==, 0);
-    g_assert_cmpint(set_up(GF_RUNG_LOOK), >, 0);
+    g_assert_cmpint(set_up(GF_LEVEL_ENFORCE), ==, 0);
+    g_assert_cmpint(set_up(GF_LEVEL_LOOK), >, 0);
     for (size_t i = 0; is_stock && i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = g_build_filename(fuzz_folder(), names[i], NULL), *text = NULL;
         g_file_get_contents(path, &text, NULL, NULL);

@@ -11,17 +11,17 @@
 
 /* A node whose GPUs are in CUDA's order, and a job on it. */
 typedef struct {
-    GfRoster *roster;
+    GfGpuList *gpu_list;
     GPtrArray *own;
     gboolean confined;
 } Node;
 
 static Node random_node(void)
 {
-    Node node = {gf_record_new(&gf_roster_type), g_ptr_array_new(), g_test_rand_bit()};
+    Node node = {gf_record_new(&gf_gpu_list_type), g_ptr_array_new(), g_test_rand_bit()};
     gint64 next_idx = 0;
     for (int i = 0; i < GPUS; i++) {
-        GfCard *card = gf_record_append(node.roster->cards, &gf_card_type);
+        GfCard *card = gf_record_append(node.gpu_list->cards, &gf_card_type);
         card->gpu = gf_record_new(&gf_gpu_type);
         card->gpu->device = g_strdup_printf("/dev/nvidia%d", i);
         card->managed = g_test_rand_int_range(0, 4) > 0;
@@ -35,7 +35,7 @@ static Node random_node(void)
 /* The GPU that CUDA takes a number for, or NULL. */
 static const GfCard *cuda_picks(const Node *node, gboolean fenced, gint64 number)
 {
-    GF_FOREACH (const GfCard, card, node->roster->cards) {
+    GF_FOREACH (const GfCard, card, node->gpu_list->cards) {
         gboolean is_own = g_ptr_array_find(node->own, card, NULL);
         if ((is_own || (!fenced && !(node->confined && card->managed))) && number-- == 0)
             return card;
@@ -54,10 +54,10 @@ static void test_numbers_hold_only_if_cuda_picks_the_same(void)
             same &= cuda_picks(&node, TRUE, exported) == card &&
                     cuda_picks(&node, FALSE, exported) == card;
         }
-        g_assert_cmpint(gf_roster_numbers_hold(node.roster, node.own, node.confined), ==, same);
+        g_assert_cmpint(gf_gpu_list_numbers_hold(node.gpu_list, node.own, node.confined), ==, same);
         held += same && node.own->len > 0;
         g_ptr_array_unref(node.own);
-        gf_roster_free(node.roster);
+        gf_gpu_list_free(node.gpu_list);
     }
     g_assert_cmpuint(held, >, ROUNDS / 20);
 }
@@ -132,8 +132,8 @@ static gboolean intrudes(const char *gres, gint64 started, const char *other_gre
 {
     GfJob job = {.started = started}, other = {.started = 100};
     g_autoptr(GPtrArray) items = gf_gres_items(gres), other_items = gf_gres_items(other_gres);
-    return gf_tenant_intrudes(&(GfTenant){.job = &job, .gres = items},
-                              &(GfTenant){.job = &other, .gres = other_items});
+    return gf_job_on_node_intrudes(&(GfJobOnNode){.job = &job, .gres = items},
+                                   &(GfJobOnNode){.job = &other, .gres = other_items});
 }
 
 static void test_only_the_later_of_a_whole_and_a_part_intrudes(void)

@@ -94,7 +94,7 @@ static void check_selection(GfConfig *config)
 {
     const GfPair *type = find(config, "SelectType"), *pair = find(config, "SelectTypeParameters");
     const GfPair *dynamic = find(config, "MaxNodeCount"), *tree = find(config, "TopologyPlugin");
-    GfAnswer is_linear = gf_effective_selects_linear(config);
+    GfYesNo is_linear = gf_effective_selects_linear(config);
     gboolean has_unit = count_among(pair, CPU_UNITS) > 0;
     check_units(config, pair);
     if (is_linear == GF_YES && has_unit)

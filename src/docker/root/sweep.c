@@ -5,7 +5,7 @@
 #include "docker/owner.h"
 #include "docker/records.h"
 #include "fence/containers.h"
-#include "fence/occupants.h"
+#include "fence/job-processes.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
 

@@ -86,8 +86,8 @@ void gf_entry_note(GfEntry *entry, GPtrArray *events, const GfEvent *event)
 
 gboolean gf_entry_has_noted(const GfEntry *entry, const GfEvent *event)
 {
-    GF_FOREACH (const GfEvent, visitor, entry->visitors)
-        if (gf_event_is_like(visitor, event))
+    GF_FOREACH (const GfEvent, holder, entry->visitors)
+        if (gf_event_is_like(holder, event))
             return TRUE;
     return FALSE;
 }
@@ -98,15 +98,15 @@ void gf_entry_note_once(GfEntry *entry, const GfEvent *event)
         gf_entry_note(entry, entry->visitors, event);
 }
 
-gboolean gf_visitor_is_untold(const GfEvent *visitor)
+gboolean gf_other_holder_is_untold(const GfEvent *holder)
 {
-    return visitor->outcome == GF_OUTCOME_HELD && visitor->reported == 0 && visitor->gpu;
+    return holder->outcome == GF_OUTCOME_HELD && holder->reported == 0 && holder->gpu;
 }
 
-gboolean gf_entry_has_untold_visitor(const GfEntry *entry)
+gboolean gf_entry_has_untold_holder(const GfEntry *entry)
 {
-    GF_FOREACH (const GfEvent, visitor, entry->visitors)
-        if (gf_visitor_is_untold(visitor))
+    GF_FOREACH (const GfEvent, holder, entry->visitors)
+        if (gf_other_holder_is_untold(holder))
             return TRUE;
     return FALSE;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ledger/types/event.h"
-#include "ledger/types/roster.h"
+#include "ledger/types/gpu-list.h"
 
 /* A change of mode must not change which GPU is a running job's number 0. */
 typedef enum {
@@ -54,6 +54,6 @@ void gf_entry_note(GfEntry *entry, GPtrArray *events, const GfEvent *event);
 void gf_entry_note_once(GfEntry *entry, const GfEvent *event);
 gboolean gf_entry_has_noted(const GfEntry *entry, const GfEvent *event);
 
-/* Whether a visitor uses the job's GPU, and the job has yet to be told so. */
-gboolean gf_visitor_is_untold(const GfEvent *visitor);
-gboolean gf_entry_has_untold_visitor(const GfEntry *entry);
+/* Whether a holder uses the job's GPU, and the job has yet to be told so. */
+gboolean gf_other_holder_is_untold(const GfEvent *holder);
+gboolean gf_entry_has_untold_holder(const GfEntry *entry);

@@ -3,8 +3,8 @@ uses = [parts['model']]
 sources = files(
   'entry.c',
   'event.c',
+  'gpu-list.c',
   'lease.c',
-  'roster.c',
   'step.c',
   'user-map.c',
 )

@@ -53,7 +53,7 @@ static void anonymize_names(GfPseudonyms *pseudonyms, GfPrivacy privacy, GfNames
     }
 }
 
-void gf_anonymize_history(GfPast *history, GfPseudonyms *pseudonyms)
+void gf_anonymize_history(GfHistory *history, GfPseudonyms *pseudonyms)
 {
     anonymize_names(pseudonyms, GF_PRIVATE_USER, &history->users);
     anonymize_names(pseudonyms, GF_PRIVATE_PARTITION, &history->partitions);

@@ -1,11 +1,11 @@
 # The types of one machine: its GPUs, their numbers, and who holds them.
 sources += files(
-  'close-up.c',
   'expected.c',
   'fence-status.c',
   'idx-detected.c',
   'idx-map.c',
   'machine.c',
+  'node-snapshot.c',
   'node-view.c',
   'trial.c',
 )

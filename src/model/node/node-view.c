@@ -52,17 +52,17 @@ static gboolean slot_covers(const GfIdxMap *map, gint64 idx, const GfGpu *gpu)
 }
 
 /* The IDX of the GPUs that a job has whole, or in part. NULL if its record does not say. */
-static GArray *list_given(const GfIdxMap *map, const GfTenant *tenant, gboolean shared)
+static GArray *list_given(const GfIdxMap *map, const GfJobOnNode *job_on_node, gboolean shared)
 {
-    GArray *indexes = gf_gres_gpu_indexes(tenant->gres, shared);
+    GArray *indexes = gf_gres_gpu_indexes(job_on_node->gres, shared);
     return !indexes && map->declared == 1 ? gf_numbers_parse("0") : indexes;
 }
 
-static GfAnswer was_given(const GfIdxMap *map, const GfTenant *tenant, const GfGpu *gpu)
+static GfYesNo was_given(const GfIdxMap *map, const GfJobOnNode *job_on_node, const GfGpu *gpu)
 {
-    GfAnswer answer = GF_NO;
+    GfYesNo answer = GF_NO;
     for (int shared = FALSE; shared <= TRUE; shared++) {
-        g_autoptr(GArray) indexes = list_given(map, tenant, shared);
+        g_autoptr(GArray) indexes = list_given(map, job_on_node, shared);
         if (!indexes)
             answer = GF_UNSURE;
         for (guint i = 0; indexes && i < indexes->len; i++)
@@ -74,12 +74,12 @@ static GfAnswer was_given(const GfIdxMap *map, const GfTenant *tenant, const GfG
 
 static void add_owners(GfNodeView *view, const char *node, const GfIdxMap *map)
 {
-    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(view->index, node)) {
+    GF_FOREACH (const GfJobOnNode, job_on_node, gf_cluster_jobs_on_node(view->index, node)) {
         GF_FOREACH (GfGpuUse, use, view->gpus) {
-            GfAnswer given = was_given(map, tenant, use->gpu);
+            GfYesNo given = was_given(map, job_on_node, use->gpu);
             GPtrArray *owners = map == view->map ? use->owners : use->sibling_owners;
-            if (given == GF_YES && !g_ptr_array_find(owners, tenant->job, NULL))
-                g_ptr_array_add(owners, (gpointer)tenant->job);
+            if (given == GF_YES && !g_ptr_array_find(owners, job_on_node->job, NULL))
+                g_ptr_array_add(owners, (gpointer)job_on_node->job);
             if (given == GF_UNSURE && !view->owners_doubt)
                 view->owners_doubt = "the job records give no IDX; save `scontrol -d show job`";
         }
@@ -92,7 +92,7 @@ static void add_sibling_owners(GfNodeView *view)
     const GfConfig *config = view->snapshot->config;
     GF_FOREACH (const GfNode, other, config->nodes) {
         if (other == view->node || !g_str_equal(other->hostname, view->node->hostname) ||
-            gf_cluster_tenants(view->index, other->name)->len == 0)
+            gf_cluster_jobs_on_node(view->index, other->name)->len == 0)
             continue;
         g_autoptr(GfIdxMap) map = gf_idx_map_new(config, other->spec->gres, other->group->records,
                                                  view->snapshot->machine);
@@ -115,11 +115,12 @@ static void add_double_booked(const GfNodeView *view, GfGpuUse *use)
         if (item->no_consume && g_str_equal(item->name, "gpu"))
             return;
     g_autoptr(GPtrArray) whole = g_ptr_array_new(), parts = g_ptr_array_new();
-    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(view->index, view->name)) {
-        for (int shared = FALSE; shared <= TRUE && tenant->job->state == GF_JOB_RUNNING; shared++) {
-            g_autoptr(GArray) indexes = list_given(view->map, tenant, shared);
+    GF_FOREACH (const GfJobOnNode, job_on_node, gf_cluster_jobs_on_node(view->index, view->name)) {
+        for (int shared = FALSE; shared <= TRUE && job_on_node->job->state == GF_JOB_RUNNING;
+             shared++) {
+            g_autoptr(GArray) indexes = list_given(view->map, job_on_node, shared);
             if (indexes && gf_numbers_contain(indexes, use->idx))
-                g_ptr_array_add(shared ? parts : whole, (gpointer)tenant->job);
+                g_ptr_array_add(shared ? parts : whole, (gpointer)job_on_node->job);
         }
     }
     GF_FOREACH (GfJob, job, whole) {
@@ -153,8 +154,8 @@ static gboolean user_owns(const GfGpuUse *use, gint64 uid)
 
 static gboolean user_has_job(const GfNodeView *view, gint64 uid)
 {
-    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(view->index, view->name))
-        if (tenant->job->uid == uid)
+    GF_FOREACH (const GfJobOnNode, job_on_node, gf_cluster_jobs_on_node(view->index, view->name))
+        if (job_on_node->job->uid == uid)
             return TRUE;
     return FALSE;
 }

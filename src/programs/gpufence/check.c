@@ -24,74 +24,74 @@ typedef struct {
     int node_timeout;
     gboolean diff, this_node, metrics;
     GfSeverity level;
-} Wishes;
+} Choices;
 
-static void wishes_clear(Wishes *wishes)
+static void choices_clear(Choices *choices)
 {
-    gf_options_clear(&wishes->options);
-    g_free(wishes->fail_on);
-    g_free(wishes->format);
-    g_free(wishes->output);
-    g_free(wishes->nodes);
-    g_free(wishes->clush);
-    g_free(wishes->answer);
+    gf_options_clear(&choices->options);
+    g_free(choices->fail_on);
+    g_free(choices->format);
+    g_free(choices->output);
+    g_free(choices->nodes);
+    g_free(choices->clush);
+    g_free(choices->answer);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wishes, wishes_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Choices, choices_clear)
 
-static gboolean validate(Wishes *wishes, GError **error)
+static gboolean validate(Choices *choices, GError **error)
 {
-    GfOptions *options = &wishes->options;
-    if (wishes->format && !gf_text_list_has("text,json,prometheus", wishes->format))
+    GfOptions *options = &choices->options;
+    if (choices->format && !gf_text_list_has("text,json,prometheus", choices->format))
         return gf_fail(error, "--format takes text, json or prometheus");
-    if (wishes->format && options->json && !gf_text_list_has("json", wishes->format))
+    if (choices->format && options->json && !gf_text_list_has("json", choices->format))
         return gf_fail(error, "--format and --json exclude each other");
-    options->json |= wishes->format && gf_text_list_has("json", wishes->format);
-    wishes->metrics = wishes->format && gf_text_list_has("prometheus", wishes->format);
-    if (wishes->diff && (options->json || wishes->metrics))
+    options->json |= choices->format && gf_text_list_has("json", choices->format);
+    choices->metrics = choices->format && gf_text_list_has("prometheus", choices->format);
+    if (choices->diff && (options->json || choices->metrics))
         return gf_fail(error, "--diff and %s exclude each other",
                        options->json ? "--json" : "--format");
-    if (wishes->output && !wishes->metrics)
+    if (choices->output && !choices->metrics)
         return gf_fail(error, "--output is for --format prometheus");
-    if (wishes->nodes && (options->paths || options->root || wishes->diff || wishes->this_node))
+    if (choices->nodes && (options->paths || options->root || choices->diff || choices->this_node))
         return gf_fail(error, "--nodes takes no paths, --sysroot, --diff or --this-node; write its "
                               "host list without blanks, such as 'gpu[01-04],viz1'");
-    if (wishes->this_node && (wishes->diff || (options->paths && !options->root)))
+    if (choices->this_node && (choices->diff || (options->paths && !options->root)))
         return gf_fail(error, "--this-node takes no --diff, and paths only with --sysroot");
-    if (wishes->node_timeout < 1 || wishes->node_timeout > MAX_NODE_TIMEOUT)
+    if (choices->node_timeout < 1 || choices->node_timeout > MAX_NODE_TIMEOUT)
         return gf_fail(error, "--node-timeout takes from 1 to %d seconds", MAX_NODE_TIMEOUT);
-    return gf_parse_level(wishes->fail_on, &wishes->level, error);
+    return gf_parse_level(choices->fail_on, &choices->level, error);
 }
 
-static gboolean parse_wishes(Wishes *wishes, char **arguments, GError **error)
+static gboolean parse_choices(Choices *choices, char **arguments, GError **error)
 {
     const GOptionEntry own[] = {
-        {"fail-on", 0, 0, G_OPTION_ARG_STRING, &wishes->fail_on,
+        {"fail-on", 0, 0, G_OPTION_ARG_STRING, &choices->fail_on,
          "Exit with 1 from error (the default), warning or note up", "LEVEL"},
-        {"diff", 0, 0, G_OPTION_ARG_NONE, &wishes->diff,
+        {"diff", 0, 0, G_OPTION_ARG_NONE, &choices->diff,
          "Print those findings' fixes as a patch for patch -p1", NULL},
-        {"nodes", 0, 0, G_OPTION_ARG_STRING, &wishes->nodes,
+        {"nodes", 0, 0, G_OPTION_ARG_STRING, &choices->nodes,
          "Look at these nodes, or all with GPUs, through clush", "HOSTLIST|all"},
-        {"node-timeout", 0, 0, G_OPTION_ARG_INT, &wishes->node_timeout,
+        {"node-timeout", 0, 0, G_OPTION_ARG_INT, &choices->node_timeout,
          "Wait this long for each of them (default " G_STRINGIFY(DEFAULT_NODE_TIMEOUT) ")",
          "SECONDS"},
-        {"clush", 0, 0, G_OPTION_ARG_STRING, &wishes->clush, "Give clush these options too",
+        {"clush", 0, 0, G_OPTION_ARG_STRING, &choices->clush, "Give clush these options too",
          "OPTIONS"},
-        {"this-node", 0, 0, G_OPTION_ARG_NONE, &wishes->this_node, "Say nothing of other nodes",
+        {"this-node", 0, 0, G_OPTION_ARG_NONE, &choices->this_node, "Say nothing of other nodes",
          NULL},
-        {"format", 0, 0, G_OPTION_ARG_STRING, &wishes->format, "text, json or prometheus",
+        {"format", 0, 0, G_OPTION_ARG_STRING, &choices->format, "text, json or prometheus",
          "FORMAT"},
-        {"output", 0, 0, G_OPTION_ARG_FILENAME, &wishes->output,
+        {"output", 0, 0, G_OPTION_ARG_FILENAME, &choices->output,
          "Write the metrics to FILE, atomically", "FILE"},
         /* What --nodes runs on each node, with the digests of the files that it has already. */
-        {"answer", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &wishes->answer, NULL, NULL},
+        {"answer", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &choices->answer, NULL, NULL},
         {0},
     };
     return gf_options_parse(
-               &wishes->options, arguments,
+               &choices->options, arguments,
                "Audits this cluster and node. With paths, audits those instead: "
                "Slurm's files or their\nfolder, saved output of scontrol, or snapshots.",
                own, error) &&
-           validate(wishes, error);
+           validate(choices, error);
 }
 
 static int print_answer(const GfSnapshot *snapshot, const char *known, GError **error)
@@ -119,50 +119,51 @@ static void append_patch(GString *out, const GPtrArray *snapshots, const GfAudit
     gf_patch_write(out, patch, audit, snapshots->pdata[0]);
 }
 
-static int print_audit(const Wishes *wishes, const GPtrArray *snapshots, const GfAudit *audit,
+static int print_audit(const Choices *choices, const GPtrArray *snapshots, const GfAudit *audit,
                        GError **error)
 {
     const GfSnapshot *first = snapshots->pdata[0];
-    int status = gf_audit_status(audit, wishes->level);
-    if (wishes->options.json)
+    int status = gf_audit_status(audit, choices->level);
+    if (choices->options.json)
         return gf_print_json(gf_report_json(audit), status, error);
 
     g_autoptr(GString) out = g_string_new(NULL);
-    if (wishes->metrics) {
+    if (choices->metrics) {
         g_autoptr(GfCensus) census = gf_census_take(snapshots);
         gf_report_metrics(out, audit, census, snapshots,
-                          wishes->this_node ? first->machine->node : NULL, gf_now());
-    } else if (wishes->diff) {
-        append_patch(out, snapshots, audit, wishes->level);
+                          choices->this_node ? first->machine->node : NULL, gf_now());
+    } else if (choices->diff) {
+        append_patch(out, snapshots, audit, choices->level);
     } else {
-        gf_report_text(out, audit, gf_options_colour(&wishes->options));
+        gf_report_text(out, audit, gf_options_colour(&choices->options));
     }
-    return wishes->output ? gf_print_to_file(out, wishes->output, status, error)
-                          : gf_print_text(out, status, error);
+    return choices->output ? gf_print_to_file(out, choices->output, status, error)
+                           : gf_print_text(out, status, error);
 }
 
 int gf_command_check(char **arguments, GError **error)
 {
-    g_auto(Wishes) wishes = {.node_timeout = DEFAULT_NODE_TIMEOUT};
-    if (!parse_wishes(&wishes, arguments, error))
+    g_auto(Choices) choices = {.node_timeout = DEFAULT_NODE_TIMEOUT};
+    if (!parse_choices(&choices, arguments, error))
         return GF_EXIT_TROUBLE;
-    GfGathering gathering = {wishes.nodes, wishes.clush, (guint)wishes.node_timeout, gf_progress};
-    wishes.options.gathering = wishes.nodes ? &gathering : NULL;
-    wishes.options.asking = wishes.answer ? GF_ASK_NOTHING : GF_ASK_ALL;
-    wishes.options.unparsed = !wishes.metrics;
+    GfGathering gathering = {choices.nodes, choices.clush, (guint)choices.node_timeout,
+                             gf_progress};
+    choices.options.gathering = choices.nodes ? &gathering : NULL;
+    choices.options.asking = choices.answer ? GF_ASK_NOTHING : GF_ASK_ALL;
+    choices.options.unparsed = !choices.metrics;
 
-    g_autoptr(GPtrArray) snapshots = gf_options_collect(&wishes.options, error);
+    g_autoptr(GPtrArray) snapshots = gf_options_collect(&choices.options, error);
     gf_progress_end();
     const GfSnapshot *first = snapshots ? snapshots->pdata[0] : NULL;
     if (!first || !gf_has_subject(first, error))
         return GF_EXIT_TROUBLE;
-    if (wishes.answer)
-        return print_answer(first, wishes.answer, error);
+    if (choices.answer)
+        return print_answer(first, choices.answer, error);
 
-    GfAuditPlan plan = {wishes.this_node, wishes.diff};
+    GfAuditPlan plan = {choices.this_node, choices.diff};
     g_autoptr(GfAudit) audit = gf_audit_run(snapshots, plan);
-    int status = print_audit(&wishes, snapshots, audit, error);
-    if (status == GF_EXIT_TROUBLE || !wishes.nodes || audit->answered > 0)
+    int status = print_audit(&choices, snapshots, audit, error);
+    if (status == GF_EXIT_TROUBLE || !choices.nodes || audit->answered > 0)
         return status;
     gf_fail(error, "no node could be checked");
     return GF_EXIT_TROUBLE;

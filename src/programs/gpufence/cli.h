@@ -33,7 +33,7 @@ typedef struct {
     int timeout;
     gboolean json, no_bpf;
 
-    /* The command's own choices: see GfRequest. */
+    /* The command's own choices: see GfCollectOptions. */
     gboolean only_gpus, only_cluster, unparsed;
     GfAsking asking;
     const GfGathering *gathering; /* NULL unless other nodes are to be looked at */

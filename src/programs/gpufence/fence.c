@@ -3,11 +3,11 @@
 #include "collect/fence-status.h"
 #include "conf/slurm/conf-reader.h"
 #include "fence/drift.h"
-#include "fence/keeper.h"
 #include "fence/scan.h"
 #include "fence/site-settings.h"
 #include "fence/survey.h"
 #include "fence/sync.h"
+#include "fence/transaction.h"
 #include "fence/trespassers.h"
 #include "host/accounts.h"
 #include "programs/gpufence/cli.h"
@@ -18,9 +18,9 @@
 
 #define KEEP_ACCESS "keep what they have open until they exit: the fence stops only new opens"
 
-static GfKeeper *open_keeper(GError **error)
+static GfTransaction *open_transaction(GError **error)
 {
-    return gf_keeper_open(error);
+    return gf_transaction_open(error);
 }
 
 static void warn(const char *result, const GError *error)
@@ -40,10 +40,10 @@ gboolean gf_refresh_ledger(GError **error)
     g_autoptr(GPtrArray) spooled = geteuid() == 0 ? gf_store_list("spool") : gf_strings_new();
     if (!has_fence() && spooled->len == 0)
         return TRUE;
-    g_autoptr(GfKeeper) keeper = open_keeper(error);
-    if (keeper)
-        gf_keeper_commit(keeper, NULL);
-    return keeper != NULL;
+    g_autoptr(GfTransaction) transaction = open_transaction(error);
+    if (transaction)
+        gf_transaction_commit(transaction, NULL);
+    return transaction != NULL;
 }
 
 /* Without the plugin no epilog says that a job has ended, and gpufenced may have gone too. */
@@ -51,7 +51,7 @@ static void forget_ended_jobs(void)
 {
     g_autoptr(GfLedger) ledger = has_fence() ? gf_ledger_read(NULL) : NULL;
     if (ledger && ledger->entries->len > 0 &&
-        (ledger->state->mode == GF_MODE_OFF || !gf_keeper_check_wiring(ledger, NULL)))
+        (ledger->state->mode == GF_MODE_OFF || !gf_fence_check_ready(ledger, NULL)))
         gf_drift_repair();
 }
 
@@ -148,7 +148,7 @@ static gboolean may_enforce(const GfSiteSettings *site, gboolean force, GPtrArra
                             GError **error)
 {
     g_autoptr(GfLedger) ledger = gf_refresh_ledger(error) ? gf_ledger_read(error) : NULL;
-    if (!ledger || !gf_keeper_check_wiring(ledger, error))
+    if (!ledger || !gf_fence_check_ready(ledger, error))
         return FALSE;
     if (ledger->state->mode == GF_MODE_ENFORCE)
         return TRUE;
@@ -164,22 +164,22 @@ static gboolean may_enforce(const GfSiteSettings *site, gboolean force, GPtrArra
 /* The ledger is locked for no longer than this, as a reader of our output may be slow. */
 static gboolean change_mode(GfMode mode, const GfSiteSettings *site, GError **error)
 {
-    g_autoptr(GfKeeper) keeper = open_keeper(error);
-    if (!keeper)
+    g_autoptr(GfTransaction) transaction = open_transaction(error);
+    if (!transaction)
         return FALSE;
-    GfState *state = keeper->ledger->state;
+    GfState *state = transaction->ledger->state;
     g_autoptr(GfState) former = gf_record_copy(&gf_state_type, state);
     g_autoptr(GError) unsaved = NULL;
     if (site)
-        gf_site_settings_apply(site, keeper->ledger);
-    gboolean changed = gf_keeper_set_mode(keeper, mode, error);
+        gf_site_settings_apply(site, transaction->ledger);
+    gboolean changed = gf_transaction_set_mode(transaction, mode, error);
     if (!changed) {
         former->changed = TRUE;
-        keeper->ledger->state = g_steal_pointer(&former);
+        transaction->ledger->state = g_steal_pointer(&former);
         gf_state_free(state);
     }
-    gf_keeper_commit(keeper, &unsaved);
-    g_clear_pointer(&keeper, gf_keeper_free);
+    gf_transaction_commit(transaction, &unsaved);
+    g_clear_pointer(&transaction, gf_transaction_free);
     if (changed && unsaved)
         warn("the mode is set all the same", unsaved);
     return changed;

@@ -117,11 +117,11 @@ static gboolean is_configured(const GfInquiry *inquiry, const char *key, const c
 }
 
 /* What keeps a history from giving any total, or NULL. */
-static const char *find_lack(const GfInquiry *inquiry, const GfPast *history)
+static const char *find_lack(const GfInquiry *inquiry, const GfHistory *history)
 {
     gboolean has_gpus = FALSE;
     for (guint i = 0; i < history->nodes->len; i++)
-        has_gpus |= g_array_index(history->nodes, GfPastNode, i).gpus > 0;
+        has_gpus |= g_array_index(history->nodes, GfHistoryNode, i).gpus > 0;
     if (history->count.jobs == 0 &&
         (inquiry->options.paths || gf_read_count_left_out(&history->count)))
         return "there is no job to count";
@@ -137,7 +137,7 @@ static const char *find_lack(const GfInquiry *inquiry, const GfPast *history)
     return NULL;
 }
 
-static gboolean check_history(const GfInquiry *inquiry, const GfPast *history, GError **error)
+static gboolean check_history(const GfInquiry *inquiry, const GfHistory *history, GError **error)
 {
     const char *lack = find_lack(inquiry, history);
     const GfReadCount *count = &history->count;
@@ -166,7 +166,7 @@ static gboolean narrow(Window *window, const char *since, const char *until, GEr
            gf_fail(error, "that is more than gpufence's limit of %d years; see --since", MAX_YEARS);
 }
 
-static gboolean read_history(const GfInquiry *inquiry, const GPtrArray *files, GfPast *history,
+static gboolean read_history(const GfInquiry *inquiry, const GPtrArray *files, GfHistory *history,
                              Window *window, GError **error)
 {
     const GfSnapshot *first = inquiry->snapshots->len ? inquiry->snapshots->pdata[0] : NULL;
@@ -191,7 +191,7 @@ static gboolean read_history(const GfInquiry *inquiry, const GPtrArray *files, G
            check_history(inquiry, history, error);
 }
 
-static void anonymize(const GfInquiry *inquiry, GfPast *history)
+static void anonymize(const GfInquiry *inquiry, GfHistory *history)
 {
     g_autoptr(GfPseudonyms) pseudonyms = gf_pseudonyms_new();
     GF_FOREACH (GfSnapshot, snapshot, inquiry->snapshots) {
@@ -219,11 +219,11 @@ gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
     if (!collect_snapshots(inquiry, others, error))
         return FALSE;
 
-    g_autoptr(GfPast) history = NULL;
+    g_autoptr(GfHistory) history = NULL;
     Window window = {0};
     if (is_asked || (inquiry->wants_history && is_at_hand(inquiry, files))) {
         g_autoptr(GError) failure = NULL;
-        history = gf_past_of_nodes(inquiry->snapshots);
+        history = gf_history_of_nodes(inquiry->snapshots);
         gboolean is_read =
             read_history(inquiry, files, history, &window, is_asked ? error : &failure);
         gf_progress_end();
@@ -232,7 +232,7 @@ gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
         if (failure) {
             inquiry->history_failure =
                 g_strdup(inquiry->anonymize ? "the details are withheld" : failure->message);
-            g_clear_pointer(&history, gf_past_free);
+            g_clear_pointer(&history, gf_history_free);
         }
     }
     if (inquiry->anonymize)

@@ -84,7 +84,7 @@ GfSettings *gf_options_settings(const GfOptions *options, GError **error)
 GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
 {
     g_autoptr(GPtrArray) passed_over = gf_strings_new();
-    GfRequest request = {
+    GfCollectOptions request = {
         .paths = (const char *const *)options->paths,
         .root = options->root,
         .release = options->release,

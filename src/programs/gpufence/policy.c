@@ -18,9 +18,9 @@
 /* From the controller; or with --slurm-conf, from the output that is saved beside the files. */
 static GfSnapshot *read_with_dynamic_nodes(const char *conf, GError **error)
 {
-    GfRequest request = {.paths = conf ? (const char *[]){conf, NULL} : NULL,
-                         .timeout = CONTROLLER_TIMEOUT,
-                         .only_cluster = TRUE};
+    GfCollectOptions request = {.paths = conf ? (const char *[]){conf, NULL} : NULL,
+                                .timeout = CONTROLLER_TIMEOUT,
+                                .only_cluster = TRUE};
     g_autoptr(GPtrArray) snapshots = gf_collect(&request, error);
     if (!snapshots)
         return NULL;

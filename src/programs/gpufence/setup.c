@@ -55,20 +55,20 @@ static gboolean parse(Options *options, char **arguments, GError **error)
         entries, NULL, error);
 }
 
-static gboolean read_rung(const Options *options, GfRung *rung, GError **error)
+static gboolean read_level(const Options *options, GfSetupLevel *level, GError **error)
 {
-    *rung = options->remove ? GF_RUNG_LOOK : GF_RUNG_WATCH;
+    *level = options->remove ? GF_LEVEL_LOOK : GF_LEVEL_WATCH;
     if (!options->words)
         return TRUE;
-    for (*rung = 0; gf_rung_names[*rung]; (*rung)++)
-        if (!options->words[1] && g_str_equal(options->words[0], gf_rung_names[*rung]))
-            return !options->remove || *rung == GF_RUNG_LOOK ||
+    for (*level = 0; gf_level_names[*level]; (*level)++)
+        if (!options->words[1] && g_str_equal(options->words[0], gf_level_names[*level]))
+            return !options->remove || *level == GF_LEVEL_LOOK ||
                    gf_fail(error, "--remove takes no level; to go back to watching, use `setup "
                                   "watch --apply`");
     return gf_fail(error, "setup takes one of look, watch and enforce");
 }
 
-static gboolean read_wish(Options *options, GfWish *wish, GError **error)
+static gboolean read_choice(Options *options, GfSetupChoice *choice, GError **error)
 {
     g_autoptr(GPtrArray) parts = gf_text_words(options->only, ",");
     gboolean are_known = !options->only || parts->len > 0;
@@ -85,24 +85,24 @@ static gboolean read_wish(Options *options, GfWish *wish, GError **error)
     if (options->root && !realpath(options->root, root))
         return gf_fail_errno(error, "--sysroot %s", options->root);
     gf_replace(&options->root, g_strdup(g_str_equal(root, "/") ? "" : root));
-    *wish = (GfWish){.root = options->root,
-                     .nodes = options->nodes,
-                     .only = options->only,
-                     .is_local = options->local,
-                     .docker = options->docker || gf_strings_contain(parts, "docker")};
-    return read_rung(options, &wish->rung, error);
+    *choice = (GfSetupChoice){.root = options->root,
+                              .nodes = options->nodes,
+                              .only = options->only,
+                              .is_local = options->local,
+                              .docker = options->docker || gf_strings_contain(parts, "docker")};
+    return read_level(options, &choice->level, error);
 }
 
 /* A mistake in gpufence.conf must not stand in the way of removal. */
-static gboolean read_settings(const Options *options, GfWish *wish, GfSnapshot *snapshot,
+static gboolean read_settings(const Options *options, GfSetupChoice *choice, GfSnapshot *snapshot,
                               GError **error)
 {
-    if (wish->rung == GF_RUNG_LOOK)
+    if (choice->level == GF_LEVEL_LOOK)
         return TRUE;
-    if (!(snapshot->settings = gf_settings_read_usual(wish->root, error)))
+    if (!(snapshot->settings = gf_settings_read_usual(choice->root, error)))
         return FALSE;
     if (!options->words && g_strcmp0(snapshot->settings->boot_mode, "enforce") == 0)
-        wish->rung = GF_RUNG_ENFORCE;
+        choice->level = GF_LEVEL_ENFORCE;
     return TRUE;
 }
 
@@ -126,16 +126,16 @@ static int carry_out(const Options *options, const GfPlan *plan, GError **error)
 int gf_command_setup(char **arguments, GError **error)
 {
     g_auto(Options) options = {0};
-    GfWish wish = {.root = ""};
-    if (!parse(&options, arguments, error) || !read_wish(&options, &wish, error))
+    GfSetupChoice choice = {.root = ""};
+    if (!parse(&options, arguments, error) || !read_choice(&options, &choice, error))
         return GF_EXIT_TROUBLE;
-    GfRequest request = {.root = *wish.root ? wish.root : NULL,
-                         .timeout = CONTROLLER_TIMEOUT,
-                         .allow_bpf = TRUE,
-                         .only_gpus = TRUE};
+    GfCollectOptions request = {.root = *choice.root ? choice.root : NULL,
+                                .timeout = CONTROLLER_TIMEOUT,
+                                .allow_bpf = TRUE,
+                                .only_gpus = TRUE};
     g_autoptr(GPtrArray) snapshots = gf_collect(&request, error);
-    if (!snapshots || !read_settings(&options, &wish, snapshots->pdata[0], error))
+    if (!snapshots || !read_settings(&options, &choice, snapshots->pdata[0], error))
         return GF_EXIT_TROUBLE;
-    g_autoptr(GfPlan) plan = gf_plan_make(&wish, snapshots->pdata[0], error);
+    g_autoptr(GfPlan) plan = gf_plan_make(&choice, snapshots->pdata[0], error);
     return plan ? carry_out(&options, plan, error) : GF_EXIT_TROUBLE;
 }

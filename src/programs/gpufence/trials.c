@@ -34,7 +34,7 @@ GfTrial *gf_trial_observe(const GfSettings *settings)
 {
     GfTrial *trial = gf_record_new(&gf_trial_type);
     trial->job = gf_text_number(g_getenv("SLURM_JOB_ID"));
-    GfRequest request = {.timeout = CONTROLLER_TIMEOUT, .only_gpus = TRUE};
+    GfCollectOptions request = {.timeout = CONTROLLER_TIMEOUT, .only_gpus = TRUE};
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) snapshots = gf_collect(&request, &error);
     if (!snapshots) {

@@ -13,7 +13,7 @@ void gf_journal_say(int priority, const char *text);
 
 /* The log's events that have not been passed on: each at once, and its repeats when they end. */
 GPtrArray *gf_journal_take(GfJournal *journal, GfLedger *ledger);
-/* Prints those. As a name or the reader may be slow, no keeper may be open. */
+/* Prints those. As a name or the reader may be slow, no transaction may be open. */
 void gf_journal_print(const GPtrArray *events);
 
 /* Tells systemd, if it is listening, that units ordered after this one may start. */

@@ -45,12 +45,12 @@ static void complain(Daemon *daemon, const GError *error)
     gf_replace(&daemon->complaint, error ? g_strdup(error->message) : NULL);
 }
 
-/* Commits and frees the keeper, and then does what may be slow. */
-static void finish(Daemon *daemon, GfKeeper *keeper)
+/* Commits and frees the transaction, and then does what may be slow. */
+static void finish(Daemon *daemon, GfTransaction *transaction)
 {
     g_autoptr(GError) error = NULL;
-    GfLedger *ledger = keeper->ledger;
-    gf_keeper_commit(keeper, NULL);
+    GfLedger *ledger = transaction->ledger;
+    gf_transaction_commit(transaction, NULL);
     g_autoptr(GPtrArray) events = gf_journal_take(&daemon->journal, ledger);
     gf_ledger_save(ledger, &error);
     if (ledger->state->settings->expected_containers->len > 0) {
@@ -60,29 +60,29 @@ static void finish(Daemon *daemon, GfKeeper *keeper)
     gf_ledger_export_slurm_conf(ledger);
     g_autoptr(GfGuardSettings) guard = g_steal_pointer(&ledger->state->settings->guard);
     g_autoptr(GHashTable) mapping = gf_job_mapping_new(ledger);
-    gf_keeper_free(keeper);
+    gf_transaction_free(transaction);
     gf_job_mapping_write(mapping);
     complain(daemon, error);
     gf_guard_tend(daemon->guard, guard);
     gf_journal_print(events);
 }
 
-static GfKeeper *open_keeper(Daemon *daemon)
+static GfTransaction *open_transaction(Daemon *daemon)
 {
     g_autoptr(GError) error = NULL;
-    GfKeeper *keeper = gf_keeper_open(&error);
-    if (!keeper)
+    GfTransaction *transaction = gf_transaction_open(&error);
+    if (!transaction)
         complain(daemon, error);
-    return keeper;
+    return transaction;
 }
 
 static void tick(Daemon *daemon)
 {
-    GfKeeper *keeper = open_keeper(daemon);
-    if (!keeper)
+    GfTransaction *transaction = open_transaction(daemon);
+    if (!transaction)
         return;
-    gf_drift_inspect(daemon->drift, keeper);
-    finish(daemon, keeper);
+    gf_drift_inspect(daemon->drift, transaction);
+    finish(daemon, transaction);
     gf_drift_ask(daemon->drift);
 }
 
@@ -126,28 +126,28 @@ static gboolean on_new_container(int descriptor, G_GNUC_UNUSED GIOCondition cond
 }
 
 /* Sets `is_read` to whether gpufence.conf could be. */
-static GfKeeper *open_configured(Daemon *daemon, gboolean *is_read)
+static GfTransaction *open_configured(Daemon *daemon, gboolean *is_read)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GfSiteSettings) site = gf_site_settings_read(&error);
-    GfKeeper *keeper = open_keeper(daemon);
-    if (keeper && site)
-        gf_site_settings_apply(site, keeper->ledger);
-    else if (keeper)
-        gf_ledger_notice(keeper->ledger, "%s; the former settings stay", error->message);
+    GfTransaction *transaction = open_transaction(daemon);
+    if (transaction && site)
+        gf_site_settings_apply(site, transaction->ledger);
+    else if (transaction)
+        gf_ledger_notice(transaction->ledger, "%s; the former settings stay", error->message);
     *is_read = site != NULL;
-    return keeper;
+    return transaction;
 }
 
 static gboolean on_reload(gpointer data)
 {
     Daemon *daemon = data;
     gboolean is_read;
-    GfKeeper *keeper = open_configured(daemon, &is_read);
-    if (keeper && is_read)
-        gf_ledger_notice(keeper->ledger, "gpufence.conf was read again");
-    if (keeper)
-        finish(daemon, keeper);
+    GfTransaction *transaction = open_configured(daemon, &is_read);
+    if (transaction && is_read)
+        gf_ledger_notice(transaction->ledger, "gpufence.conf was read again");
+    if (transaction)
+        finish(daemon, transaction);
     return G_SOURCE_CONTINUE;
 }
 
@@ -166,17 +166,17 @@ static gboolean start(Daemon *daemon)
         return FALSE;
     }
     gboolean is_read;
-    GfKeeper *keeper = open_configured(daemon, &is_read);
-    if (!keeper)
+    GfTransaction *transaction = open_configured(daemon, &is_read);
+    if (!transaction)
         return FALSE;
-    const GfState *state = keeper->ledger->state;
+    const GfState *state = transaction->ledger->state;
     GfMode wanted = state->chosen ? state->wanted : GF_MODE_AUDIT;
     if (!state->chosen)
         gf_mode_parse(state->settings->boot_mode, &wanted);
-    gf_keeper_pursue(keeper, wanted);
+    gf_transaction_pursue(transaction, wanted);
     g_autofree char *greeting = g_strconcat("version " GF_VERSION " has started; the mode is ",
                                             gf_mode_names[state->mode], NULL);
-    finish(daemon, keeper);
+    finish(daemon, transaction);
     gf_journal_say(LOG_INFO, greeting);
     return TRUE;
 }

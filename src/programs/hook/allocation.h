@@ -3,8 +3,8 @@
 
 #include "fence/jobs.h"
 
-/* Makes the node's roster, if it was lost or could not be finished when slurmd started. */
-void gf_allocation_ensure_roster(GfLocalJob *job);
+/* Makes the node's GPU list, if it was lost or could not be finished when slurmd started. */
+void gf_allocation_ensure_gpu_list(GfLocalJob *job);
 
 /*
  * The GfCard of each GPU that a job has on this node. Outside the prolog, or where its environment
@@ -12,5 +12,5 @@ void gf_allocation_ensure_roster(GfLocalJob *job);
  */
 GPtrArray *gf_allocation_read(GfLocalJob *job, gboolean in_prolog, GError **error);
 
-/* The roster of the slurmd with this pid, which is starting. */
-GfRoster *gf_allocation_survey_slurmd(gint64 pid);
+/* The GPU list of the slurmd with this pid, which is starting. */
+GfGpuList *gf_allocation_survey_slurmd(gint64 pid);

@@ -93,7 +93,7 @@ static gboolean is_enforced(void)
 /* Whether a step of the job may have to wait. It asks nothing. */
 static gboolean is_in_doubt(const GfLocalJob *job)
 {
-    if (job->state->mode == GF_MODE_OFF || !job->roster || !job->roster->has_shares ||
+    if (job->state->mode == GF_MODE_OFF || !job->gpu_list || !job->gpu_list->has_shares ||
         !job->entry || job->entry->cards->len == 0)
         return FALSE;
     g_autoptr(Booking) own = read_booking(job->entry);

@@ -3,11 +3,11 @@
 #include "base/base.h"
 #include "base/text.h"
 #include "fence/containers.h"
+#include "fence/job-processes.h"
 #include "fence/jobs.h"
 #include "fence/leftovers.h"
-#include "fence/occupants.h"
+#include "fence/other-holders.h"
 #include "fence/sightings.h"
-#include "fence/visitors.h"
 #include "host/cgroup-tree.h"
 #include "host/cgroup.h"
 #include "host/file.h"
@@ -73,8 +73,8 @@ static void on_prolog(const Call *call)
 static gboolean find_entry(GfLocalJob *job, const char *cgroup)
 {
     if (job->is_locked_out)
-        return job->roster && job->entry && !gf_entry_has_ended(job->entry);
-    gf_allocation_ensure_roster(job);
+        return job->gpu_list && job->entry && !gf_entry_has_ended(job->entry);
+    gf_allocation_ensure_gpu_list(job);
     if (!job->entry)
         gf_local_job_recover(job, cgroup);
     if (job->entry && !gf_entry_has_ended(job->entry))
@@ -124,10 +124,10 @@ static GfTelling get_telling(const GfLocalJob *job)
 
 static void tell_of_users(GfLocalJob *job, const char *word)
 {
-    if (!job->entry || get_telling(job) == GF_TELL_NONE || !gf_visitors_have_news(job->entry) ||
-        !gf_local_job_lock(job) || !job->entry)
+    if (!job->entry || get_telling(job) == GF_TELL_NONE ||
+        !gf_other_holders_have_news(job->entry) || !gf_local_job_lock(job) || !job->entry)
         return;
-    g_autoptr(GPtrArray) lines = gf_visitors_tell(job->entry);
+    g_autoptr(GPtrArray) lines = gf_other_holders_tell(job->entry);
     gf_answer_all(word, lines);
     gf_entry_write(job->entry, NULL);
 }
@@ -156,7 +156,7 @@ static void on_step(const Call *call)
     gf_node_work_raise_fence(job);
     if (!find_entry(job, cgroup))
         return;
-    if (is_extern && job->roster->has_no_epilog)
+    if (is_extern && job->gpu_list->has_no_epilog)
         gf_answer(GF_SAY_ENDS_JOB, "");
     answer_step(job, step, gf_local_job_plan_step(job, cgroup));
     if (!is_extern)
@@ -180,7 +180,7 @@ static void on_step_end(const Call *call)
     if (!job->entry || (telling == GF_TELL_WITHOUT_GPUS && job->entry->cards->len > 0) ||
         !gf_local_job_lock(job) || !job->entry)
         return;
-    g_autoptr(GPtrArray) lines = gf_sightings_tell(job->kernel, job->roster, job->entry);
+    g_autoptr(GPtrArray) lines = gf_sightings_tell(job->kernel, job->gpu_list, job->entry);
     gf_answer_all(GF_SAY_TELL, lines);
     if (job->entry->changed)
         gf_entry_write(job->entry, NULL);

@@ -1,7 +1,7 @@
 #include "programs/hook/node-work.h"
 
-#include "fence/keeper.h"
 #include "fence/scan.h"
+#include "fence/transaction.h"
 #include "programs/hook/allocation.h"
 #include "programs/hook/answer.h"
 
@@ -10,38 +10,38 @@
 #define RETRY_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
 #define RETRIES 50
 
-static GfKeeper *open_keeper(void)
+static GfTransaction *open_transaction(void)
 {
     g_autoptr(GError) error = NULL;
-    GfKeeper *keeper = gf_keeper_open(&error);
-    if (!keeper)
+    GfTransaction *transaction = gf_transaction_open(&error);
+    if (!transaction)
         gf_answer(GF_SAY_LOG, error->message);
-    return keeper;
+    return transaction;
 }
 
-static void commit(GfKeeper *keeper)
+static void commit(GfTransaction *transaction)
 {
-    gf_keeper_commit(keeper, NULL);
-    gf_answer_all(GF_SAY_LOG, keeper->ledger->notices);
+    gf_transaction_commit(transaction, NULL);
+    gf_answer_all(GF_SAY_LOG, transaction->ledger->notices);
 }
 
 void gf_node_work_at_slurmd_start(void)
 {
-    g_autoptr(GfRoster) roster = gf_allocation_survey_slurmd(getppid());
-    g_autoptr(GfKeeper) keeper = open_keeper();
-    if (!keeper) {
+    g_autoptr(GfGpuList) gpu_list = gf_allocation_survey_slurmd(getppid());
+    g_autoptr(GfTransaction) transaction = open_transaction();
+    if (!transaction) {
         /* Jobs must not get their GPUs by a former slurmd's list. */
         g_autoptr(GError) error = NULL;
         gf_state_free(gf_state_read(&error));
         if (!error || error->domain != GF_STORE_TOO_NEW)
-            gf_roster_write(roster);
+            gf_gpu_list_write(gpu_list);
         return;
     }
-    gf_ledger_put_roster(keeper->ledger, g_steal_pointer(&roster));
-    const GfState *state = keeper->ledger->state;
+    gf_ledger_put_gpu_list(transaction->ledger, g_steal_pointer(&gpu_list));
+    const GfState *state = transaction->ledger->state;
     if (state->mode != state->wanted)
-        gf_keeper_pursue(keeper, state->wanted);
-    commit(keeper);
+        gf_transaction_pursue(transaction, state->wanted);
+    commit(transaction);
 }
 
 void gf_node_work_raise_fence(GfLocalJob *job)
@@ -49,19 +49,19 @@ void gf_node_work_raise_fence(GfLocalJob *job)
     gboolean is_fenced = job->entry && job->entry->standing == GF_STANDING_FENCED;
     if (job->kernel || (job->state->mode == GF_MODE_OFF && !is_fenced))
         return;
-    g_autoptr(GfKeeper) keeper = open_keeper();
-    if (keeper)
-        commit(keeper);
+    g_autoptr(GfTransaction) transaction = open_transaction();
+    if (transaction)
+        commit(transaction);
     job->kernel = gf_kernel_open();
 }
 
 void gf_node_work_fall_back(const char *cause)
 {
-    g_autoptr(GfKeeper) keeper = open_keeper();
-    if (!keeper)
+    g_autoptr(GfTransaction) transaction = open_transaction();
+    if (!transaction)
         return;
-    gf_keeper_fall_back(keeper, GF_MODE_AUDIT, cause);
-    commit(keeper);
+    gf_transaction_fall_back(transaction, GF_MODE_AUDIT, cause);
+    commit(transaction);
 }
 
 static void scan_if_due(void)
@@ -79,10 +79,10 @@ void gf_node_work_after_prolog(void)
 
 static gboolean take_turn(void)
 {
-    g_autoptr(GfKeeper) keeper = gf_keeper_try();
-    if (keeper)
-        commit(keeper);
-    return keeper != NULL;
+    g_autoptr(GfTransaction) transaction = gf_transaction_try();
+    if (transaction)
+        commit(transaction);
+    return transaction != NULL;
 }
 
 void gf_node_work_after_epilog(const GfLocalJob *job)

@@ -48,9 +48,9 @@ static gboolean intrudes(const slurm_job_info_t *later, guint later_position,
 {
     g_autoptr(GPtrArray) own = gf_job_gres(later, later_position);
     g_autoptr(GPtrArray) theirs = gf_job_gres(earlier, earlier_position);
-    return gf_tenant_intrudes(
-        &(GfTenant){.job = &(GfJob){.started = later->start_time}, .gres = own},
-        &(GfTenant){.job = &(GfJob){.started = earlier->start_time}, .gres = theirs});
+    return gf_job_on_node_intrudes(
+        &(GfJobOnNode){.job = &(GfJob){.started = later->start_time}, .gres = own},
+        &(GfJobOnNode){.job = &(GfJob){.started = earlier->start_time}, .gres = theirs});
 }
 
 /* Both lists of nodes are pairs of a first and a last index, and end with -1. */

@@ -8,7 +8,7 @@
 
 typedef struct {
     gint64 idx;
-    const GfTenant *tenant;
+    const GfJobOnNode *job_on_node;
     gboolean whole;
 } Claim;
 
@@ -18,17 +18,19 @@ static int compare_claims(gconstpointer a, gconstpointer b)
 }
 
 /* Sorted by IDX. Sets `partial` if some running job's GPUs are not known. */
-static GArray *list_claims(const GPtrArray *tenants, gint64 gpu_count, gboolean *partial)
+static GArray *list_claims(const GPtrArray *jobs_on_node, gint64 gpu_count, gboolean *partial)
 {
     GArray *claims = g_array_new(FALSE, FALSE, sizeof(Claim));
-    GF_FOREACH (const GfTenant, tenant, tenants) {
-        for (int whole = FALSE; whole <= TRUE && tenant->job->state == GF_JOB_RUNNING; whole++) {
-            g_autoptr(GArray) indexes = gf_gres_gpu_indexes(tenant->gres, !whole);
-            if (!indexes && gpu_count == 1 && tenant->allocation->exact)
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node) {
+        for (int whole = FALSE; whole <= TRUE && job_on_node->job->state == GF_JOB_RUNNING;
+             whole++) {
+            g_autoptr(GArray) indexes = gf_gres_gpu_indexes(job_on_node->gres, !whole);
+            if (!indexes && gpu_count == 1 && job_on_node->allocation->exact)
                 indexes = gf_numbers_parse("0");
             *partial |= !indexes;
             for (guint i = 0; indexes && i < indexes->len; i++)
-                g_array_append_vals(claims, &(Claim){gf_numbers_at(indexes, i), tenant, whole}, 1);
+                g_array_append_vals(claims, &(Claim){gf_numbers_at(indexes, i), job_on_node, whole},
+                                    1);
         }
     }
     g_array_sort(claims, compare_claims);
@@ -40,7 +42,7 @@ static gboolean conflict(const Claim *claims, guint count)
     gboolean any_whole = FALSE, several_jobs = FALSE;
     for (guint i = 0; i < count; i++) {
         any_whole |= claims[i].whole;
-        several_jobs |= claims[i].tenant->job != claims[0].tenant->job;
+        several_jobs |= claims[i].job_on_node->job != claims[0].job_on_node->job;
     }
     return any_whole && several_jobs;
 }
@@ -74,23 +76,23 @@ static GfFinding *report(GfCheck *check, GfSeverity severity, const char *node, 
     return finding;
 }
 
-static void add_tenant(GfFinding *finding, const GfTenant *tenant, const char *node)
+static void add_job_on_node(GfFinding *finding, const GfJobOnNode *job_on_node, const char *node)
 {
-    g_autofree char *job = gf_job_describe(tenant->job);
+    g_autofree char *job = gf_job_describe(job_on_node->job);
     gf_finding_fact(finding, "given to", "%s as %s on %s", job,
-                    tenant->allocation->gres ? tenant->allocation->gres : "", node);
-    gf_numbers_add(finding->jobs, tenant->job->id);
+                    job_on_node->allocation->gres ? job_on_node->allocation->gres : "", node);
+    gf_numbers_add(finding->jobs, job_on_node->job->id);
 }
 
 /*
  * A job record that a user's text has forged in full looks real, but uses CPUs that are not in use.
  */
-static gboolean contradicts_node(const GfNodeState *state, const GPtrArray *tenants)
+static gboolean contradicts_node(const GfNodeState *state, const GPtrArray *jobs_on_node)
 {
     gint64 cpus = 0;
-    GF_FOREACH (const GfTenant, tenant, tenants)
-        if (tenant->job->state == GF_JOB_RUNNING)
-            cpus += MAX(tenant->allocation->cpus, 0);
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node)
+        if (job_on_node->job->state == GF_JOB_RUNNING)
+            cpus += MAX(job_on_node->allocation->cpus, 0);
     return state && state->cpus_allocated != GF_UNKNOWN && state->cpus_allocated < state->cpus &&
            cpus > state->cpus_allocated * MAX(MIN(state->threads_per_core, G_MAXUINT16), 1);
 }
@@ -99,7 +101,7 @@ static gboolean check_jobs(GfCheck *check, const char *node, const GArray *claim
 {
     gboolean doubtful = !proven && check->cluster->from_text &&
                         contradicts_node(gf_cluster_node(check->index, node),
-                                         gf_cluster_tenants(check->index, node));
+                                         gf_cluster_jobs_on_node(check->index, node));
     gboolean found = FALSE;
     for (guint first = 0, count = 1; first < claims->len; first += count, count = 1) {
         const Claim *same = &g_array_index(claims, Claim, first);
@@ -111,7 +113,7 @@ static gboolean check_jobs(GfCheck *check, const char *node, const GArray *claim
         GfFinding *finding =
             report(check, doubtful ? GF_SEVERITY_WARNING : GF_SEVERITY_ERROR, node, same->idx);
         for (guint i = 0; i < count; i++)
-            add_tenant(finding, same[i].tenant, node);
+            add_job_on_node(finding, same[i].job_on_node, node);
         if (doubtful)
             gf_finding_fact(finding, "ambiguous",
                             "these jobs have more CPUs than the node's record has in use");
@@ -141,12 +143,12 @@ static gboolean record_proves(const GfNodeState *state, const char *text, gint64
 static void report_record(GfCheck *check, const GfNodeState *state, const char *proof, gint64 idx)
 {
     /* One job with the whole node may hold the GPUs and their shards, all of both. */
-    const GPtrArray *tenants = gf_cluster_tenants(check->index, state->name);
+    const GPtrArray *jobs_on_node = gf_cluster_jobs_on_node(check->index, state->name);
     g_autoptr(GPtrArray) used = gf_gres_items(proof);
     g_autoptr(GPtrArray) configured = gf_gres_items(state->gres);
-    gboolean may_be_one_job = state->cpus_allocated >= state->cpus && tenants->len < 2 &&
+    gboolean may_be_one_job = state->cpus_allocated >= state->cpus && jobs_on_node->len < 2 &&
                               gf_gres_count_shared(used) == gf_gres_count_shared(configured);
-    if (may_be_one_job && tenants->len == 1)
+    if (may_be_one_job && jobs_on_node->len == 1)
         return;
 
     GfFinding *finding =
@@ -155,9 +157,9 @@ static void report_record(GfCheck *check, const GfNodeState *state, const char *
                     state->gres ? state->gres : "", proof);
     if (may_be_one_job)
         gf_finding_fact(finding, "ambiguous", "one job with the whole node would look the same");
-    GF_FOREACH (const GfTenant, tenant, tenants)
-        if (gf_tenant_has_gpu(tenant))
-            add_tenant(finding, tenant, state->name);
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node)
+        if (gf_job_on_node_has_gpu(job_on_node))
+            add_job_on_node(finding, job_on_node, state->name);
 }
 
 static void check_node(GfCheck *check, const char *node)
@@ -180,7 +182,7 @@ static void check_node(GfCheck *check, const char *node)
         proof = state->gres_allocated;
 
     gboolean partial = FALSE;
-    g_autoptr(GArray) claims = list_claims(gf_cluster_tenants(check->index, node),
+    g_autoptr(GArray) claims = list_claims(gf_cluster_jobs_on_node(check->index, node),
                                            gf_gres_count(configured, "gpu"), &partial);
     if (check_jobs(check, node, claims, proof != NULL))
         return;

@@ -48,7 +48,7 @@ static void check_constraint(GfCheck *check, const char *key, GfSeverity severit
     const GfConfig *config = check->config;
     if (!gf_check_has_gpu_nodes(check))
         return;
-    GfAnswer answer = gf_effective_constrains(config, key);
+    GfYesNo answer = gf_effective_constrains(config, key);
     if (answer == GF_UNSURE)
         gf_check_skip(check, config->files[GF_ROLE_CGROUP].source
                                  ? "a part of slurm.conf or cgroup.conf is missing"

@@ -115,7 +115,7 @@ void gf_rule_gres_type_unlisted(GfCheck *check)
     gf_check_skip_unseen_nodes(check);
     static const char *const names[] = {"gpu", "shard", "mps"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        GfAnswer listed = gf_effective_manages(check->config, names[i]);
+        GfYesNo listed = gf_effective_manages(check->config, names[i]);
         if (listed == GF_UNSURE)
             gf_check_skip(check, GF_SKIP_PART_MISSING);
         GF_FOREACH (const GfNodeGroup, group, check->config->groups) {

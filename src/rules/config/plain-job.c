@@ -50,7 +50,7 @@ GfFinding *gf_members_report(GfCheck *check, const GfMembers *members, GfSeverit
     return gf_check_report_on(check, severity, members->names->pdata[0], "%s", message);
 }
 
-GfAnswer gf_plain_job_counts_memory(const GfConfig *config, const GfPartition *partition)
+GfYesNo gf_plain_job_counts_memory(const GfConfig *config, const GfPartition *partition)
 {
     const GfPair *unit = partition->pairs.unit;
     if (!unit)

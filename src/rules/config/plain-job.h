@@ -35,7 +35,7 @@ GfPlainJob gf_plain_job(const GfConfig *config, const GfPartition *partition,
                         const GfMembers *members);
 
 /* Whether the scheduler counts memory in a partition. */
-GfAnswer gf_plain_job_counts_memory(const GfConfig *config, const GfPartition *partition);
+GfYesNo gf_plain_job_counts_memory(const GfConfig *config, const GfPartition *partition);
 
 /* Whether the rules can go on. Skips the rule if a part of slurm.conf is missing. */
 gboolean gf_plain_job_is_known(GfCheck *check);

@@ -61,7 +61,7 @@ static GHashTable *find_shares(const GfSite *site)
 }
 
 /* A job gets whole cores, so a share that splits one would not be free of charge. */
-static GfAmount find_spares(const GfShape *shape, const GfShare *share)
+static GfAmount find_spares(const GfNodeType *shape, const GfShare *share)
 {
     GfShare rounded = share ? *share : (GfShare){0};
     rounded.cpus = gf_divide_up(rounded.cpus, shape->threads_per_core) * shape->threads_per_core;
@@ -86,7 +86,7 @@ static void check_spares(GfCheck *check, const GfSite *site, const GfNodeSpec *s
                          const GfShare *share)
 {
     g_autoptr(GPtrArray) names = name_nodes(spec->nodes);
-    const GfShape *shape = gf_site_shape_of(site, names->pdata[0]);
+    const GfNodeType *shape = gf_site_shape_of(site, names->pdata[0]);
     GfAmount spare = find_spares(shape, share);
     if (spare.cpus == shape->spare.cpus &&
         (spare.memory == GF_UNKNOWN || spare.memory == shape->spare.memory))

@@ -27,7 +27,7 @@ void gf_rule_jobs_untracked(GfCheck *check)
 {
     if (!gf_check_has_gpu_nodes(check))
         return;
-    GfAnswer tracked = gf_effective_proctrack_cgroup(check->config);
+    GfYesNo tracked = gf_effective_proctrack_cgroup(check->config);
     if (tracked == GF_UNSURE)
         gf_check_skip(check, GF_SKIP_PART_MISSING);
     if (tracked != GF_NO)

@@ -18,13 +18,13 @@ static gboolean add_cores(GArray *cores, const GfAllocation *allocation, gint64 
     return ids != NULL;
 }
 
-static gboolean find_busy(const GfNodeState *state, const GPtrArray *tenants, const Busy *busy)
+static gboolean find_busy(const GfNodeState *state, const GPtrArray *jobs_on_node, const Busy *busy)
 {
-    GF_FOREACH (const GfTenant, tenant, tenants) {
-        g_autoptr(GArray) whole = gf_gres_gpu_indexes(tenant->gres, FALSE);
-        g_autoptr(GArray) shared = gf_gres_gpu_indexes(tenant->gres, TRUE);
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node) {
+        g_autoptr(GArray) whole = gf_gres_gpu_indexes(job_on_node->gres, FALSE);
+        g_autoptr(GArray) shared = gf_gres_gpu_indexes(job_on_node->gres, TRUE);
         if (!whole || !shared ||
-            !add_cores(busy->cores, tenant->allocation, state->threads_per_core))
+            !add_cores(busy->cores, job_on_node->allocation, state->threads_per_core))
             return FALSE;
         g_array_append_vals(busy->gpus, whole->data, whole->len);
         g_array_append_vals(busy->gpus, shared->data, shared->len);
@@ -91,15 +91,16 @@ static void report(GfCheck *check, const GfNodeState *state, guint idx, gint64 s
                     "IDX:%u of %s, on socket %" PRId64 "; the node's %" PRId64
                     " free CPUs are elsewhere",
                     idx, state->name, socket, state->cpus - state->cpus_allocated);
-    GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(check->index, state->name)) {
+    GF_FOREACH (const GfJobOnNode, job_on_node,
+                gf_cluster_jobs_on_node(check->index, state->name)) {
         g_autoptr(GArray) cores = gf_numbers_new();
-        add_cores(cores, tenant->allocation, state->threads_per_core);
+        add_cores(cores, job_on_node->allocation, state->threads_per_core);
         for (guint i = 0; i < cores->len; i++) {
             if (gf_numbers_at(cores, i) / state->cores_per_socket != socket)
                 continue;
-            g_autofree char *job = gf_job_describe(tenant->job);
+            g_autofree char *job = gf_job_describe(job_on_node->job);
             gf_finding_fact(finding, "taken by", "%s", job);
-            gf_numbers_add(finding->jobs, tenant->job->id);
+            gf_numbers_add(finding->jobs, job_on_node->job->id);
             break;
         }
     }
@@ -114,7 +115,8 @@ static void check_node(GfCheck *check, const GfNodeState *state)
     g_autoptr(GArray) cores = gf_numbers_new();
     g_autoptr(GArray) gpus = gf_numbers_new();
     g_autoptr(GArray) sockets = find_sockets(check, state);
-    if (!find_busy(state, gf_cluster_tenants(check->index, state->name), &(Busy){cores, gpus})) {
+    if (!find_busy(state, gf_cluster_jobs_on_node(check->index, state->name),
+                   &(Busy){cores, gpus})) {
         gf_check_skip(check, "the job records do not say which cores each job has; saved `scontrol "
                              "-d show job` does");
         return;

@@ -99,7 +99,7 @@ void gf_rule_config_not_applied(GfCheck *check)
                          "%" PRId64 " configured", gf_gres_count(node->spec->gres, "gpu"));
         gf_finding_fact(finding, "controller", "%" PRId64 " in effect", running);
         g_autoptr(GPtrArray) nodes = gf_one_node(state->name);
-        if (!is_out || gf_cluster_tenants(check->index, state->name)->len > 0)
+        if (!is_out || gf_cluster_jobs_on_node(check->index, state->name)->len > 0)
             gf_check_warn_of_drain(check, finding, nodes);
         gf_finding_step(finding, "%srestart slurmctld and slurmd with the same slurm.conf",
                         is_out ? "" : "then ");

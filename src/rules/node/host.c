@@ -37,9 +37,10 @@ void gf_rule_container_daemon_shared(GfCheck *check)
 
     GF_FOREACH (const GfProcess, daemon, host_of(check)->container_daemons) {
         g_autoptr(GArray) jobs = gf_numbers_new();
-        GF_FOREACH (const GfTenant, tenant, gf_cluster_tenants(check->index, check->view->name))
-            if (tenant->job->uid == daemon->uid)
-                gf_numbers_add(jobs, tenant->job->id);
+        GF_FOREACH (const GfJobOnNode, job_on_node,
+                    gf_cluster_jobs_on_node(check->index, check->view->name))
+            if (job_on_node->job->uid == daemon->uid)
+                gf_numbers_add(jobs, job_on_node->job->id);
         if (jobs->len < 2)
             continue;
         g_autofree char *process = gf_process_describe(daemon);

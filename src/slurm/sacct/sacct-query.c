@@ -23,7 +23,7 @@ static char *write_utc(gint64 moment)
     return g_date_time_format(time, "%FT%T");
 }
 
-static gboolean query_slice(GfPast *history, gint64 from, gint64 to, gboolean is_first,
+static gboolean query_slice(GfHistory *history, gint64 from, gint64 to, gboolean is_first,
                             GError **error)
 {
     g_autofree char *start = write_utc(from), *end = write_utc(to);
@@ -50,7 +50,7 @@ static gboolean is_said_to_hide_jobs(void)
     return line && g_strstr_len(line, (gssize)strcspn(line + 1, "\n") + 1, "jobs");
 }
 
-static gboolean has_other_users(const GfPast *history)
+static gboolean has_other_users(const GfHistory *history)
 {
     guint32 own = gf_names_find(&history->users, g_get_user_name());
     for (guint32 user = 1; user < history->users.names->len; user++)
@@ -60,7 +60,7 @@ static gboolean has_other_users(const GfPast *history)
 }
 
 /* slurmdbd has a PrivateData of its own, and says nothing of the jobs that it holds back. */
-static void note_hidden_jobs(GfPast *history)
+static void note_hidden_jobs(GfHistory *history)
 {
     if (is_said_to_hide_jobs())
         gf_strings_add_once(history->caveats,
@@ -73,7 +73,7 @@ static void note_hidden_jobs(GfPast *history)
                             "totals may be far from the truth");
 }
 
-gboolean gf_sacct_query(GfPast *history, gint64 since, gint64 until, GfProgress *progress,
+gboolean gf_sacct_query(GfHistory *history, gint64 since, gint64 until, GfProgress *progress,
                         GError **error)
 {
     /* A day at a time keeps slurmdbd's answers small, and within a site's MaxQueryTimeRange. */

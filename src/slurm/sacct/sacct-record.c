@@ -17,14 +17,14 @@ typedef struct {
 } Amounts;
 
 struct GfSacctReader {
-    GfPast *history;
+    GfHistory *history;
     GTimeZone *zone;
     GHashTable *amounts; /* TRES list -> Amounts: a few shapes make up most jobs */
     guint first_job;
     gint64 known_before, latest;
 };
 
-GfSacctReader *gf_sacct_reader_new(GfPast *history, gint64 known_before)
+GfSacctReader *gf_sacct_reader_new(GfHistory *history, gint64 known_before)
 {
     GfSacctReader *reader = g_new(GfSacctReader, 1);
     *reader = (GfSacctReader){
@@ -39,12 +39,12 @@ GfSacctReader *gf_sacct_reader_new(GfPast *history, gint64 known_before)
 
 void gf_sacct_reader_finish(GfSacctReader *reader, gint64 now)
 {
-    GfPast *history = reader->history;
+    GfHistory *history = reader->history;
     gint64 end = MAX(now, reader->latest);
     history->last = MAX(history->last, end);
     for (guint i = reader->first_job; i < history->jobs->len; i++)
-        if (g_array_index(history->jobs, GfPastJob, i).end == 0)
-            g_array_index(history->jobs, GfPastJob, i).end = (guint32)end;
+        if (g_array_index(history->jobs, GfHistoryJob, i).end == 0)
+            g_array_index(history->jobs, GfHistoryJob, i).end = (guint32)end;
 }
 
 void gf_sacct_reader_free(GfSacctReader *reader)
@@ -97,7 +97,7 @@ static Amounts find_amounts(GfSacctReader *reader, const char *tres)
 }
 
 /* 123, 123_4, 123_[4-9] or 123+1; a step's has a dot and its name after that. */
-static gboolean parse_id(const char *text, GfPastJob *job)
+static gboolean parse_id(const char *text, GfHistoryJob *job)
 {
     char *rest;
     guint64 id = g_ascii_strtoull(text, &rest, 10);
@@ -139,7 +139,8 @@ static gint64 parse_elapsed(const char *text)
     return GF_UNKNOWN;
 }
 
-static gboolean parse_times(const GfSacctReader *reader, const char *const *fields, GfPastJob *job)
+static gboolean parse_times(const GfSacctReader *reader, const char *const *fields,
+                            GfHistoryJob *job)
 {
     if (!parse_time(reader, fields[GF_SACCT_START], &job->start) ||
         !parse_time(reader, fields[GF_SACCT_END], &job->end) ||
@@ -171,7 +172,7 @@ static gboolean is_step(const GfSacctRecord *record)
     return strchr(record->fields[GF_SACCT_ID], '.') != NULL;
 }
 
-static GfFlaw parse_record(GfSacctReader *reader, const GfSacctRecord *record, GfPastJob *job)
+static GfFlaw parse_record(GfSacctReader *reader, const GfSacctRecord *record, GfHistoryJob *job)
 {
     const char *const *fields = record->fields;
     if (!parse_id(fields[GF_SACCT_ID], job))
@@ -200,14 +201,14 @@ static GfFlaw parse_record(GfSacctReader *reader, const GfSacctRecord *record, G
 
 gboolean gf_sacct_is_sound(GfSacctReader *reader, const GfSacctRecord *record)
 {
-    return parse_record(reader, record, &(GfPastJob){0}) == GF_FLAW_NONE;
+    return parse_record(reader, record, &(GfHistoryJob){0}) == GF_FLAW_NONE;
 }
 
 /* Returns whether the node is known. */
-static gboolean place_on(GfPast *history, GfPastJob *job, const char *name)
+static gboolean place_on(GfHistory *history, GfHistoryJob *job, const char *name)
 {
     guint32 position = gf_names_find(&history->node_names, name);
-    gboolean has_gpus = g_array_index(history->nodes, GfPastNode, position).gpus > 0;
+    gboolean has_gpus = g_array_index(history->nodes, GfHistoryNode, position).gpus > 0;
     job->nodes++;
     job->gpu_nodes += has_gpus || position == 0;
     job->places += has_gpus != FALSE;
@@ -218,7 +219,7 @@ static gboolean place_on(GfPast *history, GfPastJob *job, const char *name)
     return position > 0;
 }
 
-static void place(GfPast *history, GfPastJob *job, const char *list)
+static void place(GfHistory *history, GfHistoryJob *job, const char *list)
 {
     gboolean are_known = TRUE;
     job->first_place = history->places->len;
@@ -237,9 +238,9 @@ static guint32 name_position(GfNames *names, const char *name)
     return name ? gf_names_add(names, name) : 0;
 }
 
-static void keep(GfSacctReader *reader, const GfSacctRecord *record, GfPastJob *job)
+static void keep(GfSacctReader *reader, const GfSacctRecord *record, GfHistoryJob *job)
 {
-    GfPast *history = reader->history;
+    GfHistory *history = reader->history;
     gboolean wants_gpus = job->gpus > 0 || job->parts > 0;
     history->count.jobs++;
     history->count.has_gpus |= wants_gpus;
@@ -259,8 +260,8 @@ static void keep(GfSacctReader *reader, const GfSacctRecord *record, GfPastJob *
 gboolean gf_sacct_add(GfSacctReader *reader, const GfSacctRecord *record, gint64 line, gint64 lines,
                       GError **error)
 {
-    GfPast *history = reader->history;
-    GfPastJob job = {0};
+    GfHistory *history = reader->history;
+    GfHistoryJob job = {0};
     GfFlaw flaw = parse_record(reader, record, &job);
     if (flaw != GF_FLAW_NONE)
         gf_sacct_leave_out(reader, flaw, line, lines);

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct GfSacctReader GfSacctReader;
 
 /* Jobs that were eligible before `known_before` are passed over: an earlier answer had them. */
-GfSacctReader *gf_sacct_reader_new(GfPast *history, gint64 known_before);
+GfSacctReader *gf_sacct_reader_new(GfHistory *history, gint64 known_before);
 /* Ends the jobs that had not ended: at `now`, or if that is 0, at the latest moment it has seen. */
 void gf_sacct_reader_finish(GfSacctReader *reader, gint64 now);
 void gf_sacct_reader_free(GfSacctReader *reader);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/file.h"
-#include "model/past.h"
+#include "model/history.h"
 
 #define GF_SACCT_COLUMNS                                                                           \
     "JobIDRaw,User,Partition,Eligible,Start,End,Elapsed,NodeList,AllocTRES,ReqTRES"
@@ -26,7 +26,7 @@ typedef struct {
 GPtrArray *gf_sacct_find_files(char **paths, GPtrArray *others);
 
 /* The history must have its nodes already. `columns` names those of a file with no header line. */
-gboolean gf_sacct_read_file(GfPast *history, const GfSacctFile *saved, const char *columns,
+gboolean gf_sacct_read_file(GfHistory *history, const GfSacctFile *saved, const char *columns,
                             GfProgress *progress, GError **error);
-gboolean gf_sacct_query(GfPast *history, gint64 since, gint64 until, GfProgress *progress,
+gboolean gf_sacct_query(GfHistory *history, gint64 since, gint64 until, GfProgress *progress,
                         GError **error);

@@ -20,7 +20,7 @@ typedef struct {
     gint64 gpus, parts, cpus, memory, sockets;
     GfShare share;
     guint32 partitions; /* their comma list, in the history's `partitions` */
-} GfPastNode;
+} GfHistoryNode;
 
 #define GF_NO_TASK G_MAXUINT32
 
@@ -33,7 +33,7 @@ typedef struct {
     guint32 nodes, gpu_nodes;          /* over which its CPUs and memory spread, and its GPUs */
     guint32 asked;                     /* GPUs on each node, or 0 if that is not known */
     guint32 first_place, places;       /* its stretch of the history's `places` */
-} GfPastJob;
+} GfHistoryJob;
 
 /* Why a line was left out. */
 typedef enum {
@@ -64,18 +64,18 @@ char *gf_read_count_describe(const GfReadCount *count);
 
 typedef struct {
     GfNames node_names;
-    GArray *nodes; /* GfPastNode, by position in `node_names`; those without GPUs too */
+    GArray *nodes; /* GfHistoryNode, by position in `node_names`; those without GPUs too */
     GfNames users, partitions;
     GArray *handouts; /* GfHandout, by position in `partitions`, as far as those are known */
     GfNames unknown_nodes;
 
-    GArray *jobs;       /* GfPastJob: those that ran on a node with GPUs, or waited for GPUs */
+    GArray *jobs;       /* GfHistoryJob: those that ran on a node with GPUs, or waited for GPUs */
     GArray *places;     /* guint32: positions of nodes with GPUs */
     gint64 first, last; /* the earliest and the latest moment that any record names */
     GfReadCount count;
     GPtrArray *caveats; /* sentences, which name nobody */
-} GfPast;
+} GfHistory;
 
-GfPast *gf_past_new(void);
-void gf_past_free(GfPast *history);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfPast, gf_past_free)
+GfHistory *gf_history_new(void);
+void gf_history_free(GfHistory *history);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfHistory, gf_history_free)

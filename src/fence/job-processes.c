@@ -1,4 +1,4 @@
-#include "fence/occupants.h"
+#include "fence/job-processes.h"
 
 #include "base/numbers.h"
 #include "host/cgroup-tree.h"
@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-GPtrArray *gf_occupants_read(const char *cgroup)
+GPtrArray *gf_job_processes_read(const char *cgroup)
 {
     GPtrArray *processes = g_ptr_array_new_with_free_func(gf_process_free);
     g_autoptr(GArray) pids = cgroup ? gf_cgroups_list_pids(cgroup) : gf_numbers_new();
@@ -47,7 +47,7 @@ gboolean gf_entry_is_running(const GfEntry *entry)
 }
 
 /* Through a descriptor, so that the signal cannot reach a later process with the same pid. */
-gboolean gf_occupant_kill(const GfProcess *process)
+gboolean gf_job_process_kill(const GfProcess *process)
 {
     int handle = (int)syscall(SYS_pidfd_open, (pid_t)process->pid, 0);
     if (handle < 0)
@@ -58,7 +58,7 @@ gboolean gf_occupant_kill(const GfProcess *process)
     return killed;
 }
 
-void gf_occupant_await(const GfProcess *process, gint64 deadline)
+void gf_job_process_await(const GfProcess *process, gint64 deadline)
 {
     GF_AUTOCLOSE int handle = (int)syscall(SYS_pidfd_open, (pid_t)process->pid, 0);
     gint64 left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
@@ -66,10 +66,10 @@ void gf_occupant_await(const GfProcess *process, gint64 deadline)
         (void)poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, (int)left);
 }
 
-gboolean gf_occupants_kill(const char *cgroup)
+gboolean gf_job_processes_kill(const char *cgroup)
 {
-    g_autoptr(GPtrArray) processes = gf_occupants_read(cgroup);
+    g_autoptr(GPtrArray) processes = gf_job_processes_read(cgroup);
     GF_FOREACH (const GfProcess, process, processes)
-        gf_occupant_kill(process);
+        gf_job_process_kill(process);
     return processes->len > 0;
 }

@@ -9,8 +9,8 @@ typedef struct {
     char *path;
     gint64 number;   /* major << 20 | minor, when the file was last there */
     gboolean is_drm; /* NVIDIA's, which is fenced only if the site asks */
-} GfGate;
-GF_DECLARE_RECORD(GfGate, gf_gate);
+} GfCardFile;
+GF_DECLARE_RECORD(GfCardFile, gf_card_file);
 
 /* A GPU or a MIG instance. Lists of these are in the order in which CUDA and its kin count them. */
 typedef struct {
@@ -32,17 +32,18 @@ typedef struct {
     char *conf; /* slurm.conf */
     char *gres_conf;
     gint64 gres_stamp; /* a hash of that file */
-} GfRoster;
-GF_DECLARE_RECORD(GfRoster, gf_roster);
+} GfGpuList;
+GF_DECLARE_RECORD(GfGpuList, gf_gpu_list);
 
 const GfCard *gf_cards_find(const GPtrArray *cards, const char *device);
 gboolean gf_card_has_file(const GfCard *card, const char *path);
 /* A machine with copies of these cards' GPUs, and nothing else. */
 GfMachine *gf_cards_to_machine(const GPtrArray *cards);
 /* The IDX of each GPU that the controller says a job has on the node. NULL if it does not say. */
-GArray *gf_roster_indexes_of_job(const GfRoster *roster, const GfClusterIndex *index, gint64 job);
-/* Copies of the cards with these IDX numbers. NULL if one of them is not on the roster. */
-GPtrArray *gf_roster_pick(const GfRoster *roster, const GArray *indexes);
+GArray *gf_gpu_list_indexes_of_job(const GfGpuList *gpu_list, const GfClusterIndex *index,
+                                   gint64 job);
+/* Copies of the cards with these IDX numbers. NULL if one of them is not on the GPU list. */
+GPtrArray *gf_gpu_list_pick(const GfGpuList *gpu_list, const GArray *indexes);
 /* "/dev/nvidia[0,3]", or "no GPU". */
 char *gf_cards_describe(const GPtrArray *cards);
 
@@ -50,4 +51,5 @@ char *gf_cards_describe(const GPtrArray *cards);
  * CUDA counts only the GPUs that it can open. Whether the numbers that Slurm exports to a job with
  * `cards` mean the same GPUs with the fence as without. `confined`: Slurm's own filter is on.
  */
-gboolean gf_roster_numbers_hold(const GfRoster *roster, const GPtrArray *cards, gboolean confined);
+gboolean gf_gpu_list_numbers_hold(const GfGpuList *gpu_list, const GPtrArray *cards,
+                                  gboolean confined);

@@ -4,15 +4,15 @@
 #include "ledger/types/entry.h"
 
 /* Each is a GfProcess. `cgroup` may be NULL. */
-GPtrArray *gf_occupants_read(const char *cgroup);
+GPtrArray *gf_job_processes_read(const char *cgroup);
 
 /* Whether one of a job's steps is running. */
 gboolean gf_entry_has_step(const GfEntry *entry);
 /* The same, of a job that has not ended. */
 gboolean gf_entry_is_running(const GfEntry *entry);
 
-gboolean gf_occupant_kill(const GfProcess *process);
+gboolean gf_job_process_kill(const GfProcess *process);
 /* Until it has exited, or g_get_monotonic_time() reaches `deadline`. */
-void gf_occupant_await(const GfProcess *process, gint64 deadline);
+void gf_job_process_await(const GfProcess *process, gint64 deadline);
 /* Returns whether there were any. */
-gboolean gf_occupants_kill(const char *cgroup);
+gboolean gf_job_processes_kill(const char *cgroup);

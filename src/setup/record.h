@@ -3,7 +3,7 @@
 
 #include "setup/plan.h"
 
-#define GF_HISTORY_PATH "/etc/gpufence/setup.json"
+#define GF_SETUP_RECORD_PATH "/etc/gpufence/setup.json"
 
 typedef struct {
     GfPart part;
@@ -14,12 +14,12 @@ GF_DECLARE_RECORD(GfChange, gf_change);
 
 typedef struct {
     GPtrArray *changes; /* oldest first */
-} GfHistory;
-GF_DECLARE_RECORD(GfHistory, gf_history);
+} GfSetupRecord;
+GF_DECLARE_RECORD(GfSetupRecord, gf_setup_record);
 
-/* NULL, for no file, is the empty history; and the reverse. */
-GfHistory *gf_history_parse(const char *text, GError **error);
-char *gf_history_print(const GfHistory *history);
+/* NULL, for no file, is the empty record; and the reverse. */
+GfSetupRecord *gf_setup_record_parse(const char *text, GError **error);
+char *gf_setup_record_print(const GfSetupRecord *record);
 
 /* Exactly, if the file is as the change left it. Else for each line that still is. */
 void gf_change_undo(const GfChange *change, GfDraft *draft);

@@ -1,4 +1,4 @@
-#include "model/past.h"
+#include "model/history.h"
 
 #include "base/text.h"
 
@@ -62,23 +62,23 @@ char *gf_read_count_describe(const GfReadCount *count)
                  : NULL;
 }
 
-GfPast *gf_past_new(void)
+GfHistory *gf_history_new(void)
 {
-    GfPast *history = g_new0(GfPast, 1);
+    GfHistory *history = g_new0(GfHistory, 1);
     history->node_names = names_new();
     history->users = names_new();
     history->partitions = names_new();
     history->unknown_nodes = names_new();
-    history->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(GfPastNode)), 1);
+    history->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(GfHistoryNode)), 1);
     history->handouts = g_array_new(FALSE, TRUE, sizeof(GfHandout));
-    history->jobs = g_array_new(FALSE, FALSE, sizeof(GfPastJob));
+    history->jobs = g_array_new(FALSE, FALSE, sizeof(GfHistoryJob));
     history->places = g_array_new(FALSE, FALSE, sizeof(guint32));
     history->first = G_MAXINT64;
     history->caveats = gf_strings_new();
     return history;
 }
 
-void gf_past_free(GfPast *history)
+void gf_history_free(GfHistory *history)
 {
     if (!history)
         return;

@@ -1,9 +1,9 @@
-#include "fence/visitors.h"
+#include "fence/other-holders.h"
 
 #include "base/base.h"
 #include "host/cgroup-tree.h"
 #include "host/file.h"
-#include "ledger/gpu-users.h"
+#include "ledger/seen-trespassers.h"
 
 static gboolean ran_during(const GfEntry *entry, gint64 first, gint64 last)
 {
@@ -18,8 +18,8 @@ static gboolean claim_all(GfLedger *ledger, const GPtrArray *entries)
     return TRUE;
 }
 
-GPtrArray *gf_visitors_claim_hosts(GfLedger *ledger, const GfEvent *event, gint64 first,
-                                   gint64 last)
+GPtrArray *gf_other_holders_claim_owners(GfLedger *ledger, const GfEvent *event, gint64 first,
+                                         gint64 last)
 {
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
     GF_FOREACH (GfEntry, entry, ledger->entries)
@@ -67,7 +67,7 @@ static void add_sharer(GfEntry *entry, const GfEntry *sharer)
     }
 }
 
-void gf_visitors_add_sharers(GfLedger *ledger)
+void gf_other_holders_add_sharers(GfLedger *ledger)
 {
     GF_FOREACH (GfEntry, entry, ledger->entries) {
         if (entry->sharers_noted || !entry->cgroup || entry->cards->len == 0)
@@ -87,31 +87,31 @@ void gf_visitors_add_sharers(GfLedger *ledger)
 static void add_users(GfEntry *entry)
 {
     GF_FOREACH (const GfCard, card, entry->cards) {
-        g_autoptr(GPtrArray) users = gf_gpu_users_read(card->gpu->device);
+        g_autoptr(GPtrArray) users = gf_seen_trespassers_read(card->gpu->device);
         GF_FOREACH (const GfEvent, user, users)
             if (user->job != entry->job)
                 gf_entry_note_once(entry, user);
     }
 }
 
-gboolean gf_visitors_have_news(GfEntry *entry)
+gboolean gf_other_holders_have_news(GfEntry *entry)
 {
     add_users(entry);
-    return gf_entry_has_untold_visitor(entry);
+    return gf_entry_has_untold_holder(entry);
 }
 
-GPtrArray *gf_visitors_tell(GfEntry *entry)
+GPtrArray *gf_other_holders_tell(GfEntry *entry)
 {
     GPtrArray *lines = gf_strings_new();
     add_users(entry);
-    GF_FOREACH (GfEvent, visitor, entry->visitors) {
-        if (!gf_visitor_is_untold(visitor))
+    GF_FOREACH (GfEvent, holder, entry->visitors) {
+        if (!gf_other_holder_is_untold(holder))
             continue;
-        visitor->reported = visitor->count;
+        holder->reported = holder->count;
         entry->changed = TRUE;
-        g_autofree char *who = gf_event_describe_process(visitor);
+        g_autofree char *who = gf_event_describe_process(holder);
         g_ptr_array_add(lines, g_strdup_printf("job %" PRId64 " shares %s with %s: %s.", entry->job,
-                                               visitor->gpu, who, visitor->text));
+                                               holder->gpu, who, holder->text));
     }
     return lines;
 }

@@ -1,4 +1,4 @@
-#include "setup/history.h"
+#include "setup/record.h"
 
 #include "base/text.h"
 #include "report/diff.h"
@@ -16,28 +16,28 @@ GF_DEFINE_RECORD(GfChange, gf_change, NULL,
     GF_FIELD(GfChange, before, BYTES, PRIVATE_PROSE),
     GF_FIELD(GfChange, after, BYTES, PRIVATE_PROSE));
 
-GF_DEFINE_RECORD(GfHistory, gf_history, NULL,
-    GF_FIELD_OF(GfHistory, changes, RECORDS, gf_change_type));
+GF_DEFINE_RECORD(GfSetupRecord, gf_setup_record, NULL,
+    GF_FIELD_OF(GfSetupRecord, changes, RECORDS, gf_change_type));
 // clang-format on
 
-GfHistory *gf_history_parse(const char *text, GError **error)
+GfSetupRecord *gf_setup_record_parse(const char *text, GError **error)
 {
     if (!text)
-        return gf_record_new(&gf_history_type);
+        return gf_record_new(&gf_setup_record_type);
     g_autoptr(json_t) object = json_loads(text, 0, NULL);
     json_int_t format = json_integer_value(json_object_get(object, "format"));
     if (format >= 1 && format <= FORMAT)
-        return gf_record_from_json(&gf_history_type, object, error);
+        return gf_record_from_json(&gf_setup_record_type, object, error);
     gf_fail(error, "it is damaged, or a later gpufence wrote it");
     return NULL;
 }
 
-char *gf_history_print(const GfHistory *history)
+char *gf_setup_record_print(const GfSetupRecord *record)
 {
-    if (history->changes->len == 0)
+    if (record->changes->len == 0)
         return NULL;
     g_autoptr(json_t) object = json_pack("{s:i}", "format", FORMAT);
-    json_object_update_new(object, gf_record_to_json(&gf_history_type, history));
+    json_object_update_new(object, gf_record_to_json(&gf_setup_record_type, record));
     g_autofree char *text = json_dumps(object, JSON_INDENT(1));
     return g_strconcat(text, "\n", NULL);
 }

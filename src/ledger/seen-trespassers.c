@@ -1,4 +1,4 @@
-#include "ledger/gpu-users.h"
+#include "ledger/seen-trespassers.h"
 
 #include "base/base.h"
 #include "ledger/store.h"
@@ -14,7 +14,7 @@ static char *folder_of(const char *device)
     return g_strconcat(FOLDER "/", escaped, NULL);
 }
 
-void gf_gpu_users_add(const GfEvent *user)
+void gf_seen_trespassers_add(const GfEvent *user)
 {
     g_autofree char *folder = folder_of(user->gpu);
     g_autofree char *path = g_build_filename(GF_LEDGER_FOLDER, folder, NULL);
@@ -24,7 +24,7 @@ void gf_gpu_users_add(const GfEvent *user)
     gf_store_write(&gf_event_type, user, name, GF_READERS_NONE, NULL);
 }
 
-void gf_gpu_users_expire(gint64 moment)
+void gf_seen_trespassers_expire(gint64 moment)
 {
     g_autoptr(GDir) gpus = g_dir_open(GF_LEDGER_FOLDER "/" FOLDER, 0, NULL);
     for (const char *gpu; gpus && (gpu = g_dir_read_name(gpus));) {
@@ -36,7 +36,7 @@ void gf_gpu_users_expire(gint64 moment)
     }
 }
 
-GPtrArray *gf_gpu_users_read(const char *device)
+GPtrArray *gf_seen_trespassers_read(const char *device)
 {
     GPtrArray *users = g_ptr_array_new_with_free_func(gf_event_free);
     g_autofree char *folder = folder_of(device);

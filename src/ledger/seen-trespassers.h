@@ -4,8 +4,8 @@
 #include "ledger/types/event.h"
 
 /* `user` names a process and a GPU's file. */
-void gf_gpu_users_add(const GfEvent *user);
+void gf_seen_trespassers_add(const GfEvent *user);
 /* Forgets those that were added before `moment`, which is a g_get_real_time(). */
-void gf_gpu_users_expire(gint64 moment);
+void gf_seen_trespassers_expire(gint64 moment);
 /* A GfEvent for each that is on this GPU, unless its pid has gone. One may be there twice. */
-GPtrArray *gf_gpu_users_read(const char *device);
+GPtrArray *gf_seen_trespassers_read(const char *device);

@@ -1,4 +1,4 @@
-#include "history/replay-holding.h"
+#include "history/replay-held.h"
 
 static gint64 less(gint64 total, gint64 held)
 {
@@ -11,24 +11,24 @@ static gint64 part_of(guint32 total, guint32 nodes, guint place)
     return total / nodes + (place < total % nodes);
 }
 
-static gint64 count_parts_per_gpu(const GfPastNode *node)
+static gint64 count_parts_per_gpu(const GfHistoryNode *node)
 {
     return MAX(node->parts / node->gpus, 1);
 }
 
 /* Accounting does not say which GPUs have shards, so they pack tightly. */
-static gint64 count_taken(const GfHolding *held, const GfPastNode *node)
+static gint64 count_taken(const GfHeldResources *held, const GfHistoryNode *node)
 {
     return MIN(held->gpus + gf_divide_up(held->parts, count_parts_per_gpu(node)), node->gpus);
 }
 
-static GfShare find_kept(const GfPastNode *node, GfShare share)
+static GfShare find_kept(const GfHistoryNode *node, GfShare share)
 {
     return gf_share_kept(share, (GfFree){node->gpus, node->cpus, node->memory});
 }
 
 /* A shard or an MPS slice earns its fraction of what a GPU keeps. */
-static GfAmount find_charge(const GfHolding *held, const GfPastNode *node)
+static GfAmount find_charge(const GfHeldResources *held, const GfHistoryNode *node)
 {
     GfShare kept = find_kept(node, node->share);
     gint64 per_gpu = held->gpus ? 1 : count_parts_per_gpu(node);
@@ -37,9 +37,10 @@ static GfAmount find_charge(const GfHolding *held, const GfPastNode *node)
                       less(held->memory, kept.memory * mine / per_gpu)};
 }
 
-GfHolding gf_holding_of(const GfPastJob *job, guint place, const GfPastNode *node)
+GfHeldResources gf_held_resources_of(const GfHistoryJob *job, guint place,
+                                     const GfHistoryNode *node)
 {
-    GfHolding held = {
+    GfHeldResources held = {
         .gpus = part_of(job->gpus, job->gpu_nodes, place),
         .parts = part_of(job->parts, job->gpu_nodes, place),
         .cpus = part_of(job->cpus, job->nodes, place),
@@ -54,7 +55,7 @@ GfHolding gf_holding_of(const GfPastJob *job, guint place, const GfPastNode *nod
     return held;
 }
 
-void gf_holding_add(GfHolding *sum, const GfHolding *more, int times)
+void gf_held_resources_add(GfHeldResources *sum, const GfHeldResources *more, int times)
 {
     sum->gpus += times * more->gpus;
     sum->parts += times * more->parts;
@@ -66,7 +67,7 @@ void gf_holding_add(GfHolding *sum, const GfHolding *more, int times)
         sum->excess[cause] += times * more->excess[cause];
 }
 
-GfFree gf_holding_leaves(const GfHolding *held, const GfPastNode *node)
+GfFree gf_held_resources_leaves(const GfHeldResources *held, const GfHistoryNode *node)
 {
     return (GfFree){node->gpus - count_taken(held, node), less(node->cpus, held->cpus),
                     less(node->memory, held->memory)};
@@ -79,11 +80,11 @@ static guint judge_charge(gint64 charge, gint64 spare, gint64 others)
     return 1U << (charge > spare ? GF_WOULD_REFUSE_RESERVE : GF_WOULD_QUEUE_RESERVE);
 }
 
-guint gf_holding_judge(const GfHolding *held, const GfPastNode *node, GfShare share,
-                       const GfHolding *others)
+guint gf_held_resources_judge(const GfHeldResources *held, const GfHistoryNode *node, GfShare share,
+                              const GfHeldResources *others)
 {
     GfShare own = find_kept(node, share), kept = find_kept(node, node->share);
-    GfStranding alone = gf_stranding(gf_holding_leaves(held, node), own);
+    GfStranding alone = gf_stranding(gf_held_resources_leaves(held, node), own);
     return (alone.gpus > 0 ? 1U << GF_WOULD_STOP_STRANDING : 0) |
            judge_charge(held->charge.cpus, less(node->cpus, node->gpus * kept.cpus),
                         others->charge.cpus) |

@@ -9,13 +9,14 @@ typedef struct {
     gint64 gpus, parts, cpus, memory;
     gint64 excess[GF_CAUSE_COUNT]; /* by which the blame for stranded time is shared */
     GfAmount charge;               /* under `reserve` */
-} GfHolding;
+} GfHeldResources;
 
 /* `place` is the node's position among the job's. */
-GfHolding gf_holding_of(const GfPastJob *job, guint place, const GfPastNode *node);
-void gf_holding_add(GfHolding *sum, const GfHolding *more, int times);
-GfFree gf_holding_leaves(const GfHolding *held, const GfPastNode *node);
+GfHeldResources gf_held_resources_of(const GfHistoryJob *job, guint place,
+                                     const GfHistoryNode *node);
+void gf_held_resources_add(GfHeldResources *sum, const GfHeldResources *more, int times);
+GfFree gf_held_resources_leaves(const GfHeldResources *held, const GfHistoryNode *node);
 
 /* What `stranding` would make of a job that joins `others`, as bits of GfWould. */
-guint gf_holding_judge(const GfHolding *held, const GfPastNode *node, GfShare share,
-                       const GfHolding *others);
+guint gf_held_resources_judge(const GfHeldResources *held, const GfHistoryNode *node, GfShare share,
+                              const GfHeldResources *others);

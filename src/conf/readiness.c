@@ -1,4 +1,4 @@
-#include "conf/wiring.h"
+#include "conf/readiness.h"
 
 #include "base/base.h"
 #include "base/text.h"
@@ -79,7 +79,7 @@ static gboolean check_slurmd(GError **error)
     return TRUE;
 }
 
-gboolean gf_wiring_check_cgroups(const GfSnapshot *snapshot, GError **error)
+gboolean gf_readiness_check_cgroups(const GfSnapshot *snapshot, GError **error)
 {
     const GfConfig *config = snapshot->config;
     const GfSource *source = config->files[GF_ROLE_SLURM].source;
@@ -93,8 +93,8 @@ gboolean gf_wiring_check_cgroups(const GfSnapshot *snapshot, GError **error)
     return TRUE;
 }
 
-gboolean gf_wiring_check(const GfSnapshot *snapshot, GError **error)
+gboolean gf_readiness_check(const GfSnapshot *snapshot, GError **error)
 {
-    return gf_wiring_check_cgroups(snapshot, error) && check_plugstack(snapshot, error) &&
+    return gf_readiness_check_cgroups(snapshot, error) && check_plugstack(snapshot, error) &&
            check_slurmd(error);
 }

@@ -1,15 +1,15 @@
-#include "fence/keeper.h"
+#include "fence/transaction.h"
 
 #include "base/base.h"
+#include "conf/readiness.h"
 #include "conf/slurm/conf-reader.h"
-#include "conf/wiring.h"
 #include "fence/leftovers.h"
+#include "fence/other-holders.h"
 #include "fence/sightings.h"
 #include "fence/site-settings.h"
 #include "fence/survey.h"
 #include "fence/sync.h"
 #include "fence/tables.h"
-#include "fence/visitors.h"
 #include "ledger/spool.h"
 
 /* Even when it is off, the fence stays round the jobs that were numbered behind it. */
@@ -26,32 +26,32 @@ static gboolean is_needed(const GfLedger *ledger)
     return ledger->state->mode != GF_MODE_OFF || has_fenced_job(ledger);
 }
 
-static gboolean raise_fence(GfKeeper *keeper, GfMode mode, GError **error)
+static gboolean raise_fence(GfTransaction *transaction, GfMode mode, GError **error)
 {
-    g_autoptr(GfKernel) kernel = gf_kernel_load(keeper->kernel, error);
+    g_autoptr(GfKernel) kernel = gf_kernel_load(transaction->kernel, error);
     if (!kernel)
         return FALSE;
     /* New maps are filled first. Those in use wait for the commit, in case this fails. */
-    if (!keeper->kernel)
-        gf_sync(kernel, keeper->ledger, mode);
+    if (!transaction->kernel)
+        gf_sync(kernel, transaction->ledger, mode);
     if (!gf_kernel_attach(kernel, error))
         return FALSE;
-    gf_kernel_free(keeper->kernel);
-    keeper->kernel = g_steal_pointer(&kernel);
+    gf_kernel_free(transaction->kernel);
+    transaction->kernel = g_steal_pointer(&kernel);
     return TRUE;
 }
 
-static void raise_again(GfKeeper *keeper)
+static void raise_again(GfTransaction *transaction)
 {
     g_autoptr(GError) error = NULL;
-    gf_ledger_stop_watching(keeper->ledger);
-    if (raise_fence(keeper, keeper->ledger->state->mode, &error))
-        gf_ledger_notice(keeper->ledger, "the fence had been detached, and is up again");
-    else if (keeper->ledger->state->mode != GF_MODE_OFF)
-        gf_keeper_fall_back(keeper, GF_MODE_OFF, error->message);
+    gf_ledger_stop_watching(transaction->ledger);
+    if (raise_fence(transaction, transaction->ledger->state->mode, &error))
+        gf_ledger_notice(transaction->ledger, "the fence had been detached, and is up again");
+    else if (transaction->ledger->state->mode != GF_MODE_OFF)
+        gf_transaction_fall_back(transaction, GF_MODE_OFF, error->message);
 }
 
-static GfKeeper *open_keeper(gboolean waits, GError **error)
+static GfTransaction *open_transaction(gboolean waits, GError **error)
 {
     g_autoptr(GError) broken = NULL;
     g_autoptr(GfState) stored = gf_state_read(NULL);
@@ -61,8 +61,8 @@ static GfKeeper *open_keeper(gboolean waits, GError **error)
     GfLedger *ledger = lock < 0 ? NULL : gf_ledger_load(lock, error);
     if (!ledger)
         return NULL;
-    GfKeeper *keeper = g_new(GfKeeper, 1);
-    *keeper = (GfKeeper){ledger, gf_kernel_open()};
+    GfTransaction *transaction = g_new(GfTransaction, 1);
+    *transaction = (GfTransaction){ledger, gf_kernel_open()};
 
     if (!ledger->state->settings && site) {
         gf_site_settings_apply(site, ledger);
@@ -76,23 +76,23 @@ static GfKeeper *open_keeper(gboolean waits, GError **error)
     g_autoptr(GPtrArray) spooled = gf_spool_take();
     GF_FOREACH (const GfEvent, event, spooled)
         gf_ledger_log(ledger, event);
-    if (keeper->kernel) {
-        gf_sync_recover(keeper->kernel, ledger);
-        gf_sightings_collect(keeper->kernel, ledger);
+    if (transaction->kernel) {
+        gf_sync_recover(transaction->kernel, ledger);
+        gf_sightings_collect(transaction->kernel, ledger);
     } else if (is_needed(ledger)) {
-        raise_again(keeper);
+        raise_again(transaction);
     }
-    return keeper;
+    return transaction;
 }
 
-GfKeeper *gf_keeper_open(GError **error)
+GfTransaction *gf_transaction_open(GError **error)
 {
-    return open_keeper(TRUE, error);
+    return open_transaction(TRUE, error);
 }
 
-GfKeeper *gf_keeper_try(void)
+GfTransaction *gf_transaction_try(void)
 {
-    return open_keeper(FALSE, NULL);
+    return open_transaction(FALSE, NULL);
 }
 
 static void report_unfenced_jobs(GfLedger *ledger)
@@ -110,51 +110,51 @@ static void report_unfenced_jobs(GfLedger *ledger)
 }
 
 /* A hook may have fenced a job since the ledger was read. From the sync on, none will. */
-static void detach_if_unused(GfKeeper *keeper)
+static void detach_if_unused(GfTransaction *transaction)
 {
     g_autoptr(GfLedger) present = gf_ledger_read(NULL);
     if (!present || has_fenced_job(present))
         return;
     gf_kernel_detach();
-    g_clear_pointer(&keeper->kernel, gf_kernel_free);
+    g_clear_pointer(&transaction->kernel, gf_kernel_free);
 }
 
-gboolean gf_keeper_commit(GfKeeper *keeper, GError **error)
+gboolean gf_transaction_commit(GfTransaction *transaction, GError **error)
 {
-    GfLedger *ledger = keeper->ledger;
-    gf_visitors_add_sharers(ledger);
+    GfLedger *ledger = transaction->ledger;
+    gf_other_holders_add_sharers(ledger);
     if (ledger->state->mode == GF_MODE_ENFORCE)
         report_unfenced_jobs(ledger);
-    gf_leftovers_settle(keeper->kernel, ledger);
-    if (keeper->kernel)
-        gf_sync(keeper->kernel, ledger, ledger->state->mode);
+    gf_leftovers_settle(transaction->kernel, ledger);
+    if (transaction->kernel)
+        gf_sync(transaction->kernel, ledger, ledger->state->mode);
     gboolean saved = gf_ledger_save(ledger, error);
-    if (keeper->kernel && !is_needed(ledger))
-        detach_if_unused(keeper);
+    if (transaction->kernel && !is_needed(ledger))
+        detach_if_unused(transaction);
     return saved;
 }
 
-void gf_keeper_free(GfKeeper *keeper)
+void gf_transaction_free(GfTransaction *transaction)
 {
-    if (!keeper)
+    if (!transaction)
         return;
-    gf_kernel_free(keeper->kernel);
-    gf_ledger_free(keeper->ledger);
-    g_free(keeper);
+    gf_kernel_free(transaction->kernel);
+    gf_ledger_free(transaction->ledger);
+    g_free(transaction);
 }
 
-gboolean gf_keeper_check_wiring(const GfLedger *ledger, GError **error)
+gboolean gf_fence_check_ready(const GfLedger *ledger, GError **error)
 {
     g_autoptr(GfSnapshot) snapshot = gf_conf_read(gf_ledger_slurm_conf(ledger), NULL);
-    return gf_wiring_check(snapshot, error);
+    return gf_readiness_check(snapshot, error);
 }
 
-gboolean gf_keeper_set_mode(GfKeeper *keeper, GfMode mode, GError **error)
+gboolean gf_transaction_set_mode(GfTransaction *transaction, GfMode mode, GError **error)
 {
-    GfLedger *ledger = keeper->ledger;
+    GfLedger *ledger = transaction->ledger;
     GfState *state = ledger->state;
     state->pid_namespace = gf_own_pid_namespace();
-    if (mode != GF_MODE_OFF && !raise_fence(keeper, mode, error))
+    if (mode != GF_MODE_OFF && !raise_fence(transaction, mode, error))
         return FALSE;
     if (mode == GF_MODE_OFF)
         gf_ledger_stop_watching(ledger);
@@ -166,26 +166,27 @@ gboolean gf_keeper_set_mode(GfKeeper *keeper, GfMode mode, GError **error)
     return TRUE;
 }
 
-void gf_keeper_fall_back(GfKeeper *keeper, GfMode mode, const char *cause)
+void gf_transaction_fall_back(GfTransaction *transaction, GfMode mode, const char *cause)
 {
-    GfState *state = keeper->ledger->state;
+    GfState *state = transaction->ledger->state;
     state->mode = MIN(state->mode, mode);
     state->chosen = state->changed = TRUE;
     gf_replace(&state->hindrance, g_strdup(cause));
-    gf_ledger_notice(keeper->ledger, "the mode is %s, not %s: %s", gf_mode_names[state->mode],
+    gf_ledger_notice(transaction->ledger, "the mode is %s, not %s: %s", gf_mode_names[state->mode],
                      gf_mode_names[state->wanted], cause);
 }
 
-void gf_keeper_pursue(GfKeeper *keeper, GfMode wanted)
+void gf_transaction_pursue(GfTransaction *transaction, GfMode wanted)
 {
-    GfState *state = keeper->ledger->state;
-    g_autoptr(GError) unwired = NULL, refused = NULL;
+    GfState *state = transaction->ledger->state;
+    g_autoptr(GError) not_ready = NULL, refused = NULL;
     gboolean is_safe = wanted != GF_MODE_ENFORCE || state->mode == GF_MODE_ENFORCE ||
-                       gf_keeper_check_wiring(keeper->ledger, &unwired);
-    gf_keeper_set_mode(keeper, is_safe ? wanted : GF_MODE_AUDIT, &refused);
+                       gf_fence_check_ready(transaction->ledger, &not_ready);
+    gf_transaction_set_mode(transaction, is_safe ? wanted : GF_MODE_AUDIT, &refused);
     state->wanted = wanted;
     if (refused && state->mode == wanted)
-        gf_ledger_notice(keeper->ledger, "the former program stays: %s", refused->message);
-    else if (refused || unwired)
-        gf_keeper_fall_back(keeper, state->mode, (refused ? refused : unwired)->message);
+        gf_ledger_notice(transaction->ledger, "the former program stays: %s", refused->message);
+    else if (refused || not_ready)
+        gf_transaction_fall_back(transaction, state->mode,
+                                 (refused ? refused : not_ready)->message);
 }
