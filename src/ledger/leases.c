@@ -1,7 +1,6 @@
 #include "ledger/leases.h"
 
 #include "ledger/ledger.h"
-#include "ledger/user-maps.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -99,9 +98,6 @@ void gf_leases_drop(const GfLease *lease)
     g_autofree char *revoked = name_of(lease->container, TRUE);
     gf_store_remove(live);
     gf_store_remove(revoked);
-    /* Such a map keeps the engine from copying the files of a kept container. */
-    if (!gf_user_maps_may_change(lease->container))
-        gf_user_maps_remove(lease->container);
 }
 
 GPtrArray *gf_leases_revoke(const char *node, gint64 job)

@@ -2,6 +2,7 @@
 
 #include "ledger/store.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #define FOLDER "user-maps"
@@ -35,8 +36,17 @@ void gf_user_maps_remove(const char *container)
     gf_store_remove(name);
 }
 
+GPtrArray *gf_user_maps_list(void)
+{
+    GPtrArray *containers = gf_strings_new();
+    g_autoptr(GPtrArray) names = gf_store_list(FOLDER);
+    GF_FOREACH (const char, name, names)
+        g_ptr_array_add(containers, g_strndup(name + strlen(FOLDER "/"), GF_CONTAINER_ID_LENGTH));
+    return containers;
+}
+
 gboolean gf_user_maps_may_change(const char *container)
 {
     g_autoptr(GfUserMap) map = gf_user_maps_find(container);
-    return map && map->state == GF_USERS_MAPPED;
+    return map && map->may_change;
 }

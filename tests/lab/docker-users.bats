@@ -64,6 +64,9 @@ with_settings() {
     prints 'docker exec -u root aa sh -c "touch /etc/x /home/dev/work/roots; stat -c %U /etc/x ~dev/own /srv/page"; stat -c %u notes/roots' \
         $'root\ndev\nweb\n'"$block"
     prints 'docker exec -u $(id -u):$(id -g) aa id -un; docker exec -t -u 33:33 aa sh -c "echo seen >/dev/stdout"' $'dev\nseen\r'
+    in_job 0 'docker exec -d -u web aa /standin hold /dev/nvidia0'
+    eventually has_holders 1
+    reports '.gpus[].holders[] | [.uid, .job, .entitled]' "[$((block + 33)),$job,true]"
     refuses 'docker exec -u 70000 aa true' '--user 70000:0 is refused'
     prints 'docker restart -t 0 aa; docker stop -t 0 aa; docker start aa; docker exec aa stat -c %U /etc/x /home/dev/own' \
         $'aa\naa\naa\nroot\ndev'
@@ -198,12 +201,26 @@ outside() {
     in_job fails "docker cp $aa:/none ."
     refuses "docker cp $aa:/data/file ." 'docker cp is refused for /data/file'
     says '-v kept:/data'
+
+    in_job 0 "docker rm $aa"
+    as alice srun --quiet docker run --rm rooted true
+    eventually root_shell "! ls /run/gpufence/user-maps/$aa*"
+    root_shell "ls /run/gpufence/user-maps/$plain*"
 }
 
 @test "with the caller's own numbers, a container has the node's ids and nothing else" {
     in_job 0 'docker run -d --name aa --user $(id -u):$(id -g) rooted /standin hold'
     prints 'docker exec aa sh -c "id -u; id -G; echo \$HOME; ! cat /root/tool 2>/dev/null"' $'2001\n2001 3000\n/'
     refuses 'docker exec -u root aa true' '--user root is refused'
+
+    # The engine keeps its mount through a restart, in which root makes folders there.
+    hold_root aa
+    outside 'touch tmp/before && echo made'
+    equal "$printed" made
+    prints 'docker restart -t 0 aa; docker exec aa sh -c "touch /tmp/after; ls /tmp"' $'aa\nafter\nbefore'
+    outside 'ln -s / tmp/swapped'
+    says 'Read-only file system'
+    root_shell 'echo exit >/tmp/orders'
 }
 
 # runs_as_caller REASON
@@ -244,4 +261,15 @@ END
         stat -c %U crun/f; docker cp aa:/etc/new - | tar -xO; docker restart -t 0 aa; docker exec aa cat /etc/new' \
         $'dev\nseed\ntool\r\nalice\nnew\naa\nnew'
     with_settings
+}
+
+@test "where the kernel cannot map the layers, a container runs as the caller and says so" {
+    ! in_vm || skip "the VM's engine keeps its folder"
+    root_shell 'docker save rooted >/run/rooted.tar; services stop-docker
+        mount -t ramfs none /run/docker-data; services start-docker; docker load </run/rooted.tar' >/dev/null
+    runs_as_caller "the kernel cannot map the ids of the engine's layers"
+    in_job 0 'docker run -d --name aa rooted /standin hold; docker exec aa sh -c "echo mine >~/file"; docker restart -t 0 aa'
+    prints 'docker exec aa grep -c alice /etc/passwd; docker cp aa:/gpufence-home/file - | tar -xO' $'1\nmine'
+    prints 'docker exec -u web aa id -un 2>/dev/null' alice
+    prints 'docker exec -u web aa true' 'gpufence: this runs as you, as all in this container does'
 }

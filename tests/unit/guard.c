@@ -5,6 +5,7 @@
 #include "docker/root/clerk.h"
 #include "docker/runtime/spec-file.h"
 #include "docker/runtime/spec.h"
+#include "ledger/types/user-map.h"
 #include "unit.h"
 
 #include <glib/gstdio.h>
@@ -205,8 +206,29 @@ static void test_unknown_verb(void)
     g_assert_cmpint(waitpid(pid, NULL, 0), ==, pid);
 }
 
+static void test_user_map_has_only_callers_ids(void)
+{
+    static const gint64 ids[] = {0, 1, 33, 1000, 2001, 65534, 65537, 70000, 1000660000};
+    for (int round = 0; round < ROUNDS; round++) {
+        const GfCaller caller = {.uid = MAX(PICK(ids), 1)};
+        const GfUserMap map = {.first = G_GINT64_CONSTANT(0x80000000), .uid = PICK(ids)};
+        g_assert_cmpint(gf_user_map_outside(&map, &caller, GF_UIDS, map.uid), ==, caller.uid);
+        g_assert_cmpint(gf_user_map_outside(&map, &caller, GF_UIDS, GF_ID_NOBODYS), ==, GF_UNKNOWN);
+        g_assert_cmpint(gf_user_map_outside(&map, &caller, GF_UIDS, GF_ID_NODE_ROOTS), ==,
+                        GF_UNKNOWN);
+        gint64 id = g_test_rand_bit() ? PICK(ids) : g_test_rand_int_range(0, 2 * GF_IDS_BLOCK);
+        gint64 outside = gf_user_map_outside(&map, &caller, GF_UIDS, id);
+        if (id == map.uid || (outside == GF_UNKNOWN && id >= GF_IDS_MAPPED))
+            continue;
+        g_assert_cmpint(outside, >=, map.first);
+        g_assert_cmpint(outside, <, map.first + GF_IDS_BLOCK);
+        g_assert_cmpint(gf_user_map_inside(&map, &caller, GF_UIDS, outside), ==, id);
+    }
+}
+
 void add_guard_tests(void)
 {
+    g_test_add_func("/guard/user-map", test_user_map_has_only_callers_ids);
     g_test_add_func("/guard/what-passes-is-harmless", test_what_passes_is_harmless);
     g_test_add_func("/guard/low-ports", test_ports_below_1024_are_refused);
     g_test_add_func("/guard/messages-in-pieces", test_messages_may_arrive_in_any_pieces);

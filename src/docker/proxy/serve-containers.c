@@ -251,7 +251,8 @@ gboolean gf_serve_exec(GfCall *call, GError **error)
 {
     g_autoptr(GfUserMap) map = gf_user_maps_find(call->subject);
     /* The engine says that one is not running. */
-    gboolean has_image_users = map || !json_is_true(gf_json_at(call->details, "State/Running"));
+    gboolean has_image_users = (map && map->kind != GF_USERS_CALLER) ||
+                               !json_is_true(gf_json_at(call->details, "State/Running"));
     return gf_create_take_exec_user(call->who, call->body, has_image_users, error) &&
            gf_call_pass(call, error);
 }

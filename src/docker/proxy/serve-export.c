@@ -67,7 +67,7 @@ static gboolean export_next(Export *export)
 gboolean gf_serve_export(GfCall *call, GError **error)
 {
     g_autoptr(GfUserMap) map = gf_user_maps_find(call->subject);
-    if (!map || map->state != GF_USERS_MAPPED)
+    if (!map || map->kind != GF_USERS_MAPPED || !map->may_change)
         return gf_call_pass(call, error);
     g_auto(Export) export = {0};
     if (!export_begin(&export, call, error))

@@ -69,7 +69,7 @@ static gboolean open_root(const GfCopy *copy, Place *place, GError **error)
                      .folder = -1,
                      .path = copy->path,
                      .map = gf_user_maps_find(copy->lease->container)};
-    gboolean is_mapped = place->map && place->map->state == GF_USERS_MAPPED;
+    gboolean is_mapped = place->map && place->map->kind == GF_USERS_MAPPED;
     place->identity =
         (GfIdentity){copy->lease->caller, place->map, is_mapped ? open_namespace(place->root) : -1};
     return (place->root >= 0 && (!is_mapped || place->identity.namespace >= 0)) ||

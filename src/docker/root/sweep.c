@@ -8,6 +8,7 @@
 #include "fence/job-processes.h"
 #include "ledger/leases.h"
 #include "ledger/ledger.h"
+#include "ledger/user-maps.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -150,10 +151,24 @@ static void drop_leases(const GPtrArray *leases, gboolean are_revoked, GHashTabl
     }
 }
 
-/* The leases are read first, so that each is older than the list. */
+/* A map lasts as long as its container, as it says whether the engine may copy its files. */
+static void drop_user_maps(const GPtrArray *mapped, const json_t *containers)
+{
+    g_autoptr(json_t) ids = json_object();
+    size_t at;
+    const json_t *item;
+    json_array_foreach (containers, at, item)
+        json_object_set_new(ids, gf_json_text_at(item, "Id"), json_true());
+    GF_FOREACH (const char, id, mapped)
+        if (!json_object_get(ids, id))
+            gf_user_maps_remove(id);
+}
+
+/* The leases and maps are read first, so that each is older than the list. */
 static void sweep_containers(const Sweep *sweep, const char *filters, GError **error)
 {
     g_autoptr(GPtrArray) live = gf_leases_list(FALSE), revoked = gf_leases_list(TRUE);
+    g_autoptr(GPtrArray) mapped = gf_user_maps_list();
     g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
     if (!sweep->engine.socket) {
         drop_leases(revoked, TRUE, needed);
@@ -182,6 +197,7 @@ static void sweep_containers(const Sweep *sweep, const char *filters, GError **e
     }
     drop_leases(revoked, TRUE, needed);
     drop_leases(live, FALSE, needed);
+    drop_user_maps(mapped, containers);
 }
 
 /* The engine does not know who is on a default network. The lock keeps containers from starting. */

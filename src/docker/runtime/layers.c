@@ -66,11 +66,11 @@ GfLayers *gf_layers_find(const char *rootfs, GError **error)
     /* Less "rw" or "ro". */
     g_autofree char *given = g_strcompress(strchr(words[2], ',') + 1), *upper = upper_of(given);
     layers->rootfs = g_strdup(rootfs);
-    layers->is_ours = g_path_is_absolute(words[1]);
+    gboolean is_ours = g_path_is_absolute(words[1]);
+    layers->is_used = is_ours || g_str_has_prefix(words[2], "ro,");
     /* With many layers, the engine too gives paths from there. Ours has it as its source. */
-    layers->base = layers->is_ours
-                       ? g_strcompress(words[1])
-                       : g_canonicalize_filename("../..", *upper == '/' ? upper : rootfs);
+    layers->base = is_ours ? g_strcompress(words[1])
+                           : g_canonicalize_filename("../..", *upper == '/' ? upper : rootfs);
     g_autofree char *prefix = g_strconcat(layers->base, "/", NULL);
     g_auto(GStrv) parts = g_strsplit(given, prefix, -1);
     layers->options = g_strjoinv("", parts);

@@ -13,7 +13,7 @@ typedef struct {
     char *rootfs;
     char *base;       /* the folder above all the layers */
     char *options;    /* the overlay's, with paths from `base` */
-    gboolean is_ours; /* the engine keeps the last start's mount through a restart */
+    gboolean is_used; /* the engine keeps the last start's mount through a restart */
 } GfLayers;
 
 /* Fails if `rootfs` is not an overlay of the kind that is known. */

@@ -114,9 +114,9 @@ gboolean gf_spec_users_apply(json_t *process, const json_t *asked, const GfUsers
     const GfUserMap *map = users->map;
     json_int_t uid = json_integer_value(gf_json_at(asked, "user/uid"));
     json_int_t gid = json_integer_value(gf_json_at(asked, "user/gid"));
-    if (!map)
+    if (!map || map->kind == GF_USERS_CALLER)
         return TRUE;
-    if (map->state == GF_USERS_CALLER) {
+    if (map->kind == GF_USERS_FALLBACK) {
         const char *note = uid == map->uid ? "" : "this runs as you, as all in this container does";
         stay_caller(process, users->note ? users->note : note, caller);
         return TRUE;

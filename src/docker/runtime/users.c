@@ -29,13 +29,10 @@ static gboolean is_set_apart(gint64 id)
 
 /* A failure here is a reason to run as the caller. Returns the layers' namespace, or -1. */
 static int open_namespaces(GfUsers *users, const GfCaller *caller, const GfGuardSettings *settings,
-                           const json_t *spec, GError **doubt)
+                           GError **doubt)
 {
     GfUserMap *map = users->map;
-    const char *label = gf_json_text_at(spec, "linux/mountLabel");
-    if (label && *label)
-        gf_fail(doubt, "the engine labels containers for SELinux");
-    else if (caller->uid == 0 || caller->gid == 0)
+    if (caller->uid == 0 || caller->gid == 0)
         gf_fail(doubt, "your user or group is root");
     else if (is_set_apart(map->uid) || is_set_apart(map->gid))
         gf_fail(doubt, "the ids %d and %d are set apart", GF_ID_NOBODYS, GF_ID_NODE_ROOTS);
@@ -45,48 +42,57 @@ static int open_namespaces(GfUsers *users, const GfCaller *caller, const GfGuard
     return -1;
 }
 
+static gboolean fall_back(GfUsers *users, const GError *doubt, gboolean is_first, GError **error)
+{
+    users->map->kind = GF_USERS_FALLBACK;
+    gf_close(&users->identity.namespace);
+    users->note = g_strconcat("this container runs as you, and not as its image's user, as ",
+                              doubt->message, NULL);
+    if (!gf_seal_for_caller(users->rootfs, error))
+        return FALSE;
+    if (is_first)
+        gf_seal_add_account(users->rootfs, users->identity.caller);
+    return TRUE;
+}
+
 gboolean gf_users_prepare(GfUsers *users, const GfLease *lease, const GfGuardSettings *settings,
                           const json_t *spec, GError **error)
 {
-    const char *rootfs = users->rootfs;
-    if (!lease->as_image_user)
-        return gf_seal_for_caller(rootfs, error);
     g_autoptr(GfUserMap) former = gf_user_maps_find(lease->container);
-    if (former && former->state == GF_USERS_MAPPED)
-        return gf_fail(error, "%s", GF_USERS_NOT_FROZEN);
-    GfUserMap *map = users->map = gf_record_new(&gf_user_map_type);
-    users->identity.map = map;
+    if (former && former->may_change)
+        return gf_fail(error, GF_USERS_NOT_FROZEN);
+    GfUserMap *map = gf_record_new(&gf_user_map_type);
+    users->identity.map = users->map = map;
+    map->kind = lease->as_image_user ? GF_USERS_MAPPED : GF_USERS_CALLER;
     map->uid = json_integer_value(gf_json_at(spec, "process/user/uid"));
     map->gid = json_integer_value(gf_json_at(spec, "process/user/gid"));
-    map->rootfs = g_strdup(rootfs);
+    map->rootfs = g_strdup(users->rootfs);
 
     g_autoptr(GError) doubt = NULL;
-    users->layers = gf_layers_find(rootfs, &doubt);
-    if (users->layers && users->layers->is_ours && !gf_layers_mount(users->layers, -1, error))
+    if (json_string_length(gf_json_at(spec, "linux/mountLabel")) > 0)
+        gf_fail(&doubt, "the engine labels containers for SELinux");
+    else
+        users->layers = gf_layers_find(users->rootfs, &doubt);
+    if (users->layers && users->layers->is_used && !gf_layers_mount(users->layers, -1, error))
         return FALSE;
-    /* That start's mount was not frozen, so what is sealed for the caller must stay so. */
-    if (!doubt && former && former->state == GF_USERS_CALLER)
+    if (!lease->as_image_user)
+        return gf_seal_for_caller(users->rootfs, error);
+
+    /* What it wrote then has the caller's own ids on disk. */
+    gboolean has_fallen_back = former && former->kind == GF_USERS_FALLBACK;
+    if (!doubt && has_fallen_back)
         gf_fail(&doubt, "it did at an earlier start");
     GF_AUTOCLOSE int for_layers =
-        doubt ? -1 : open_namespaces(users, lease->caller, settings, spec, &doubt);
+        doubt ? -1 : open_namespaces(users, lease->caller, settings, &doubt);
     if (!doubt) {
-        if (!gf_seal_for_map(rootfs, error))
+        if (!gf_seal_for_map(users->rootfs, error))
             return FALSE;
         if (gf_layers_mount(users->layers, for_layers, &doubt))
             return TRUE;
         if (!gf_layers_mount(users->layers, -1, error))
             return FALSE;
     }
-
-    map->state = GF_USERS_CALLER;
-    gf_close(&users->identity.namespace);
-    users->note = g_strconcat("this container runs as you, and not as its image's user, as ",
-                              doubt->message, NULL);
-    if (!gf_seal_for_caller(rootfs, error))
-        return FALSE;
-    if (!former || former->state != GF_USERS_CALLER)
-        gf_seal_add_account(rootfs, lease->caller);
-    return TRUE;
+    return fall_back(users, doubt, !has_fallen_back, error);
 }
 
 static gboolean is_node_roots(struct stat *status, gconstpointer data)
@@ -114,11 +120,10 @@ void gf_users_give_files(const GfUsers *users)
 gboolean gf_users_finish(const GfUsers *users, const char *container, GError **error)
 {
     GfUserMap *map = users->map;
-    if (!map)
-        return TRUE;
+    map->may_change = users->layers != NULL;
     struct stat status;
     if (stat(users->rootfs, &status) != 0 ||
-        (map->state == GF_USERS_MAPPED && !gf_layers_forbid_links(users->rootfs)))
+        (map->may_change && !gf_layers_forbid_links(users->rootfs)))
         return gf_fail_errno(error, "cannot guard the container's files");
     map->device = (gint64)status.st_dev;
     return gf_user_maps_store(container, map, error);
@@ -128,9 +133,9 @@ gboolean gf_users_finish(const GfUsers *users, const char *container, GError **e
 void gf_users_end(const char *container)
 {
     g_autoptr(GfUserMap) map = gf_user_maps_find(container);
-    if (!map || map->state != GF_USERS_MAPPED || !gf_layers_freeze(map->rootfs, (dev_t)map->device))
+    if (!map || !map->may_change || !gf_layers_freeze(map->rootfs, (dev_t)map->device))
         return;
-    map->state = GF_USERS_FROZEN;
+    map->may_change = FALSE;
     /* If /run is full: without a map, its files count as frozen too. */
     if (!gf_user_maps_store(container, map, NULL))
         gf_user_maps_remove(container);

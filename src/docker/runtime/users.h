@@ -9,11 +9,11 @@
 #include "model/settings.h"
 
 typedef struct {
-    GfUserMap *map; /* NULL if the lease is for the caller's own ids */
+    GfUserMap *map;
     GfIdentity identity;
     char *rootfs;
-    GfLayers *layers;
-    char *note; /* for the user: why they are not */
+    GfLayers *layers; /* NULL if they cannot be mounted again */
+    char *note;       /* for the user: why they are not */
 } GfUsers;
 
 void gf_users_init(GfUsers *users, const GfCaller *caller);

@@ -4,16 +4,17 @@
 
 #include <linux/capability.h>
 
-static const char *const state_names[] = {"mapped", "frozen", "caller", NULL};
+static const char *const kind_names[] = {"mapped", "fallback", "caller", NULL};
 
 // clang-format off
 GF_DEFINE_RECORD(GfUserMap, gf_user_map, NULL,
-    GF_FIELD_AMONG(GfUserMap, state, state_names),
+    GF_FIELD_AMONG(GfUserMap, kind, kind_names),
     GF_FIELD(GfUserMap, first, INT, PUBLIC),
     GF_FIELD(GfUserMap, uid, INT, PUBLIC),
     GF_FIELD(GfUserMap, gid, INT, PUBLIC),
     GF_FIELD(GfUserMap, rootfs, TEXT, PRIVATE_PATH),
-    GF_FIELD(GfUserMap, device, INT, PUBLIC));
+    GF_FIELD(GfUserMap, device, INT, PUBLIC),
+    GF_FIELD(GfUserMap, may_change, BOOL, PUBLIC));
 // clang-format on
 
 gint64 gf_ids_owner(gint64 first)

@@ -22,21 +22,22 @@ gint64 gf_ids_owner(gint64 first);
 #define GF_IDS_OWNERS G_GINT64_CONSTANT(0x7ffd0000)
 
 typedef enum {
-    GF_USERS_MAPPED, /* it runs, or its files could not be frozen when it stopped */
-    GF_USERS_FROZEN, /* it has stopped, and nothing of the user's can change its files */
-    GF_USERS_CALLER, /* it could not be mapped, and runs as the caller from then on */
-} GfUsersState;
+    GF_USERS_MAPPED,   /* the image's */
+    GF_USERS_FALLBACK, /* those could not be mapped, and it runs as the caller from then on */
+    GF_USERS_CALLER,   /* the caller has asked to be its only user */
+} GfUsersKind;
 
 #define GF_USERS_NOT_FROZEN                                                                        \
     "this container cannot start again, as its files were still open when it stopped; save them "  \
     "with docker cp, and make a new container"
 
 typedef struct {
-    GfUsersState state;
-    gint64 first;    /* of the block */
-    gint64 uid, gid; /* the image's */
-    char *rootfs;    /* where the container's files are mounted on the node */
-    gint64 device;   /* of that mount */
+    GfUsersKind kind;
+    gint64 first;        /* of the block */
+    gint64 uid, gid;     /* the image's */
+    char *rootfs;        /* where the container's files are mounted on the node */
+    gint64 device;       /* of that mount */
+    gboolean may_change; /* that mount has yet to be frozen */
 } GfUserMap;
 GF_DECLARE_RECORD(GfUserMap, gf_user_map);
 
