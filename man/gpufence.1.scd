@@ -262,7 +262,7 @@ recognised by its content:
 Slurm's files
 	Among copies, a missing cgroup.conf or included file means "unknown", not an
 	error. An absolute Include or link is looked for among the copies first, and
-	a link that leads nowhere is named. Where gres.conf may be one host's own, a
+	a link with no copy is named. Where gres.conf may be one host's own, a
 	count that differs is a warning. Neighbours such as slurmdbd.conf, and
 	backups such as slurm.conf.bak, are passed over.
 
@@ -271,7 +271,8 @@ The text of *scontrol show node*, *show job* and *show partition*
 	scontrol prints users' text unquoted, so a record that a job's name or
 	comment has cut or repeated is left out and reported. A record that is
 	forged whole can pass, so confirm such a finding live, or save JSON. Of
-	*show config*, only Slurm's release is read.
+	*show config*, only Slurm's release is read. A saved partition is
+	compared with slurm.conf's, and stands in where slurm.conf has none.
 
 The JSON of the same three, of *squeue*, and of slurmrestd
 	From Slurm 21.08 on. Up to 22.05, *sinfo --json* has the nodes.

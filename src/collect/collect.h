@@ -20,7 +20,7 @@ typedef struct {
     gboolean only_cluster; /* do not look at this machine at all */
     gboolean unparsed;     /* saved snapshots share their files, and wait for gf_conf_parse() */
     GfAsking asking;
-    GPtrArray *passed_over; /* gets a sentence for each path that goes unread; may be NULL */
+    GPtrArray *notices; /* gets a sentence for each path not read as given; may be NULL */
 } GfCollectOptions;
 
 /*

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     GPtrArray *inputs;
-    GPtrArray *passed_over; /* a sentence for each file */
+    GPtrArray *notices; /* a sentence for each file */
     GfSnapshot *cluster;
 } Listing;
 
@@ -76,7 +76,23 @@ static char *describe_other(const Input *input)
 
 static void pass_over(Listing *listing, const Input *input, const char *cause)
 {
-    g_ptr_array_add(listing->passed_over, g_strdup_printf("%s: %s", input->path, cause));
+    g_ptr_array_add(listing->notices, g_strdup_printf("passed over %s: %s", input->path, cause));
+}
+
+/* Among copies, an absolute link was meant for another machine, and yet this one has its target. */
+static void note_outward_link(Listing *listing, const char *path)
+{
+    GfRole role;
+    g_autofree char *folder = g_path_get_dirname(path), *followed = follow_links(path);
+    g_autofree char *target = g_file_read_link(followed, NULL);
+    if (!target || !g_path_is_absolute(target) || !gf_recognize_name(path, &role) ||
+        gf_conf_is_own_folder(folder))
+        return;
+    g_ptr_array_add(
+        listing->notices,
+        g_strdup_printf(
+            "%s is a link to %s, of which there is no copy, so this machine's file was read", path,
+            target));
 }
 
 static gboolean is_sacct(const Input *input)
@@ -306,6 +322,8 @@ static gboolean list_paths(Listing *listing, const char *const *paths, GError **
         }
     }
     drop_namesakes(listing);
+    GF_FOREACH (const Input, input, listing->inputs)
+        note_outward_link(listing, input->path);
     g_ptr_array_sort(listing->inputs, compare_inputs);
     return TRUE;
 }
@@ -326,9 +344,9 @@ gboolean gf_collect_paths(const GfCollectOptions *request, GfSnapshot *cluster, 
                           GError **error)
 {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(input_free);
-    g_autoptr(GPtrArray) passed_over =
-        request->passed_over ? g_ptr_array_ref(request->passed_over) : gf_strings_new();
-    Listing listing = {inputs, passed_over, cluster};
+    g_autoptr(GPtrArray) notices =
+        request->notices ? g_ptr_array_ref(request->notices) : gf_strings_new();
+    Listing listing = {inputs, notices, cluster};
     if (!list_paths(&listing, request->paths, error) ||
         (!request->root && !has_subject(&listing, error)))
         return FALSE;

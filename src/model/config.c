@@ -31,11 +31,45 @@ static void group_free(gpointer data)
     g_free(group);
 }
 
-static void partition_free(gpointer data)
+void gf_partition_free(gpointer data)
 {
     GfPartition *partition = data;
+    if (partition->running)
+        gf_partition_free(partition->running);
     g_ptr_array_unref(partition->nodes);
     g_free(partition);
+}
+
+gboolean gf_partitions_differ(const GfPartition *a, const GfPartition *b, const GfPair *pairs[2])
+{
+    const GfJobDefaults *x = &a->defaults, *y = &b->defaults;
+    const struct {
+        gint64 a, b;
+        const GfPair *by_a, *by_b;
+    } settings[] = {
+        {a->whole_nodes, b->whole_nodes, a->pairs.whole_nodes, b->pairs.whole_nodes},
+        {a->shares_cpus, b->shares_cpus, gf_statement_find(a->statement, "OverSubscribe"),
+         gf_statement_find(b->statement, "OverSubscribe")},
+        {x->cpus_per_gpu, y->cpus_per_gpu, a->pairs.cpus_per_gpu, b->pairs.cpus_per_gpu},
+        {x->memory_per_gpu, y->memory_per_gpu, a->pairs.memory_per_gpu, b->pairs.memory_per_gpu},
+        {x->memory_per_cpu, y->memory_per_cpu, a->pairs.memory, b->pairs.memory},
+        {x->memory_per_node, y->memory_per_node, a->pairs.memory, b->pairs.memory},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        if (settings[i].a == settings[i].b || MAX(settings[i].a, settings[i].b) >= GF_UNLIMITED)
+            continue;
+        if (pairs) {
+            pairs[0] = settings[i].by_a;
+            pairs[1] = settings[i].by_b;
+        }
+        return TRUE;
+    }
+    return FALSE;
+}
+
+const GfPartition *gf_partition_in_effect(const GfPartition *partition)
+{
+    return partition && partition->running ? partition->running : partition;
 }
 
 static void init_file(GfConfFile *file)
@@ -73,7 +107,8 @@ GfConfig *gf_config_new(GfRelease release)
     init_file(&config->files[GF_ROLE_SLURM]);
     init_file(&config->files[GF_ROLE_CGROUP]);
     config->dynamic_lines = g_ptr_array_new_with_free_func(g_free);
-    config->partitions = g_ptr_array_new_with_free_func(partition_free);
+    config->partitions = g_ptr_array_new_with_free_func(gf_partition_free);
+    config->running_lines = g_ptr_array_new_with_free_func(g_free);
     config->partition_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     return config;
 }
@@ -107,6 +142,8 @@ void gf_config_free(GfConfig *config)
         clear_file(&config->files[GF_ROLE_CGROUP]);
         gf_source_free(config->dynamic_source);
         g_ptr_array_unref(config->dynamic_lines);
+        gf_source_free(config->running_source);
+        g_ptr_array_unref(config->running_lines);
         g_ptr_array_unref(config->partitions);
         g_hash_table_unref(config->partition_by_name);
     }

@@ -113,8 +113,9 @@ typedef struct {
     const GfPair *closed; /* keeps an ordinary user's job from starting */
 } GfPartitionPairs;
 
-typedef struct {
+typedef struct GfPartition {
     const GfStatement *statement;
+    struct GfPartition *running; /* as the controller has it, if known to differ; else NULL */
     const char *name;
     const char *qos;
     gboolean up, is_default;
@@ -127,6 +128,13 @@ typedef struct {
     gboolean shares_cpus; /* OverSubscribe=FORCE: a busy CPU can still take another job */
     GPtrArray *nodes;     /* GfNode; shared between partitions of ALL nodes */
 } GfPartition;
+
+void gf_partition_free(gpointer partition);
+/* Whether they give a job different amounts. Sets `pairs`, unless NULL, to the first such settings.
+ */
+gboolean gf_partitions_differ(const GfPartition *a, const GfPartition *b, const GfPair *pairs[2]);
+/* What jobs in it really get. NULL for NULL. */
+const GfPartition *gf_partition_in_effect(const GfPartition *partition);
 
 /* One of the three files, with all that it includes. */
 typedef struct {
@@ -151,6 +159,8 @@ struct GfConfig {
     gboolean has_all_nodes;   /* no NodeName line is missing or was refused */
     GfSource *dynamic_source; /* NodeName lines for the controller's dynamic nodes, or NULL */
     GPtrArray *dynamic_lines; /* its GfStatement */
+    GfSource *running_source; /* PartitionName lines for the controller's partitions, or NULL */
+    GPtrArray *running_lines; /* its GfStatement */
     GPtrArray *partitions;
     GHashTable *partition_by_name;
     GPtrArray *gres_records;

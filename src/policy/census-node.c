@@ -52,7 +52,7 @@ GHashTable *gf_census_sharing_partitions(const GfConfig *config)
 {
     GHashTable *sharing = g_hash_table_new(g_str_hash, g_str_equal);
     GF_FOREACH (const GfPartition, partition, config->partitions)
-        if (partition->shares_cpus)
+        if (gf_partition_in_effect(partition)->shares_cpus)
             g_hash_table_add(sharing, (gpointer)partition->name);
     return sharing;
 }
@@ -78,7 +78,7 @@ static void blame(GfNodeCensus *node, const GfConfig *config, const GfJobOnNode 
     const GfAllocation *has = job_on_node->allocation;
     const char *name = job_on_node->job->partition;
     const GfPartition *partition =
-        name ? g_hash_table_lookup(config->partition_by_name, name) : NULL;
+        gf_partition_in_effect(name ? g_hash_table_lookup(config->partition_by_name, name) : NULL);
     GfHandout handout = gf_handout_of(partition);
     GfHeld held = {gpus,
                    has->cpus,

@@ -53,7 +53,9 @@ static void add_excuses(GfCensus *census, const GfNodeCensus *node)
         const GfCulprit *job = &g_array_index(node->excused, GfCulprit, i);
         const GfPair *pair = gf_census_excuse(node, job);
         g_autofree char *setting = pair ? gf_span_text(pair->span) : NULL;
-        g_autofree char *place = pair ? gf_span_location(pair->span) : NULL;
+        g_autofree char *place = !pair                      ? NULL
+                                 : pair->span.source->label ? g_strdup(pair->span.source->label)
+                                                            : gf_span_location(pair->span);
         g_autofree char *cause =
             pair ? g_strdup_printf("%s (%s)", setting, place)
                  : g_strdup(job->partition->whole_nodes ? "the default SelectType=select/linear"

@@ -272,7 +272,7 @@ const GfRule gf_rules[] = {
         .name = "partition-exclusive",
         .run = gf_rule_partition_exclusive,
         .scope = GF_SCOPE_FILES,
-        .needs = GF_NEEDS_SLURM_CONF,
+        .uses = GF_NEEDS_SLURM_CONF,
         .summary = "a partition gives each job whole nodes, however few GPUs it asks for",
         .story = "OverSubscribe=EXCLUSIVE does so, as do its old spelling Shared=EXCLUSIVE, "
                  "Exclusive=NODE, Exclusive=TOPO and ExclusiveTopo=YES. So does select/linear, "
@@ -607,11 +607,15 @@ const GfRule gf_rules[] = {
         .name = "config-not-applied",
         .run = gf_rule_config_not_applied,
         .needs = GF_NEEDS_SLURM_CONF | GF_NEEDS_CLUSTER,
-        .summary = "the controller's GPU count for a node is not slurm.conf's",
+        .summary = "the controller's GPU count for a node, or its partition's setting, is not "
+                   "slurm.conf's",
         .story =
             "slurm.conf was changed and the daemons were not restarted, or the controller has "
-            "another copy of it. Until they agree, the node behaves as it did before the change.",
-        .fix = "Drain the node, as the new count kills its GPU jobs. Then restart slurmctld and "
+            "another copy of it. Until they agree, the node behaves as it did before the change. "
+            "With saved `scontrol show partition` output, OverSubscribe and the defaults for jobs "
+            "are compared too.",
+        .fix = "For a partition, run `scontrol reconfigure`. For a count, drain the node, as the "
+               "new count kills its GPU jobs. Then restart slurmctld and "
                "slurmd with the same file.",
     },
     {

@@ -93,6 +93,23 @@ move_gres_conf() {
     says 'link to /nowhere/shared/gres.conf'
 }
 
+@test "so is one that leads to a file of this machine" {
+    mv site/gres.conf elsewhere.conf
+    ln -s "$PWD/elsewhere.conf" site/gres.conf
+    exits 0 gpufence check site
+    says "site/gres.conf is a link to $PWD/elsewhere.conf"
+}
+
+@test "a key is not read through a link or an Include" {
+    write site/slurm.key hunter2
+    append site/slurm.conf 'Include slurm.key'
+    ln -sf slurm.key site/gres.conf
+    exits 1 gpufence check site
+    says 'it is a key'
+    lacks "$printed" hunter2
+    prints_no hunter2 gpufence snapshot site
+}
+
 @test "links in a circle end in a message" {
     ln -sf /etc/slurm/other.conf site/gres.conf
     ln -s /etc/slurm/gres.conf site/other.conf

@@ -37,6 +37,69 @@ stranded() {
     done
 }
 
+# partition_record NAME [KEY=VALUE...]: the pairs replace those of a partition that sets nothing.
+partition_record() {
+    append site/partitions.txt "PartitionName=$1" "   AllowGroups=ALL ${*:2}" '   Nodes=gpu1 OverSubscribe=NO' \
+        '   State=UP TotalCPUs=20' '   JobDefaults=(null)' '   DefMemPerNode=UNLIMITED MaxMemPerNode=UNLIMITED' ''
+}
+
+whole_node_job() {
+    node_record 20 'gpu:4(IDX:0-3)'
+    job_record 7 alice 0-19 'gpu:4(IDX:0-3)'
+    append site/jobs.txt '   TresPerNode=gres/gpu:1'
+}
+
+@test "with no slurm.conf, a saved partition takes the blame from its job" {
+    rm site/*.conf
+    whole_node_job
+    audit site
+    blames gpu-stranded '[7]'
+    partition_record all OverSubscribe=EXCLUSIVE
+    audit site
+    blames gpu-stranded '[]'
+    fires gpu-stranded note OverSubscribe=EXCLUSIVE
+    fires partition-exclusive warning 'scontrol update PartitionName=all OverSubscribe=NO'
+    contains "$(stranded site)" 'OverSubscribe=EXCLUSIVE (controller)'
+}
+
+@test "a partition that was made with scontrol is judged, and gets no patch" {
+    partition_record extra Exclusive=NODE
+    audit site
+    fires partition-exclusive note 'PartitionName=extra'
+    prints_nothing gpufence check --diff --fail-on error site
+}
+
+@test "a partition that does not run as slurm.conf has it" {
+    whole_node_job
+    partition_record all
+    audit site
+    passes config-not-applied
+    edit site/partitions.txt 's/OverSubscribe=NO/OverSubscribe=EXCLUSIVE/'
+    audit site
+    fires config-not-applied warning 'partition all' OverSubscribe=EXCLUSIVE
+    blames gpu-stranded '[]'
+    edit site/slurm.conf 's/^PartitionName.*/& OverSubscribe=EXCLUSIVE/'
+    audit site
+    passes config-not-applied
+    edit site/slurm.conf 's/^PartitionName.*/& DefMemPerGPU=9000/'
+    audit site
+    fires config-not-applied warning DefMemPerGPU=9000
+}
+
+@test "what JSON leaves out of a partition is not taken to be unset" {
+    write site/slurm.conf ClusterName=lab SlurmctldHost=lab SelectType=select/cons_tres 'NodeName=n[1-5]' \
+        'PartitionName=capped Nodes=n[1-3] DefCpuPerGPU=6 DefMemPerGPU=6000 MaxMemPerCPU=4000'
+    for file in partitions.txt partitions-42.json; do
+        audit site/slurm.conf "$data/$file"
+        finds_no config-not-applied
+    done
+}
+
+@test "JSON whose numbers were rewritten as 2.0 reads the same" {
+    sed -E 's/("(cpus|sockets|real_memory)":[0-9]+),/\1.0,/g' "$data/nodes-42.json" >nodes.json
+    equal "$(stranded nodes.json)" "$(stranded "$data/nodes.txt")"
+}
+
 @test "an error that Slurm put in its JSON is passed on" {
     jq '.errors = [{error: "Unable to contact slurm controller"}] | .jobs = []' "$data/jobs-42.json" >jobs.json
     audit jobs.json "$data/nodes.txt"
@@ -47,6 +110,9 @@ stranded() {
     sed '4s/":/"=/' "$data/nodes-42.json" >nodes.json
     exits 2 gpufence check nodes.json
     says 'nodes.json: line 4 is not JSON'
+    jq -c . "$data/nodes-42.json" | sed 's/}$/,}/' >nodes.json
+    exits 2 gpufence check nodes.json
+    says 'line 1 is not JSON'
 }
 
 @test "output that was cut short is said to be, and makes no error" {

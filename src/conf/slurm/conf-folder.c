@@ -100,6 +100,8 @@ static void load(GfConfFolder *folder, GfSource *source, const char *path)
     /* Opening a FIFO would hang, and a device may never end. */
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         gf_fail(&error, "it is not a regular file");
+    else if (g_regex_match_simple("\\.(key|jwks|pem)$", source->path, G_REGEX_RAW, 0))
+        gf_fail(&error, "by its name it is a key, which gpufence never reads");
     else if (folder->bytes_loaded > GF_CONF_MAX_BYTES)
         gf_fail(&error, "the files pass gpufence's limit of %d MiB", GF_CONF_MAX_BYTES >> 20);
     else

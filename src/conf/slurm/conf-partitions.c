@@ -120,15 +120,13 @@ static GPtrArray *read_node_set(GfConfig *config, const GfStatement *line, const
     return nodes;
 }
 
-static void add_partition(GfConfig *config, const GfStatement *line, GHashTable *defaults,
-                          const Aliases *aliases)
+static GfPartition *read_partition(GfConfig *config, const GfStatement *line, GHashTable *defaults,
+                                   const Aliases *aliases)
 {
     const GfPair *listed = gf_defaults_find(defaults, line, "Nodes");
     GfPartition *partition = g_new0(GfPartition, 1);
-    g_ptr_array_add(config->partitions, partition);
     partition->statement = line;
     partition->name = line->pairs[0].value;
-    g_hash_table_insert(config->partition_by_name, (gpointer)partition->name, partition);
     partition->qos = gf_pair_value(gf_defaults_find(defaults, line, "QOS"));
     const GfPair *is_default = gf_defaults_find(defaults, line, "Default");
     partition->is_default = is_default && gf_config_parse_boolean(is_default->value) == GF_YES;
@@ -141,9 +139,38 @@ static void add_partition(GfConfig *config, const GfStatement *line, GHashTable 
             listed && !add_listed(config, listed, aliases, TRUE, partition->nodes);
     }
     gf_conf_read_scheduling(partition, config, defaults);
+    return partition;
 }
 
-void gf_conf_build_partitions(GfConfig *config)
+static void add_partition(GfConfig *config, GfPartition *partition)
+{
+    g_ptr_array_add(config->partitions, partition);
+    g_hash_table_insert(config->partition_by_name, (gpointer)partition->name, partition);
+}
+
+static void add_running(GfConfig *config, const GfCluster *cluster, const Aliases *aliases)
+{
+    guint problems = config->problems->len, omitted = config->problems_omitted;
+    guint ignored = config->ignored->len;
+    g_autoptr(GHashTable) no_defaults = gf_defaults_new();
+    gf_conf_read_running(config, cluster);
+    GF_FOREACH (const GfStatement, line, config->running_lines) {
+        GfPartition *running = read_partition(config, line, no_defaults, aliases);
+        GfPartition *declared = g_hash_table_lookup(config->partition_by_name, running->name);
+        if (!declared)
+            add_partition(config, running);
+        else if (!declared->running && gf_partitions_differ(declared, running, NULL))
+            declared->running = running;
+        else
+            gf_partition_free(running);
+    }
+    /* The controller has taken these partitions, whatever the parser makes of their lines. */
+    g_ptr_array_set_size(config->problems, (gint)problems);
+    g_ptr_array_set_size(config->ignored, (gint)ignored);
+    config->problems_omitted = omitted;
+}
+
+void gf_conf_build_partitions(GfConfig *config, const GfCluster *cluster)
 {
     const GPtrArray *statements = config->files[GF_ROLE_SLURM].statements;
     g_autoptr(GHashTable) sets = gf_multimap_new();
@@ -159,9 +186,11 @@ void gf_conf_build_partitions(GfConfig *config)
         if (!gf_statement_is(line, "PartitionName") || gf_defaults_absorb(defaults, line))
             continue;
         if (!g_hash_table_contains(config->partition_by_name, line->pairs[0].value))
-            add_partition(config, line, defaults, &aliases);
+            add_partition(config, read_partition(config, line, defaults, &aliases));
         else
             gf_config_refuse(config, line->pairs[0].span,
                              "duplicate partition: an earlier line has this name");
     }
+    if (cluster && cluster->partitions->len > 0)
+        add_running(config, cluster, &aliases);
 }

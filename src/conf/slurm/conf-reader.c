@@ -238,7 +238,7 @@ void gf_conf_parse(GfSnapshot *snapshot, GfConfFolder *folder)
     gf_conf_check_clashes(config);
     gf_conf_build_nodes(config);
     gf_conf_add_dynamic_nodes(config, snapshot);
-    gf_conf_build_partitions(config);
+    gf_conf_build_partitions(config, snapshot->cluster);
     gf_conf_build_gres(config);
     gf_conf_check_gpu_values(config);
 }

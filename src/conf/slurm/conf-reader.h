@@ -26,7 +26,10 @@ void gf_conf_build_nodes(GfConfig *config);
 void gf_conf_add_dynamic_nodes(GfConfig *config, const GfSnapshot *snapshot);
 /* Adds the nodes of one more line, which inherits nothing. */
 void gf_conf_add_node_line(GfConfig *config, const GfStatement *line);
-void gf_conf_build_partitions(GfConfig *config);
+/* `cluster` may be NULL. Its partitions are added, or set beside those of slurm.conf. */
+void gf_conf_build_partitions(GfConfig *config, const GfCluster *cluster);
+/* Fills `running_lines`, after slurm.conf's partitions are built. */
+void gf_conf_read_running(GfConfig *config, const GfCluster *cluster);
 void gf_conf_build_gres(GfConfig *config);
 
 /* The steps that only add problems. The last needs gres.conf's records. */

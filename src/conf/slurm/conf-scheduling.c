@@ -78,11 +78,10 @@ static void read_job_defaults(GfPartition *partition, const Scope *scope)
     if (partition->limits.memory == 0)
         partition->limits.memory = GF_UNLIMITED;
     /* A maximum is no default. DefMemPerCPU=0 is one: such a job is counted with no memory. */
-    partition->gives_all_memory =
-        pairs->memory
-            ? g_str_equal(pairs->memory->key, "DefMemPerNode") &&
-                  partition->defaults.memory_per_node == 0
-            : scope->config->files[GF_ROLE_SLURM].complete || scope->line->span.source->label;
+    partition->gives_all_memory = pairs->memory
+                                      ? g_str_equal(pairs->memory->key, "DefMemPerNode") &&
+                                            partition->defaults.memory_per_node == 0
+                                      : scope->config->files[GF_ROLE_SLURM].complete;
 }
 
 static gboolean has_value(const GfPair *pair, const char *values)

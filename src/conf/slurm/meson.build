@@ -11,6 +11,7 @@ sources += files(
   'conf-nodes.c',
   'conf-partitions.c',
   'conf-reader.c',
+  'conf-running.c',
   'conf-scheduling.c',
   'conf-statement.c',
   'conf-values.c',

@@ -83,7 +83,7 @@ GfSettings *gf_options_settings(const GfOptions *options, GError **error)
 
 GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
 {
-    g_autoptr(GPtrArray) passed_over = gf_strings_new();
+    g_autoptr(GPtrArray) notices = gf_strings_new();
     GfCollectOptions request = {
         .paths = (const char *const *)options->paths,
         .root = options->root,
@@ -94,14 +94,14 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         .only_cluster = options->only_cluster,
         .unparsed = options->unparsed,
         .asking = options->asking,
-        .passed_over = passed_over,
+        .notices = notices,
     };
     g_autoptr(GPtrArray) snapshots = options->gathering
                                          ? gf_gather(&request, options->gathering, error)
                                          : gf_collect(&request, error);
-    GF_FOREACH (const char, sentence, passed_over) {
+    GF_FOREACH (const char, sentence, notices) {
         g_autofree char *printable = gf_text_printable(sentence);
-        g_printerr("gpufence: passed over %s\n", printable);
+        g_printerr("gpufence: %s\n", printable);
     }
     if (!snapshots)
         return NULL;

@@ -46,7 +46,8 @@ static void report_whole_node(GfCheck *check, const GfNodeCensus *node)
     gf_numbers_add(finding->jobs, culprit->job->id);
     if (!check->config->files[GF_ROLE_SLURM].complete && check->config->partitions->len == 0)
         gf_finding_fact(finding, "unless",
-                        "its partition gives out whole nodes; slurm.conf would tell");
+                        "its partition gives out whole nodes; slurm.conf or `scontrol show "
+                        "partition` would tell");
     gf_finding_step(finding, "leave out --exclusive, or use all of the node's GPUs");
 }
 

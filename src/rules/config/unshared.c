@@ -5,6 +5,10 @@
 #include "model/effective.h"
 #include "model/gres.h"
 
+#define ALL_WHOLE "only one job runs at a time on " GF_NODES ", however few GPUs it asks for"
+#define SOME_WHOLE                                                                                 \
+    "one partition gives each job a whole node of " GF_NODES ", however few GPUs it asks for"
+
 static gboolean has_room_for_two(const GfMembers *members)
 {
     return members->gpus > 1 || gf_gres_count_shared(members->spec->gres) > 1;
@@ -125,10 +129,16 @@ void gf_finding_add_whole_nodes(GfFinding *finding, const GfPartition *partition
     if (pair && !g_str_equal(pair->key, "SelectType")) {
         gf_finding_quote(finding, pair->span, "partition %s gives out whole nodes",
                          partition->name);
-        gf_finding_step(finding,
-                        "set %s=NO, and run `scontrol reconfigure`; a job can still ask "
-                        "for --exclusive",
-                        pair->key);
+        if (pair->span.source->label)
+            gf_finding_step(finding,
+                            "run `scontrol update PartitionName=%s %s=NO`, and set the same in "
+                            "slurm.conf, with SelectType=select/cons_tres",
+                            partition->name, pair->key);
+        else
+            gf_finding_step(finding,
+                            "set %s=NO, and run `scontrol reconfigure`; a job can still ask "
+                            "for --exclusive",
+                            pair->key);
         return;
     }
     if (pair)
@@ -147,10 +157,7 @@ static void report_whole_nodes(GfCheck *check, const GfPartition *partition,
 {
     GfFinding *finding =
         gf_members_report(check, members, is_shared_too ? GF_SEVERITY_NOTE : GF_SEVERITY_WARNING,
-                          is_shared_too ? "one partition gives each job a whole node of " GF_NODES
-                                          ", however few GPUs it asks for"
-                                        : "only one job runs at a time on " GF_NODES
-                                          ", however few GPUs it asks for");
+                          is_shared_too ? SOME_WHOLE : ALL_WHOLE);
     gf_finding_add_whole_nodes(finding, partition);
     const GfPair *pair = partition->pairs.whole_nodes;
     if (pair && !is_shared_too && !g_str_equal(pair->key, "SelectType"))
@@ -166,9 +173,36 @@ static void report_one_user(GfCheck *check, const GfPartition *partition, const 
     gf_finding_step(finding, "if users may share a node, set %s=NO", pair->key);
 }
 
+/* With no slurm.conf, the controller's records of nodes and partitions tell as much. */
+static void check_records(GfCheck *check)
+{
+    GF_FOREACH (const GfNodeState, node, check->cluster->nodes) {
+        const GfPartition *whole = NULL;
+        gboolean is_shared_too = FALSE;
+        GF_FOREACH (const char, name, node->partitions) {
+            const GfPartition *partition =
+                g_hash_table_lookup(check->config->partition_by_name, name);
+            if (!partition || !partition->pairs.closed) {
+                whole = partition && partition->whole_nodes ? partition : whole;
+                is_shared_too |= !partition || !partition->whole_nodes;
+            }
+        }
+        if (whole && gf_gres_count_in(node->gres, "gpu") > 1)
+            gf_finding_add_whole_nodes(
+                gf_check_report_on(check, is_shared_too ? GF_SEVERITY_NOTE : GF_SEVERITY_WARNING,
+                                   node->name, is_shared_too ? SOME_WHOLE : ALL_WHOLE),
+                whole);
+    }
+}
+
 void gf_rule_partition_exclusive(GfCheck *check)
 {
     const GfConfig *config = check->config;
+    if (!config->files[GF_ROLE_SLURM].source) {
+        if (check->cluster)
+            check_records(check);
+        return;
+    }
     if (!config->has_all_nodes)
         gf_check_skip(check, GF_SKIP_PART_MISSING);
     else if (!gf_config_find(config, GF_ROLE_SLURM, "SelectType") &&

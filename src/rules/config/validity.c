@@ -77,8 +77,32 @@ void gf_rule_config_obsolete(GfCheck *check)
     }
 }
 
+static void report_running(GfCheck *check, const GfPartition *partition)
+{
+    const GfPair *pairs[2];
+    gf_partitions_differ(partition, partition->running, pairs);
+    GfFinding *finding =
+        gf_check_report(check, GF_SEVERITY_WARNING, NULL,
+                        "Slurm is not running partition %s as slurm.conf has it", partition->name);
+    if (pairs[0])
+        gf_finding_quote(finding, pairs[0]->span, "configured");
+    else
+        gf_finding_quote(finding, partition->statement->pairs[0].span, "has no such setting");
+    /* Where the partition has none of its own, the cluster's is in effect. */
+    if (pairs[1] && pairs[1]->span.source->label)
+        gf_finding_quote(finding, pairs[1]->span, "in effect");
+    else
+        gf_finding_fact(finding, "controller", "the partition has no such setting");
+    gf_finding_step(finding, "run `scontrol reconfigure`; to keep a change that was made with "
+                             "`scontrol update`, put it in slurm.conf first");
+}
+
 void gf_rule_config_not_applied(GfCheck *check)
 {
+    if (check->config->running_source && check->config->files[GF_ROLE_SLURM].complete)
+        GF_FOREACH (const GfPartition, partition, check->config->partitions)
+            if (partition->running)
+                report_running(check, partition);
     if (!check->cluster->has_nodes)
         gf_check_skip(check, "there are no node records");
     if (gf_effective_manages(check->config, "gpu") != GF_YES)

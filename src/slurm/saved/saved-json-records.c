@@ -85,8 +85,10 @@ static gint64 read_number(const json_t *value)
 {
     if (json_is_true(json_object_get(value, "set")))
         value = json_object_get(value, "number");
-    json_int_t number = json_integer_value(value);
-    return json_is_integer(value) && number >= 0 && number < SLURM_NO_VALUE ? number : GF_UNKNOWN;
+    /* A tool that rewrote the file may have made 4.0 of 4. */
+    double number = json_number_value(value);
+    return json_is_number(value) && number >= 0 && number < SLURM_NO_VALUE ? (gint64)number
+                                                                           : GF_UNKNOWN;
 }
 
 /* A text, a number or a list of texts. NULL if there is none, or it is empty. */

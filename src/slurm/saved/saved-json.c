@@ -41,6 +41,10 @@ static gboolean fail_at(Cursor *cursor, const char *cause, GError **error)
 
 static json_t *take_value(Cursor *cursor, GError **error)
 {
+    if (peek(cursor) == ']' || peek(cursor) == '}') {
+        fail_at(cursor, "a value was expected", error);
+        return NULL;
+    }
     json_error_t failure;
     size_t left = (size_t)(cursor->end - cursor->at);
     json_t *value = json_loadb(cursor->at, MIN(left, MAX_VALUE_BYTES),
