@@ -185,6 +185,7 @@ near_cpus() {
     gpufence snapshot --sysroot root site | jq '.machine.host.cgroup_version = 2' >node.json
     audit node.json
     passes cgroup-plugin-wrong
-    audit <(jq '.machine.host.cgroup_version = 1' node.json)
+    jq '.machine.host.cgroup_version = 1' node.json >older.json
+    audit older.json
     fires cgroup-plugin-wrong error gpu1 cgroup.conf:4 'has cgroup v1'
 }
