@@ -85,6 +85,10 @@ is_refused_a_volume() {
     prints 'docker images -q size | wc -l; docker image prune -af >/dev/null; docker load -i /tmp/4.tar' $'1\nLoaded image: size:4'
     job=$bob prints 'docker load -i /tmp/3.tar; docker load -i /tmp/6.tar' $'Loaded image: size:3\nLoaded image: size:6'
 
+    refuses 'truncate -s 1G sparse; docker create --name into standin true; tar -cS sparse | docker cp - into:/tmp' \
+        'docker cp is refused, as the files would take you over your limit'
+    in_job 0 'docker rm into'
+
     in_job 0 'docker run --name aa -v vv:/v standin sh -c "head -c 2000000 /dev/zero >/v/file; head -c 1000000 /dev/zero >/tmp/file"'
     in_job 0 'docker system df --format "{{.Type}} {{.TotalCount}} {{.Active}} {{.Size}}" | sed -E "s/\.[0-9]+MB/MB/"'
     equal "$printed" $'Images 1 0 4MB\nContainers 1 0 1MB\nLocal Volumes 1 1 2MB\nBuild Cache 0 0 0B'

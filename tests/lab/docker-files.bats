@@ -99,7 +99,11 @@ lab_with_secret() {
 @test "the engine copies only where the user has nothing to swap" {
     lab_with_secret
     in_job 0 'echo given >file; docker create --name aa -v /tmp/site:/s standin sh -c "cat /file >/tmp/result"'
-    refuses 'tar -cz file | docker cp - aa:/' 'a compressed archive is refused'
+    # The engine would hand these to the container's own xz, which it lacks. The second has a name that looks so.
+    in_job 0 'tar -cJ file | docker cp - aa:/tmp; name=$(printf "\\3757zXZ"); touch $name; tar -c $name | docker cp - aa:/tmp; true'
+    lacks "$printed" xz
+    refuses 'tar -c /usr/bin/bash 2>/dev/null | head -c 99999 | docker cp - aa:/tmp' 'docker cp needs a whole tar file'
+    prints 'docker cp aa:/tmp/file - | tar -xO' given
     prints 'docker cp file aa:/; docker start --attach aa; docker cp aa:/tmp/result - | tar -xO' given
     refuses 'docker cp file aa:/' 'docker cp into a container that has stopped is refused'
     refuses 'docker cp aa:/s/closed/open/file .' 'docker cp is refused for /s/closed/open/file while'

@@ -180,10 +180,11 @@ outside() {
 @test "docker cp and export show the container's files and owners, also once it is kept" {
     local shared=$job
     agent alice
-    in_job 0 'echo given >given; docker run -d --name plain rooted /standin hold; docker run -d --name aa -v kept:/data homely /standin hold
+    in_job 0 'echo given >given; docker run -d --name plain rooted /standin hold; docker run -d --name aa -v kept:/data -v /data/inner homely /standin hold
         docker exec plain sh -c "echo result >/root/result"; docker cp given aa:/root
         docker exec -u root aa sh -ec "cd /root; mkdir -p out/sub; echo one >out/sub/é; echo two >../opt/two; ln ../opt/two out/two
-            ln ../opt/two out/again; ln out/sub/é out/twin; ln -s sub/é out/link; ln -s /root/out /short; touch out.not"'
+            ln ../opt/two out/again; ln out/sub/é out/twin; ln -s sub/é out/link; ln -s /root/out /short; touch out.not
+            ln -s /data to; cd /data; echo named >file; ln file same; echo nameless >inner/file; ln -s /opt/two home"'
     local owners='tar -tv --warning=none --numeric-owner | awk "/(tool|given)$/ { print \$2 }"'
     prints "docker cp aa:/root - | $owners | sort; docker export aa | $owners" $'0/0\n1000/100\n1000/100\n0/0'
     cancel "$job"
@@ -199,8 +200,14 @@ outside() {
         $'two\none\none'
     prints "docker cp $aa:/ - | tar -xO ./root/tool 2>/dev/null" tool
     in_job fails "docker cp $aa:/none ."
-    refuses "docker cp $aa:/data/file ." 'docker cp is refused for /data/file'
-    says '-v kept:/data'
+
+    # A named volume, and a nameless one inside it.
+    prints "docker cp $aa:/data/file - | tar -xO; docker cp -L $aa:/data/home two.copy; docker cp $aa:/root/to/inner/file inner; cat two.copy inner" \
+        $'named\ntwo\nnameless'
+    prints "docker cp $aa:/data data; docker cp $aa:/ - | tar -xO ./data/file ./data/inner/file 2>/dev/null | sort; cat data/same data/inner/file" \
+        $'named\nnameless\nnamed\nnameless'
+    in_job fails "docker cp $aa:/data/none ."
+    has_kept 2
 
     in_job 0 "docker rm $aa"
     as alice srun --quiet docker run --rm rooted true

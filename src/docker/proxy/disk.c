@@ -130,6 +130,16 @@ gboolean gf_disk_check(const GfCall *call, const char *what, gint64 need, GError
     return usage.used + need <= usage.limit || refuse(&usage, what, need > 0 ? hint : "", error);
 }
 
+gint64 gf_disk_room(const GfCall *call, const char *what, GError **error)
+{
+    g_auto(Usage) usage = {0};
+    if (!read_usage(call, &usage, error) || !drop_removed(call, &usage, error) ||
+        (usage.limit = gf_disk_own_limit(call, error)) == GF_UNKNOWN ||
+        (is_over(&usage) && !refuse(&usage, what, "", error)))
+        return GF_UNKNOWN;
+    return usage.limit - usage.used;
+}
+
 gboolean gf_disk_refuse_too_large(const char *what, gint64 limit, GError **error)
 {
     g_autofree char *size = gf_disk_format(limit);

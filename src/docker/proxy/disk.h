@@ -15,6 +15,9 @@ gboolean gf_disk_check_container(const GfCall *call, const json_t *container, GE
 /* Whether the user was over the limit when they were last measured. */
 gboolean gf_disk_was_over(const GfCall *call);
 
+/* The bytes that are left under the limit. GF_UNKNOWN, with a refusal of `what`, if it is passed.
+ */
+gint64 gf_disk_room(const GfCall *call, const char *what, GError **error);
 /* The refusal for what would not fit even if the user removed everything. */
 gboolean gf_disk_refuse_too_large(const char *what, gint64 limit, GError **error);
 

@@ -23,7 +23,9 @@ gboolean gf_serve_copy(GfCall *call, GError **error);
 gboolean gf_serve_copy_as_user(GfCall *call, GError **error);
 gboolean gf_serve_copy_from_export(GfCall *call, GError **error);
 gboolean gf_serve_export(GfCall *call, GError **error);
-/* Fails if a clean path is in a mount, which is not there while the container does not run. */
+/* The item of the container's "Mounts" for the volume that a clean path is in; or NULL. */
+const json_t *gf_copy_find_volume(const GfCall *call, const char *path);
+/* Fails if a clean path is in a bind, which is not there while the container does not run. */
 gboolean gf_copy_check_path(const GfCall *call, const char *path, GError **error);
 /* Begins the answer to a copy outwards, with what gf_path_status() has made. */
 gboolean gf_copy_send_head(const GfCall *call, const json_t *status);

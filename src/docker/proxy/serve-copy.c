@@ -6,15 +6,21 @@
  */
 #include "base/path.h"
 #include "docker/channel.h"
+#include "docker/proxy/disk.h"
 #include "docker/proxy/handlers.h"
+#include "docker/proxy/image-records.h"
+#include "docker/proxy/image-transfer.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/schema.h"
 #include "docker/proxy/show.h"
 #include "ledger/user-maps.h"
 
+#include <archive_entry.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
+
+#define DISK_BLOCK 4096
 
 static gboolean is_running(const json_t *details)
 {
@@ -36,24 +42,24 @@ static const json_t *find_nearest_mount(const json_t *details, const char *path)
     return nearest;
 }
 
-/* At a mount's target the copy would find an empty folder, and not say so. */
+const json_t *gf_copy_find_volume(const GfCall *call, const char *path)
+{
+    const json_t *mount = find_nearest_mount(call->details, path);
+    return json_object_get(mount, "Name") ? mount : NULL;
+}
+
+/* At a bind's target the copy would find an empty folder, and not say so. */
 gboolean gf_copy_check_path(const GfCall *call, const char *path, GError **error)
 {
     g_autoptr(json_t) details = json_deep_copy(call->details);
     gf_show_container(details);
     const json_t *mount = find_nearest_mount(details, path);
-    const char *target = gf_json_text_at(mount, "Destination");
-    const char *volume = gf_json_text_at(mount, "Name");
-    if (g_strcmp0(gf_json_text_at(mount, "Type"), "bind") == 0)
-        return gf_refuse(error,
-                         "docker cp is refused for %s while the container is not running; use cp "
-                         "on %s%s",
-                         path, gf_json_text_at(mount, "Source"), path + strlen(target));
-    g_autofree char *name = volume ? gf_owner_hide(call->owner, volume) : NULL;
-    return !name || gf_refuse(error,
-                              "docker cp is refused for %s while the container is not running; "
-                              "copy from a running one that has -v %s:%s",
-                              path, name, target);
+    return g_strcmp0(gf_json_text_at(mount, "Type"), "bind") != 0 ||
+           gf_refuse(error,
+                     "docker cp is refused for %s while the container is not running; use cp "
+                     "on %s%s",
+                     path, gf_json_text_at(mount, "Source"),
+                     path + strlen(gf_json_text_at(mount, "Destination")));
 }
 
 static gboolean has_volume(const json_t *details)
@@ -66,40 +72,41 @@ static gboolean has_volume(const json_t *details)
     return FALSE;
 }
 
-/* The engine would run the container's own xz, as root. */
-static gboolean is_compressed(const GString *start)
+typedef struct {
+    int engine;
+    gboolean has_begun, is_closed;
+} Upload;
+
+/* The engine goes by an archive's first bytes, and would run the container's own xz, as root. */
+static gboolean send_to_engine(gpointer data, const char *part, gsize length)
 {
-    static const char *const marks[] = {"BZh", "\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd"};
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-        if (g_str_has_prefix(start->str, marks[i]))
-            return TRUE;
-    return start->len > 1 && g_str_has_prefix(start->str + 1, "\x2a\x4d\x18");
+    static const char xz[] = "\3757zXZ";
+    Upload *upload = data;
+    if (!upload->has_begun && length >= strlen(xz) && memcmp(part, xz, strlen(xz)) == 0)
+        return FALSE;
+    upload->has_begun = TRUE;
+    upload->is_closed |= length > 0 && !gf_http_send_chunk(upload->engine, part, length);
+    return !upload->is_closed;
 }
 
-static GString *read_start(GfHttp *client, GError **error)
+/* The archive is written anew, so the engine sees no member that has not been counted. */
+static gboolean upload_within(GfHttp *client, Upload *upload, gint64 room, GError **error)
 {
-    enum {
-        LONGEST_MARK = 10
-    };
-    g_autoptr(GString) start = g_string_new(NULL);
-    const GString *part;
-    do {
-        if (!(part = gf_http_read_part(client, error)))
-            return NULL;
-        g_string_append_len(start, part->str, (gssize)part->len);
-    } while (part->len > 0 && start->len < LONGEST_MARK);
-    if (!is_compressed(start))
-        return g_steal_pointer(&start);
-    gf_refuse(error, "a compressed archive is refused; send a plain tar file");
-    return NULL;
-}
-
-static void upload(GfHttp *client, const GString *part, int engine)
-{
-    for (; part; part = gf_http_read_part(client, NULL))
-        if (!gf_http_send_chunk(engine, part->str, part->len) || part->len == 0)
-            return;
-    shutdown(engine, SHUT_WR);
+    g_auto(GfArchive) archive;
+    gf_archive_open(&archive, gf_image_source_of(client), (GfByteSink){send_to_engine, upload});
+    for (struct archive_entry *entry; (entry = gf_archive_next(&archive));) {
+        if ((room -= CLAMP(archive_entry_size(entry), 0, room) + DISK_BLOCK) < 0)
+            return gf_refuse(error, "docker cp is refused, as the files would take you over your "
+                                    "limit in Docker on this node; mount them with -v");
+        gf_archive_copy(&archive, entry);
+    }
+    if (!gf_archive_finish(&archive, NULL))
+        return gf_http_fail(error, GF_HTTP_BAD_REQUEST,
+                            "docker cp needs a whole tar file; make it again");
+    /* A tar file may have padding after its end. */
+    for (const GString *rest; (rest = gf_http_read_part(client, NULL)) && rest->len > 0;)
+        continue;
+    return TRUE;
 }
 
 /*
@@ -123,17 +130,30 @@ static gboolean have_engine_copy_in(GfCall *call, const json_t *details, GError 
     if (!gf_matches("0001-.*", gf_json_text_at(details, "State/StartedAt")))
         return gf_refuse(error,
                          "docker cp into a container that has stopped is refused; start it first");
-    g_autoptr(GString) start = read_start(call->client, error);
-    if (!start)
+    /* One at a time, so that no two have the same room. */
+    GF_AUTOCLOSE int turn = gf_records_lock(call->records, GF_IMAGE_LOADS, TRUE, error);
+    gint64 room = turn >= 0 ? gf_disk_room(call, "docker cp", error) : GF_UNKNOWN;
+    if (room == GF_UNKNOWN)
         return FALSE;
 
     call->engine.watched = -1;
     json_object_del(call->query, "copyUIDGID");
     g_autoptr(GfHttp) answer = gf_call_begin(
         call, "Content-Type: application/x-tar\r\nTransfer-Encoding: chunked\r\n", error);
-    if (answer)
-        upload(call->client, start, gf_http_socket(answer));
-    return gf_call_relay(call, answer, error);
+    if (!answer)
+        return FALSE;
+    Upload upload = {.engine = gf_http_socket(answer)};
+    g_autoptr(GError) failure = NULL;
+    if (upload_within(call->client, &upload, room, &failure))
+        gf_http_send_chunk(upload.engine, "", 0);
+    /* An engine that has stopped reading says why. */
+    if (!failure || upload.is_closed)
+        return gf_call_relay(call, answer, error);
+    /* The locks are held until the engine has stopped writing. */
+    shutdown(upload.engine, SHUT_WR);
+    gf_http_read_head(answer, NULL);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
 }
 
 gboolean gf_serve_copy(GfCall *call, GError **error)
