@@ -110,7 +110,8 @@ typedef struct {
     const GfPair *cpus_per_gpu, *memory_per_gpu;
     const GfPair *memory, *max_memory; /* each per CPU or per node */
     const GfPair *max_cpus, *max_cpus_per_socket;
-    const GfPair *closed; /* keeps an ordinary user's job from starting */
+    const GfPair *closed;    /* keeps an ordinary user's job from starting */
+    const GfPair *zero_time; /* a DefaultTime of 0 */
 } GfPartitionPairs;
 
 typedef struct GfPartition {

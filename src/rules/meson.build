@@ -5,6 +5,7 @@ sources = files(
   'drain-reason.c',
   'gaps.c',
   'missing.c',
+  'shortfall.c',
   'table.c',
 )
 subdir('cluster')

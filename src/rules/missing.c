@@ -3,6 +3,7 @@
 
 #include "model/effective.h"
 #include "model/gres.h"
+#include "rules/shortfall.h"
 
 #define MISSING                                                                                    \
     "Slurm expects more GPUs on " GF_NODES " than it can find, so it will not use the node"
@@ -74,6 +75,7 @@ void gf_rule_gpu_missing(GfCheck *check)
             report_local(check);
     }
 
+    g_autoptr(GfRecount) recount = gf_recount_new();
     g_autoptr(GPtrArray) mismatches = gf_counts_find(check, GF_COUNTS_SHORT, FALSE);
     GF_FOREACH (const GfMismatch, mismatch, mismatches) {
         GfFinding *finding =
@@ -82,7 +84,9 @@ void gf_rule_gpu_missing(GfCheck *check)
             continue;
         gf_mismatch_quote(mismatch, finding);
         add_count_fix(check, finding, mismatch->nodes);
+        gf_shortfall_mend_count(check, recount, finding, mismatch);
     }
+    gf_recount_finish(recount);
 }
 
 static void check_detected_types(GfCheck *check, const GfNodeView *view)
@@ -175,5 +179,6 @@ void gf_rule_gres_without_file(GfCheck *check)
             gf_check_report(check, gf_mismatch_severity(mismatch), mismatch->nodes, NO_FILE);
         gf_mismatch_quote(mismatch, finding);
         gf_finding_step(finding, ADD_FILE);
+        gf_shortfall_mend_files(check, finding, mismatch);
     }
 }

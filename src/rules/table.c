@@ -227,6 +227,7 @@ const GfRule gf_rules[] = {
     {
         .name = "default-too-large",
         .run = gf_rule_default_too_large,
+        .uses = GF_NEEDS_CGROUP_CONF,
         .scope = GF_SCOPE_FILES,
         .needs = GF_NEEDS_SLURM_CONF,
         .never_drains = TRUE,

@@ -69,6 +69,17 @@ apply() {
     contains "$(<site/slurm.conf)" GresTypes=gpu
 }
 
+@test "too few device files: the patch says which file it takes to be right" {
+    edit site/gres.conf 's/0-3/0-2/'
+    apply site
+    equal "$(tail -n 1 site/gres.conf)" 'NodeName=gpu1 Name=gpu File=/dev/nvidia3'
+    contains "$(<fix.patch)" 'the patch lists /dev/nvidia3; first see'
+    edit site/slurm.conf 's/gpu:4/gpu:8/'
+    apply --sysroot root site
+    reports '[.findings, .summary.gpus]' '[[],4]'
+    contains "$(<fix.patch)" 'the patch sets Gres=gpu:4'
+}
+
 @test "a finding that no edit can end is named in the patch" {
     edit site/slurm.conf '/^GresTypes/d; s/ RealMemory=256000//'
     apply site

@@ -167,6 +167,11 @@ defaults() {
     fires default-too-large warning 'job_submit plugin'
     audit_with 's/^NodeName=cpu1/& Gres=gpu:1 RealMemory=1000/'
     fires default-too-large warning cpu1
+    audit_with 's/gpu:4/& ThreadsPerCore=40/'
+    fires default-too-large warning ThreadsPerCore=40
+    append site/cgroup.conf MaxRAMPercent=0
+    audit site
+    fires default-too-large error cgroup.conf:4
 }
 
 @test "memory-undeclared: an error where every job suffers, else a warning" {
@@ -185,7 +190,7 @@ defaults() {
     audit_with 's/Nodes=ALL/Nodes=cpu1/'
     fires gpu-unreachable warning gpu1 'in no partition'
     local pair
-    for pair in State=DOWN RootOnly=YES ReqResv=YES MaxNodes=0 MinNodes=3; do
+    for pair in State=DOWN RootOnly=YES ReqResv=YES MaxNodes=0 MinNodes=3 MaxTime=0:00 DefaultTime=0; do
         audit_with "s/Default=YES/& $pair/"
         fires gpu-unreachable warning "$pair"
     done
@@ -193,4 +198,9 @@ defaults() {
     fires gpu-unreachable note cpu1
     audit_with 's/ Default=YES//'
     fires gpu-unreachable warning 'names no partition'
+    audit_with '/^NodeName/d'
+    fires gpu-unreachable warning 'no MaxNodeCount'
+    audit_with 's/^NodeName.*/MaxNodeCount=9/'
+    skips gpu-unreachable 'dynamic nodes'
+    skips default-takes-node 'dynamic nodes'
 }

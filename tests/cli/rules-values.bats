@@ -35,6 +35,8 @@ DefMemPerCPU=2G without a unit
 END
     audit_with slurm.conf 'PartitionName=p OverSubscribe=TRUE MaxTime=24h'
     fires config-invalid error 'TRUE is no OverSubscribe value' 'takes a time'
+    audit_with slurm.conf 'NodeSet=fat Nodes=gpu1;PartitionName=p Nodes=fast'
+    fires config-invalid error 'declares fast' NodeSet=fat
     audit_with cgroup.conf 'CgroupPlugin=v2;AllowedRAMSpace=100%'
     fires config-invalid error 'did you mean cgroup/v2?' 'without a unit'
     audit_with gres.conf 'NodeName=cpu1 Name=gpu File=/dev/nvidia*'
@@ -130,6 +132,16 @@ END
 @test "config-ignored: flags, names and counts that Slurm puts aside" {
     audit_with gres.conf 'NodeName=cpu1 Name=gpu File=/dev/nvidia0 Flags=nvidia_env'
     fires config-ignored warning 'nvidia_env is no Flags value'
+    audit_with slurm.conf SlurmdParameters=contain_spank,conmgr_threads=6,config_overrides
+    passes config-ignored
+    audit_with slurm.conf SlurmdParameters=l3_cache_as_socket
+    fires config-ignored warning 'did you mean l3cache_as_socket?'
+    audit_with gres.conf 'NodeName="" Name=gpu File=/dev/nvidia4'
+    fires config-ignored warning 'names no node'
+    audit_with gres.conf 'NodeName=gpu1 Name=mps File=/dev/nvidia0 Count=100'
+    fires config-ignored warning 'GresTypes does not list mps'
+    audit_with gres.conf 'NodeName=cpu1 Name=gpu File=/dev/nvidia0 Cores=[0-9]' 22.05
+    fires config-ignored warning 'Cores takes a list'
     audit_with gres.conf 'Name=gpus File=/dev/nvidia4'
     fires config-ignored warning 'GresTypes does not list gpus'
     audit_with slurm.conf 'NodeName=odd CPUs=7 MemSpecLimit=256000 CoreSpecCount=20'

@@ -59,12 +59,12 @@ static guint read_variables(const GfPair *flags)
 }
 #define NO_VARIABLES (1U << 4)
 
-static void check_name(GfConfig *config, const GfPair *name)
+static void check_name(GfConfig *config, const GfPair *name, const char *declared)
 {
     const GfPair *types = gf_config_find(config, GF_ROLE_SLURM, "GresTypes");
     /* GresTypes is at fault for these, and a rule says so. */
     if (!types || gf_text_list_has(types->value, name->value) ||
-        gf_text_list_has("gpu,shard,mps", name->value))
+        gf_text_list_has(declared, name->value))
         return;
     g_autoptr(GPtrArray) listed = gf_text_words(types->value, ",");
     g_autofree char *shown = gf_text_clip(name->value);
@@ -77,7 +77,18 @@ static void check_name(GfConfig *config, const GfPair *name)
         gf_conf_offer(config, problem, name, intent);
 }
 
-static void check_record(GfConfig *config, const GfGresRecord *record)
+/* gpu, with shard and mps if a node has them or may have. */
+static char *list_declared(const GfConfig *config)
+{
+    gboolean has_shard = !config->has_all_nodes, has_mps = has_shard;
+    GF_FOREACH (const GfNodeGroup, group, config->groups) {
+        has_shard |= gf_gres_count(group->spec->gres, "shard") > 0;
+        has_mps |= gf_gres_count(group->spec->gres, "mps") > 0;
+    }
+    return g_strconcat("gpu", has_shard ? ",shard" : "", has_mps ? ",mps" : "", NULL);
+}
+
+static void check_record(GfConfig *config, const GfGresRecord *record, const char *declared)
 {
     const GfStatement *line = record->statement;
     const GfPair *autodetect = gf_statement_find(line, "AutoDetect");
@@ -89,8 +100,10 @@ static void check_record(GfConfig *config, const GfGresRecord *record)
     else
         check_autodetect(config, autodetect);
 
+    if (record->nodes && !*record->nodes->value)
+        gf_config_ignore(config, record->nodes->span, "the line names no node");
     if (record->name)
-        check_name(config, record->nodes ? gf_statement_find(line, "Name") : line->pairs);
+        check_name(config, record->nodes ? gf_statement_find(line, "Name") : line->pairs, declared);
     else if (!autodetect && !line->has_leftover)
         gf_config_ignore(config, line->span, "the line has no Name, such as Name=gpu");
 
@@ -151,8 +164,9 @@ static void check_cloud(GfConfig *config, const GfNodeGroup *group, GHashTable *
 void gf_conf_check_gpu_values(GfConfig *config)
 {
     check_autodetect(config, gf_config_find(config, GF_ROLE_GRES, "AutoDetect"));
+    g_autofree char *declared = list_declared(config);
     GF_FOREACH (const GfGresRecord, record, config->gres_records)
-        check_record(config, record);
+        check_record(config, record, declared);
 
     g_autoptr(GHashTable) blamed = g_hash_table_new(NULL, NULL);
     GF_FOREACH (const GfNodeGroup, group, config->groups) {

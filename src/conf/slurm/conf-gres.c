@@ -90,9 +90,11 @@ static GfGresRecord *read_record(GfConfig *config, const GfStatement *line)
     record->type = gf_pair_value(gf_statement_find(line, "Type"));
     record->cores = find_either(line, "Cores", "CPUs");
     g_autoptr(GArray) cores = gf_numbers_parse(gf_pair_value(record->cores));
+    /* An older slurmd only logs it, and ties the GPUs to no cores. */
+    gboolean is_lenient = gf_release_before(config->release, GF_RELEASE(24, 11, 0));
     if (record->cores && !cores)
-        gf_config_refuse(config, record->cores->span, "%s takes a list such as 0-7,16-23",
-                         record->cores->key);
+        (is_lenient ? gf_config_ignore : gf_config_refuse)(
+            config, record->cores->span, "%s takes a list such as 0-7,16-23", record->cores->key);
 
     read_files(config, record);
     if (name) {

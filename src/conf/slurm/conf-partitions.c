@@ -71,6 +71,22 @@ static gboolean add_by_function(GfConfig *config, const GfPair *pair, const Alia
     return FALSE;
 }
 
+/* The NodeSet that an unknown name may mean. A name with a digit is more likely a node's. */
+static GfSpan find_like_set(const GfConfig *config, const char *name)
+{
+    GfSpan nearest = {0};
+    guint least = strpbrk(name, "0123456789") ? 2 : G_MAXUINT;
+    GF_FOREACH (const GfStatement, line, config->files[GF_ROLE_SLURM].statements) {
+        guint distance = gf_statement_is(line, "NodeSet")
+                             ? gf_text_distance(name, line->pairs[0].value)
+                             : G_MAXUINT;
+        if (distance < least)
+            nearest = line->pairs[0].span;
+        least = MIN(least, distance);
+    }
+    return nearest;
+}
+
 /*
  * Adds the nodes in a Nodes= list, in which a partition may name NodeSets. Returns whether all that
  * it stands for are known.
@@ -103,7 +119,10 @@ static gboolean add_listed(GfConfig *config, const GfPair *pair, const Aliases *
     if (unknown->len > 0 && is_partition && config->has_all_nodes) {
         g_autofree char *list = gf_hostlist_fold_sorted(unknown);
         g_autofree char *shown = gf_text_clip(list);
-        gf_config_refuse(config, pair->span, "no NodeName or NodeSet line declares %s", shown);
+        GfProblem *problem =
+            gf_config_refuse(config, pair->span, "no NodeName or NodeSet line declares %s", shown);
+        if (problem)
+            problem->other = find_like_set(config, unknown->pdata[0]);
     }
     return is_known && unknown->len == 0;
 }

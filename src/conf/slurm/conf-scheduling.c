@@ -94,6 +94,11 @@ static const GfPair *if_true(const GfPair *pair)
     return pair && gf_config_parse_boolean(pair->value) == GF_YES ? pair : NULL;
 }
 
+static const GfPair *if_no_time(const GfPair *pair)
+{
+    return pair && *pair->value && !pair->value[strspn(pair->value, "0:-")] ? pair : NULL;
+}
+
 /* Before 26.05, ExclusiveTopo did nothing but under topology/block. */
 static const GfPair *find_exclusive_topology(const Scope *scope)
 {
@@ -146,10 +151,12 @@ static void read_access(GfPartition *partition, const Scope *scope)
     const GfPair *state = find_own(scope, "State"), *max_nodes = find_own(scope, "MaxNodes");
     const GfPair *min_nodes = find_own(scope, "MinNodes");
     partition->up = !state || g_ascii_strncasecmp(state->value, "UP", strlen("UP")) == 0;
+    partition->pairs.zero_time = if_no_time(find_own(scope, "DefaultTime"));
     const GfPair *bars[] = {
         partition->up ? NULL : state,
         if_true(find_own(scope, "RootOnly")),
         if_true(find_own(scope, "ReqResv")),
+        if_no_time(find_own(scope, "MaxTime")),
         to_amount(max_nodes) == 0 ? max_nodes : NULL,
         to_amount(min_nodes) > MAX(partition->nodes->len, 1) && !partition->lacks_nodes &&
                 scope->config->has_all_nodes && !find_general(scope, "MaxNodeCount")

@@ -44,8 +44,8 @@ static gboolean is_fraction(const char *text)
 static gboolean is_time(const char *text)
 {
     return gf_text_list_has("UNLIMITED,INFINITE," GF_ANONYMIZED, text) ||
-           g_regex_match_simple("^(-[0-9]+|[0-9]+-|([0-9]+-)?[0-9]+(:[0-9]+){0,2})$", text,
-                                G_REGEX_RAW, 0);
+           g_regex_match_simple("^(-1|[0-9]+-|([0-9]+-)?[0-9]+(:[0-9]+){0,2})$", text, G_REGEX_RAW,
+                                0);
 }
 
 /* What a key expects, if `value` is not that. */

@@ -179,7 +179,7 @@ static void check_pair(GfConfig *config, const GfVocabulary *vocabulary, const G
 {
     if (!pair)
         return;
-    gboolean is_list = vocabulary->traits & GF_WORDS_LIST;
+    gboolean is_list = (vocabulary->traits & GF_WORDS_LIST) != 0;
     g_autoptr(GPtrArray) items = is_list ? gf_text_words(pair->value, ",") : gf_strings_new();
     if (!is_list)
         g_ptr_array_add(items, g_strdup(pair->value));

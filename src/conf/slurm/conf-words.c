@@ -121,6 +121,9 @@ const GfVocabulary gf_vocabularies[] = {
     SETTING("PrologFlags", GF_WORDS_LIST, prolog_flags),
     SETTING("PreemptMode", GF_WORDS_LIST, preemption),
     SETTING("DebugFlags", GF_WORDS_LIST, debug_flags),
+    SETTING("SlurmdParameters", GF_WORDS_LIST | GF_WORDS_WITHIN | GF_WORDS_LENIENT,
+            WORDS(EVER("config_overrides,config_override,l3cache_as_socket,numa_node_as_socket,"
+                       "allow_ecores,contain_spank,shutdown_on_reboot,conmgr_"))),
     SETTING("EnforcePartLimits", 0, WORDS(EVER("ALL,ANY,NO,YES,true,false,up,down,1,0"))),
 
     ON_LINE("PartitionName", "OverSubscribe", 0, sharing),

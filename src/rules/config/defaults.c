@@ -2,7 +2,9 @@
 #include "rules/config/plain-job.h"
 
 #include "model/effective.h"
+#include "model/gres.h"
 
+#define MAX_THREADS_PER_CORE 8
 #define REFUSAL "\"Requested node configuration is not available\""
 
 static void quote_memory(GfFinding *finding, const GfNodeSpec *spec)
@@ -101,8 +103,43 @@ static void check_partition(GfCheck *check, const GfPartition *partition, const 
     }
 }
 
+static void check_cgroup_cap(GfCheck *check)
+{
+    const GfPair *cap = gf_config_find(check->config, GF_ROLE_CGROUP, "MaxRAMPercent");
+    if (!cap || !g_regex_match_simple("^[0.]*$", cap->value, G_REGEX_RAW, 0) ||
+        check->gpu_nodes->len == 0 ||
+        gf_effective_constrains(check->config, "ConstrainRAMSpace") != GF_YES)
+        return;
+    GfFinding *finding =
+        gf_check_report(check, GF_SEVERITY_ERROR, check->gpu_nodes,
+                        "no job can start on " GF_NODES ", as its cgroup has no memory");
+    gf_finding_quote(finding, cap->span, "0 is a limit, not the lack of one");
+    gf_finding_step(finding, "remove MaxRAMPercent, and restart slurmd");
+    gf_finding_drop(finding, cap->span);
+}
+
+/* The smallest job gets a whole core, with all the threads that it is said to have. */
+static void check_threads(GfCheck *check)
+{
+    GF_FOREACH (const GfNodeGroup, group, check->config->groups) {
+        const GfPair *pair = gf_node_spec_find(group->spec, "ThreadsPerCore");
+        if (!pair || group->spec->threads_per_core <= MAX_THREADS_PER_CORE ||
+            gf_gres_count(group->spec->gres, "gpu") == 0)
+            continue;
+        GfFinding *finding = gf_check_report(check, GF_SEVERITY_WARNING, group->names,
+                                             "jobs may not start on " GF_NODES
+                                             ", as no processor has so many threads in a core");
+        gf_finding_quote(finding, pair->span, "this counts one core's threads, most often 1 or 2");
+        gf_finding_step(
+            finding,
+            "declare what `slurmd -C` prints on the node, and restart slurmctld and slurmd");
+    }
+}
+
 void gf_rule_default_too_large(GfCheck *check)
 {
+    check_threads(check);
+    check_cgroup_cap(check);
     if (!gf_plain_job_is_known(check))
         return;
     g_autoptr(GHashTable) cache = gf_members_cache_new();

@@ -146,6 +146,7 @@ static void report_no_consume(GfCheck *check, const GfNodeGroup *group)
 
 void gf_rule_gpu_no_consume(GfCheck *check)
 {
+    gf_check_skip_unseen_nodes(check);
     if (!check->config->has_all_nodes)
         gf_check_skip(check, GF_SKIP_PART_MISSING);
     GF_FOREACH (const GfNodeGroup, group, check->config->groups) {

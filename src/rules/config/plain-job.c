@@ -60,6 +60,7 @@ GfYesNo gf_plain_job_counts_memory(const GfConfig *config, const GfPartition *pa
 
 gboolean gf_plain_job_is_known(GfCheck *check)
 {
+    gf_check_skip_unseen_nodes(check);
     if (!check->config->has_all_nodes)
         gf_check_skip(check, GF_SKIP_PART_MISSING);
     return check->config->has_all_nodes;

@@ -54,7 +54,9 @@ static void check_default_partition(GfCheck *check)
 {
     const GfConfig *config = check->config;
     const GfPartition *only = config->partitions->len == 1 ? config->partitions->pdata[0] : NULL;
-    if (!only || only->is_default || gf_effective_has_other_submit_plugin(config))
+    /* The tools that make dynamic nodes add partitions as they go, and choose no default. */
+    if (!only || only->is_default || gf_effective_has_other_submit_plugin(config) ||
+        gf_effective_allows_dynamic(config))
         return;
     GfFinding *finding =
         gf_check_report(check, GF_SEVERITY_WARNING, NULL,
@@ -68,12 +70,41 @@ static void check_default_partition(GfCheck *check)
                     flag ? "Default=YES" : " Default=YES");
 }
 
+static void check_default_time(GfCheck *check, const GfPartition *partition, const GfNode *node)
+{
+    if (!partition || !partition->pairs.zero_time)
+        return;
+    GfFinding *finding =
+        gf_check_report_on(check, GF_SEVERITY_WARNING, node->name,
+                           "Slurm refuses a job for " GF_NODES " that has no --time");
+    gf_finding_quote(finding, partition->pairs.zero_time->span, "%s", "");
+    gf_finding_step(
+        finding, "unless that is meant, give DefaultTime a length, and run `scontrol reconfigure`");
+}
+
+static void check_no_nodes(GfCheck *check)
+{
+    const GfConfig *config = check->config;
+    if (config->nodes->len > 0 || gf_config_find(config, GF_ROLE_SLURM, "MaxNodeCount") ||
+        gf_effective_manages(config, "gpu") != GF_YES ||
+        (check->cluster && check->cluster->has_nodes))
+        return;
+    GfFinding *finding =
+        gf_check_report(check, GF_SEVERITY_WARNING, NULL,
+                        "slurmctld does not start with this slurm.conf, as it has no nodes");
+    gf_finding_fact(finding, "slurm.conf", "has no NodeName line, and no MaxNodeCount");
+    gf_finding_step(finding, "declare the nodes; for dynamic ones, set MaxNodeCount");
+}
+
 void gf_rule_gpu_unreachable(GfCheck *check)
 {
     const GfConfig *config = check->config;
     gboolean is_known = config->has_all_nodes;
     GF_FOREACH (const GfPartition, partition, config->partitions)
         is_known &= !partition->lacks_nodes;
+    if (config->has_all_nodes)
+        check_no_nodes(check);
+    gf_check_skip_unseen_nodes(check);
     if (!is_known) {
         gf_check_skip(check, "not all of the partitions' nodes are known");
         return;
@@ -85,6 +116,7 @@ void gf_rule_gpu_unreachable(GfCheck *check)
     GF_FOREACH (GfNode, node, config->nodes) {
         if (gf_gres_count(node->spec->gres, "gpu") == 0)
             continue;
+        check_default_time(check, g_hash_table_lookup(partition_of, node), node);
         if (find_bar(check, partition_of, node))
             g_ptr_array_add(barred, node);
         else

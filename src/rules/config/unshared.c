@@ -99,7 +99,7 @@ static void check_defaults(GfCheck *check, const GfPartition *partition, const G
             continue;
         }
 
-        GfFinding *finding = partition->gives_all_memory && !is_per_gpu
+        GfFinding *finding = !job.memory_by || (partition->gives_all_memory && !is_per_gpu)
                                  ? report_no_default(check, partition, members)
                                  : report_large_default(check, members, job.memory_by, job.memory,
                                                         spec->usable_memory, "MiB");
@@ -203,6 +203,7 @@ void gf_rule_partition_exclusive(GfCheck *check)
             check_records(check);
         return;
     }
+    gf_check_skip_unseen_nodes(check);
     if (!config->has_all_nodes)
         gf_check_skip(check, GF_SKIP_PART_MISSING);
     else if (!gf_config_find(config, GF_ROLE_SLURM, "SelectType") &&
