@@ -15,7 +15,8 @@ source "$BATS_TEST_DIRNAME/../helpers/lab.bash"
         "the files alone; \(.false) false errors in \(.works + .false) changes that work"' <<<"$report" >&3
     # Known misses: a site may have any submit plugin, job_container.conf is not read, and an
     # emptied line is as good as gone. Slurm takes a negative shard count, which check calls invalid.
-    local known='large.*JobContainerType|JobSubmitPlugins=gpu$|SlurmdParameters=..$|Count=-16$'
+    # A MemSpecLimit of 1 MiB starves slurmd itself.
+    local known='MemSpecLimit=1$|large.*JobContainerType|JobSubmitPlugins=gpu$|SlurmdParameters=..$|Count=-16$'
     reports ".wrong | map(select(.change | test(\"$known\") | not))" '[]'
     reports '.found > 0' true
 }
