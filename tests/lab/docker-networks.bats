@@ -49,7 +49,6 @@ reached_from_container() {
     agent bob
     his=$job
     eventually prints "$fetch $open:8000" open
-    in_job 0 'docker network create net'
 
     agent alice
     local hers=$job round
@@ -62,21 +61,22 @@ reached_from_container() {
         own=$address
         root_shell 'iptables -P FORWARD ACCEPT; iptables -F; iptables -t nat -F; iptables -t raw -F'
         eventually prints "$fetch $plain:8000 $own:8000" $'plain\nown'
-        reached_from_container '' "$plain" "$own" "$far"
-        equal "$printed" 'far plain'
-        reached_from_container '--network net' "$plain" "own$round" "$far"
-        equal "$printed" 'far own'
 
         job=$his
         prints "for each in $plain $own; do $fetch \$each:8000 & done; wait" ''
         reached_from_container '' "$plain" "$own" "$far"
         equal "$printed" far
         prints_nothing afar "curl -s -m 1 $plain:8000 & curl -s -m 1 $own:8000 & wait"
+
+        job=$hers
+        reached_from_container '' "$plain" "$own" "$far"
+        equal "$printed" 'far plain'
+        reached_from_container '--network net' "$plain" "own$round" "$far"
+        equal "$printed" 'far own'
         ((round == 2)) || root_shell 'docker kill $(docker ps -q); services stop-docker; services start-docker'
     done
     # Nor through the engine, which connects as root; nor by a socket that names a device.
     prints_nothing root_shell "$fetch $plain:8000 || true"
-    job=$hers
     in_job 0 "cat >send.py <<'END'
 import socket, sys
 for _, device in socket.if_nameindex():
@@ -103,6 +103,8 @@ chmod -R a+rX ."
     agent alice --mem=1000
     serve web page -p 8080:8000 -p 127.0.0.1::8000 -p 9000-9049:9000-9049
     eventually equal_output page afar "$fetch $node:8080"
+    lab run iptables -A INPUT -i far -p tcp --dport 8080 -j REJECT
+    equal_output refused afar "$fetch $node:8080 || echo refused"
     in_job 0 'docker port web 8000 | sort'
     equal "${printed%$'\n'*}" 0.0.0.0:8080
     equal "$(as bob curl --silent "${printed#*$'\n'}")" page
@@ -114,8 +116,6 @@ chmod -R a+rX ."
     contains "$(root_shell 'cat /proc/$(pgrep --uid alice gpufence-relay)/cgroup')" "/job_$job/gpufence-"
     refuses 'docker run --rm -p 8080:80 standin true' 'cannot publish 0.0.0.0:8080: the port is already allocated'
 
-    lab run iptables -A INPUT -i far -p tcp --dport 8080 -j REJECT
-    equal_output refused afar "$fetch $node:8080 || echo refused"
     # The node's loopback is not the container's, under any address.
     as alice busybox httpd -p 127.0.0.1:8000 -h /tmp/far
     reached_from_container '' "$far" 169.254.213.1
@@ -186,10 +186,11 @@ END
 
 @test "the limit on networks holds under parallel requests, and their subnets hide no route or host" {
     guarded_lab
-    lab run ip route add 172.24.0.0/23 dev lo
+    lab run ip route replace 172.24.0.0/23 dev lo
     root_shell 'echo "172.24.2.7 storage" >>/etc/hosts'
     agent bob --mem=2000
     in_job any 'for i in $(seq 32); do docker network create net$i & done; wait'
+    equal "$(grep -Ec '^[0-9a-f]{64}$' <<<"$printed")" 8
     equal "$(grep -o 'another network is refused, as you have 8' <<<"$printed" | wc -l)" 24
     agent alice
     in_job 0 'docker network create net1; docker run --rm standin true'
