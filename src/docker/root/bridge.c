@@ -26,6 +26,14 @@ static gboolean read_address(int probe, unsigned long call, struct ifreq request
     return TRUE;
 }
 
+void gf_bridge_prepare_port(const char *name)
+{
+    DECLARE_LIBBPF_OPTS(bpf_tc_hook, hook, .ifindex = (int)if_nametoindex(name),
+                        .attach_point = BPF_TC_EGRESS);
+    libbpf_set_print(NULL);
+    (void)bpf_tc_hook_create(&hook);
+}
+
 /* libbpf returns errno's value, negated. */
 static gboolean attach(int device, enum bpf_tc_attach_point point, struct bpf_program *program)
 {

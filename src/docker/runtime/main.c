@@ -11,6 +11,7 @@
 #include "docker/runtime/spec-users.h"
 #include "docker/runtime/volumes.h"
 #include "fence/containers.h"
+#include "fence/job-processes.h"
 #include "host/cgroup-tree.h"
 #include "host/file.h"
 #include "host/programs.h"
@@ -230,8 +231,10 @@ static int run(GfRuntime *runtime, GError **error)
     if (g_str_equal(runtime->verb, "start") && !connect_network(runtime, lease, error))
         return EXIT_FAILURE;
     if (known && g_str_equal(runtime->verb, "delete")) {
+        /* Its relay is left, and can end while the site's runtime works. */
+        g_autofree char *cgroup = gf_lease_cgroup(known);
+        gf_job_processes_kill(cgroup);
         int status = gf_runtime_run(runtime, NULL);
-        /* Its relay is left. */
         g_autoptr(GPtrArray) leases = g_ptr_array_new();
         g_ptr_array_add(leases, (gpointer)known);
         gf_containers_end(leases);

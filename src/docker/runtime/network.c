@@ -89,6 +89,7 @@ static gboolean add_veth(const Links *links, int script, GError **error)
         run_ip((const char *[]){"ip", "link", "add", outer, "up", "master", bridge->name, "type",
                                 "veth", "peer", "name", inner, "netns", namespace, NULL},
                error);
+    gf_bridge_prepare_port(outer);
     enter(links->container);
     return is_added;
 }
@@ -205,11 +206,12 @@ gboolean gf_network_connect(const GfLease *lease, const char *bundle, GError **e
     g_auto(Links) links = {
         lease, plan, open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), open_namespace(lease),
         -1,    -1};
-    if (!add_links(&links, error))
+    if (!add_links(&links, error) ||
+        (plan->address != GF_UNKNOWN && !add_host_name(&links, bundle, error)) ||
+        (plan->has_relay && !start_relay(&links, error)))
         return FALSE;
     GF_FOREACH (const GfBridge, bridge, plan->bridges)
         if (!gf_bridge_filter(bridge, lease->caller->uid, error))
             return FALSE;
-    return (plan->address == GF_UNKNOWN || add_host_name(&links, bundle, error)) &&
-           (!plan->has_relay || start_relay(&links, error));
+    return TRUE;
 }
