@@ -104,11 +104,13 @@ static json_t *judge(const char *method, const char *target, const json_t *body)
         return judge_image(method, target, names);
     if (!gf_text_list_has("containers,exec,volumes,networks", kind)) {
         g_assert_true(reads || g_str_equal(kind, "_ping"));
-        return json_pack("{s:s}", "DockerRootDir", "/");
+        return json_object();
     }
 
     if (reads && g_str_equal(subject, "json") && names->len <= 2) {
         json_t *list = json_pack("[o, o]", describe(kind, OWN), describe(kind, "theirs"));
+        for (size_t i = 0; i < json_array_size(list); i++)
+            json_object_set_new(json_array_get(list, i), "State", json_string("exited"));
         return g_str_equal(kind, "volumes") ? json_pack("{s:o}", "Volumes", list) : list;
     }
     if (reads && (names->len == 2 || g_str_equal(names->pdata[2], "json")))
@@ -135,6 +137,8 @@ static void play_engine(int socket)
     g_assert_no_error(error);
     /* An upload may break off. */
     g_autoptr(GString) text = gf_http_read_body(http, G_MAXINT, NULL);
+    /* The engine would run the container's own xz, as root. */
+    g_assert_false(text && g_str_has_prefix(text->str, "\3757zXZ"));
     g_autoptr(json_t) body = text ? json_loadb(text->str, text->len, 0, NULL) : NULL;
     g_autoptr(json_t) answer = judge(gf_http_method(http), gf_http_target(http), body);
     if (gf_http_header(http, "Upgrade")) {
@@ -149,6 +153,7 @@ static void play_engine(int socket)
 
 static int open_records(void)
 {
+    g_free(fuzz_put_file("disk.json", "{\"format\": 1, \"items\": {\"limit\": 1000000000000}}"));
     g_autofree char *path =
         fuzz_put_file("owner.json", "{\"format\": 1, \"items\": {\"suffix\": \"" SUFFIX "\"}}");
     g_autofree char *folder = g_path_get_dirname(path);

@@ -6,6 +6,7 @@
 #include "docker/proxy/images.h"
 #include "docker/proxy/network-plans.h"
 #include "docker/proxy/own.h"
+#include "docker/proxy/schema.h"
 #include "docker/proxy/show.h"
 #include "docker/records.h"
 
@@ -90,7 +91,7 @@ gboolean gf_serve_prune(GfCall *call, GError **error)
     const json_t *container;
     json_array_foreach (containers, at, container) {
         const char *id = gf_json_text_at(container, "Id");
-        if (!gf_text_list_has("created,exited,dead", gf_json_text_at(container, "State")) ||
+        if (!gf_matches("created|exited|dead", gf_json_text_at(container, "State")) ||
             !gf_filters_allow_prune(filters, json_object_get(container, "Labels"),
                                     json_integer_value(json_object_get(container, "Created"))))
             continue;
