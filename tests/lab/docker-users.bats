@@ -75,6 +75,7 @@ with_settings() {
         $'alice\nalice'
     in_job 0 'docker run --rm rooted su web -c id'
     says 'uid=33(web) gid=33(web)'
+    prints 'docker run --rm rooted sh -c "echo \$\$"' 1
     prints 'docker run --rm --cap-drop ALL --cap-add chown rooted grep CapEff /proc/self/status | cut -f2' 0000000000000001
 }
 
@@ -260,13 +261,25 @@ END
 }
 
 @test "crun does the same" {
-    in_vm || skip 'crun does not run on hybrid cgroups'
-    with_settings 'runtime = crun'
+    local crun=crun
+    # crun does not run on hybrid cgroups, and under v1 cannot write its device list below Slurm's.
+    if ! in_vm; then
+        crun=/tmp/crun
+        lab run install /dev/stdin $crun <<'END'
+#!/bin/sh
+case " $* " in *" create "*) sed -i -E "s/\"devices\": ?\[\{\"allow\": ?true, ?\"access\": ?\"rwm\"\}\]/\"devices\":[]/" config.json;; esac
+exec unshare --mount sh -c 'umount --quiet /sys/fs/cgroup/unified; exec crun "$@"' - "$@"
+END
+    fi
+    with_settings "runtime = $crun"
     in_job 0 'mkdir crun; docker run -d --name aa -v $PWD/crun:/home/dev/work -v crun:/opt homely /standin hold'
     contains "$(lab run cat "/run/gpufence/leases/$(id_of aa).json")" crun
     prints 'docker exec aa sh -c "cd; id -un; cat /opt/seed; touch work/f"; docker exec -t -u root aa sh -c "echo new >/etc/new; cat ~/tool"
         stat -c %U crun/f; docker cp aa:/etc/new - | tar -xO; docker restart -t 0 aa; docker exec aa cat /etc/new' \
         $'dev\nseed\ntool\r\nalice\nnew\naa\nnew'
+    prints 'docker run -d --name bb --init rooted sh -c "trap \"exit 5\" TERM; echo ready; sleep 600 & wait" >/dev/null
+        until docker logs bb | grep -q ready; do sleep 0.1; done; docker kill -s TERM bb; docker wait bb; docker logs bb' $'bb\n5\nready'
+    prints 'echo typed | docker run --rm -i rooted sh -c "cat; kill -9 \$\$"; echo $?' $'typed\n137'
     with_settings
 }
 

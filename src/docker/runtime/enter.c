@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -22,6 +23,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <linux/capability.h>
@@ -31,6 +33,7 @@
 /* As Docker and shells have them. */
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+#define EXIT_SIGNALLED 128
 /* Marks the system calls of x86-64's x32 programs. */
 #define X32_BIT 0x40000000U
 
@@ -53,11 +56,37 @@ static bool forbid_setns(void)
                    &program) == 0;
 }
 
+/* Returns in a child. This process passes signals on to that, and ends as that does. */
+static bool stay_outside(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t child = fork();
+    if (child <= 0) {
+        /* Or tini, which many images start with, warns that it is not the first process. */
+        setenv("TINI_SUBREAPER", "1", 0);
+        return child == 0 && sigprocmask(SIG_SETMASK, &before, NULL) == 0;
+    }
+    close_range(STDIN_FILENO, STDERR_FILENO, 0);
+    for (siginfo_t signal;;) {
+        /* What the terminal sends, the child has had too. */
+        if (sigwaitinfo(&all, &signal) > 0 && signal.si_code == SI_USER)
+            kill(child, signal.si_signo);
+        int status;
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (ended == child)
+                _exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status));
+    }
+}
+
 static bool become(uid_t uid, gid_t gid, __u32 capabilities)
 {
     /* The runtime has given these to the id that we leave, and programs reopen /dev/stdout. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         (void)fchmod(stream, 0666);
+    if (getpid() == 1 && access(GF_ENTER_OUTSIDE, F_OK) == 0 && !stay_outside())
+        return false;
     int users = open(GF_ENTER_USERS, O_RDONLY | O_CLOEXEC);
     if (users < 0 || setns(users, CLONE_NEWUSER) != 0 || !forbid_setns())
         return false;

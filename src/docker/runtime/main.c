@@ -3,6 +3,7 @@
  * runtime.
  */
 #include "base/text.h"
+#include "docker/root/reach.h"
 #include "docker/runtime/filter.h"
 #include "docker/runtime/mounts.h"
 #include "docker/runtime/network.h"
@@ -99,6 +100,19 @@ static gboolean rewrite_spec(const Launch *launch, Remainder *remainder, GError 
     return gf_spec_file_write(path, spec, error);
 }
 
+/*
+ * At an exec, crun joins the first process's user namespace, whatever the spec says. NVIDIA's
+ * runtime may have handed over to either, so the process itself tells which.
+ */
+static gboolean keep_first_outside(int process, int root, GError **error)
+{
+    g_autofree char *name = gf_root_read("", "/proc/self/fd/%d/comm", process);
+    if (name && g_str_has_prefix(name, "runc:"))
+        return TRUE;
+    GF_AUTOCLOSE int mark = gf_reach_make(root, GF_ENTER_OUTSIDE, FALSE);
+    return mark >= 0 || gf_fail_errno(error, "cannot make " GF_ENTER_OUTSIDE);
+}
+
 static gboolean finish_inside(const Launch *launch, const Remainder *remainder, GError **error)
 {
     const GfLease *lease = launch->grant.lease;
@@ -109,7 +123,8 @@ static gboolean finish_inside(const Launch *launch, const Remainder *remainder, 
     if (root < 0)
         return gf_fail(error, "the container has ended before it began");
     if (!gf_filter_finish(lease, root, error) ||
-        !gf_mounts_attach(remainder->mounts, process, root, &remainder->users.identity, error))
+        !gf_mounts_attach(remainder->mounts, process, root, &remainder->users.identity, error) ||
+        !keep_first_outside(process, root, error))
         return FALSE;
     /* The epilog may have come and gone, and the runtime have made the job's cgroup anew. */
     g_autoptr(GfLease) still = gf_leases_find(lease->container);
