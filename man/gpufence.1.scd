@@ -17,7 +17,7 @@ on them, and stops the leaks. Only root sees other users' processes.
 
 # COMMON OPTIONS
 
-*check*, *who*, *snapshot*, *stranded* and *report* take these.
+*check*, *who*, *top*, *snapshot*, *stranded* and *report* take these.
 
 *--json*
 	Print JSON. Keys are only ever added, and what is not known is null.
@@ -79,12 +79,58 @@ nothing. A rule that lacks its evidence is listed as skipped, with the reason.
 
 ## who [snapshot]
 
-Lists each GPU of a node, whom Slurm gave it to, and who holds it (see *A GPU'S
-NAMES* and *HOLDERS*).
+Lists each GPU of a node, whom Slurm gave it to and since when, and who holds it
+(see *A GPU'S NAMES* and *HOLDERS*).
 
 *--job* _number_
 	Tell who else was on that job's GPUs, even after it has ended. Root and the
 	job's owner can ask, on its node.
+
+## top [path...]
+
+Shows every GPU of the cluster as a cell: *#* in use, *+* shared, *.* free, *!*
+stranded, *r* reserved or *x* down. Beside the cells are each node's free CPUs,
+memory and shards, and its jobs. Above are the totals for each model. Any user
+can run it, and sees what PrivateData allows.
+
+In a terminal it refreshes: *q* quits, and the arrows, PgUp and PgDn scroll. If
+the controller stops answering, the last picture stays, marked OLD. Into a pipe,
+with *--json* or with paths, it prints once.
+
+*-p*, *--partition* _names_; *-w*, *--nodelist* _hostlist_
+	Show only these nodes.
+
+*-m*, *--model* _names_
+	Only these types of GPU. A part of a name will do.
+
+*-u*, *--user* _name_
+	Only that user's jobs, and their nodes.
+
+*-f*, *--free*
+	Only where a GPU or a shard can be had now.
+
+*-1*, *--once*
+	Print once, even in a terminal.
+
+*-i*, *--interval* _seconds_
+	Refresh this often, from 2. The default is 10, and 300 once no key has been
+	pressed for 30 minutes. A slow controller is asked less often.
+
+*--nodes* _hostlist_|all
+	Show those nodes with their holders and use, through *clush*(1). It takes
+	*--node-timeout* and *--clush* as *check* does.
+
+## why job
+
+Says why a job waits: what is short on which nodes and which jobs hold it, or
+Slurm's own reason in plain words, or that gpufence holds it back. The job is as
+*squeue*(1) shows it: 18, 18_4 or 18+1. It takes *--json*, *--config* and
+*--timeout*.
+
+It also gives the nearest request that would fit now in the job's place. For the
+job's owner and root it has that tested with *sbatch --test-only*, which uses up
+a job number. Nothing is submitted or changed. The status is 2 if the controller
+does not show the job, and else 0.
 
 ## explain [rule]
 
@@ -289,6 +335,7 @@ Input past these limits is refused:
 - 64 MiB, 100,000 includes and 64 levels for Slurm's files together
 - 4,096 bytes for one Gres= value
 - 128 MiB for saved text or a snapshot, and 512 MiB for a file of JSON
+- 1,024 GPUs on one node, for *top*
 
 At most 100 mistakes are listed, and the rest are counted.
 

@@ -18,7 +18,8 @@ endif
 # A part comes after those that it uses.
 folders = [
   'abi', 'base', 'model', 'host', 'conf', 'slurm', 'ledger/types', 'ledger',
-  'policy', 'collect', 'history', 'rules', 'audit', 'report', 'setup', 'fence',
+  'policy', 'overview/types', 'overview',
+  'collect', 'history', 'rules', 'audit', 'report', 'setup', 'fence',
 ]
 if have_guard
   folders += 'docker'

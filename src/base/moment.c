@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <string.h>
+#include <time.h>
 
 #define YEAR_2000 G_GINT64_CONSTANT(946684800)
 #define YEAR_2100 G_GINT64_CONSTANT(4102444800)
@@ -75,6 +76,25 @@ char *gf_moment_format(gint64 moment, const char *format)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(moment);
     return g_date_time_format(time, format);
+}
+
+char *gf_moment_brief(gint64 moment, gint64 now)
+{
+    struct tm then, today;
+    if (moment == GF_UNKNOWN || !localtime_r(&(time_t){moment}, &then) ||
+        !localtime_r(&(time_t){now}, &today))
+        return g_strdup("-");
+    char text[sizeof "2026-03-01"];
+    size_t length;
+    if (then.tm_yday == today.tm_yday && then.tm_year == today.tm_year)
+        length = strftime(text, sizeof text, "%H:%M", &then);
+    else if (ABS(moment - now) < 6 * GF_DAY)
+        length = strftime(text, sizeof text, "%a %H:%M", &then);
+    else if (ABS(moment - now) < 180 * GF_DAY)
+        length = strftime(text, sizeof text, "%b %d", &then);
+    else
+        length = strftime(text, sizeof text, "%F", &then);
+    return g_strndup(text, length);
 }
 
 static gint64 midnight_after_days(GDateTime *time, int days)

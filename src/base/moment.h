@@ -17,6 +17,9 @@ gint64 gf_span_of_time_parse(const char *text);
 /* By a format of g_date_time_format(). */
 char *gf_moment_format(gint64 moment, const char *format);
 
+/* As short as is clear at `now`: "14:30", "Tue 14:30" or "Mar 01". "-" for GF_UNKNOWN. */
+char *gf_moment_brief(gint64 moment, gint64 now);
+
 /* The midnight that begins the next day; the one that began the moment's week, on Monday. */
 gint64 gf_moment_next_day(gint64 moment);
 gint64 gf_moment_week(gint64 moment);

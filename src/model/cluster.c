@@ -33,7 +33,9 @@ GF_DEFINE_RECORD(GfNodeState, gf_node_state, NULL,
     GF_FIELD(GfNodeState, memory_allocated, INT, PUBLIC),
     GF_FIELD(GfNodeState, gres, TEXT, PUBLIC),
     GF_FIELD(GfNodeState, gres_used, TEXT, PUBLIC),
-    GF_FIELD(GfNodeState, gres_allocated, TEXT, PUBLIC));
+    GF_FIELD(GfNodeState, gres_allocated, TEXT, PUBLIC),
+    GF_FIELD(GfNodeState, owner, INT, PRIVATE_USER),
+    GF_FIELD(GfNodeState, mcs_label, TEXT, PRIVATE_USER));
 
 GF_DEFINE_RECORD(GfPartitionState, gf_partition_state, NULL,
     GF_FIELD(GfPartitionState, name, NAME, PRIVATE_PARTITION),
@@ -72,6 +74,7 @@ GF_DEFINE_RECORD(GfJob, gf_job, NULL,
     GF_FIELD(GfJob, reservation, TEXT, PRIVATE_PARTITION),
     GF_FIELD_AMONG(GfJob, state, job_states),
     GF_FIELD(GfJob, started, INT, PUBLIC),
+    GF_FIELD(GfJob, ends, INT, PUBLIC),
     GF_FIELD_OF(GfJob, allocations, RECORDS, gf_allocation_type),
     GF_FIELD_OF(GfJob, ask, RECORD, gf_ask_type));
 

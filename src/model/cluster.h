@@ -18,6 +18,8 @@ typedef struct {
     char *gres;
     char *gres_used;      /* with device indexes, where Slurm has them; NULL if unknown */
     char *gres_allocated; /* the counts in AllocTRES; NULL if the site does not account for GRES */
+    gint64 owner;         /* the one user whose jobs it takes for now; known only live */
+    char *mcs_label;      /* likewise, the one label; or NULL */
 } GfNodeState;
 GF_DECLARE_RECORD(GfNodeState, gf_node_state);
 
@@ -58,6 +60,7 @@ typedef struct {
     char *partition, *account, *qos, *reservation; /* each NULL if unknown */
     GfJobState state;
     gint64 started; /* in seconds since 1970; known only from the live controller */
+    gint64 ends;    /* likewise, by its time limit; unknown if it has none */
     GPtrArray *allocations;
     GfAsk *ask; /* NULL unless it is pending or active, and named a number of GPUs */
 } GfJob;

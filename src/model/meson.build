@@ -14,6 +14,7 @@ sources = files(
   'history.c',
   'hostlist.c',
   'losses.c',
+  'pending.c',
   'reason.c',
   'release.c',
   'rule-names.c',

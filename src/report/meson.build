@@ -1,7 +1,8 @@
 # Writes text, JSON, patches and metrics.
-uses = [parts['ledger/types'], smartcols]
+uses = [parts['ledger/types'], parts['overview/types'], smartcols]
 sources = files(
   'census.c',
+  'columns.c',
   'diff.c',
   'excerpt.c',
   'fence.c',
@@ -14,7 +15,10 @@ sources = files(
   'ruling.c',
   'table.c',
   'text.c',
+  'top-json.c',
+  'top.c',
   'trials.c',
   'who.c',
+  'why.c',
 )
 subdir('page')

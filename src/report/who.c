@@ -1,5 +1,6 @@
 #include "report/who.h"
 
+#include "base/moment.h"
 #include "base/text.h"
 #include "report/report.h"
 #include "report/table.h"
@@ -42,7 +43,7 @@ static json_t *boolean_if(gboolean known, gboolean value)
     return known ? json_boolean(value) : json_null();
 }
 
-static json_t *holder_to_json(const GfHolder *holder)
+json_t *gf_holder_json(const GfHolder *holder)
 {
     const GfProcess *process = holder->process;
     GfActivity activity = holder->hold->activity;
@@ -66,6 +67,16 @@ static json_t *holder_to_json(const GfHolder *holder)
     return object;
 }
 
+/* When the first of the jobs that have it now began. */
+static gint64 find_since(const GfGpuUse *use)
+{
+    gint64 since = GF_UNKNOWN;
+    GF_FOREACH (const GfJob, job, use->owners)
+        if (job->started != GF_UNKNOWN && (since == GF_UNKNOWN || job->started < since))
+            since = job->started;
+    return since;
+}
+
 static json_t *gpu_to_json(const GfNodeView *view, const GfGpuUse *use)
 {
     json_t *jobs = json_array();
@@ -73,13 +84,14 @@ static json_t *gpu_to_json(const GfNodeView *view, const GfGpuUse *use)
     GF_FOREACH (const GfJob, job, use->owners)
         json_array_append_new(jobs, gf_json_number(job->id));
     GF_FOREACH (const GfHolder, holder, use->holders)
-        json_array_append_new(holders, holder_to_json(holder));
+        json_array_append_new(holders, gf_holder_json(holder));
 
     json_t *object = gf_record_to_json(&gf_gpu_type, use->gpu);
     json_object_set_new(object, "idx", gf_json_number(use->idx));
     json_object_set_new(object, "managed", boolean_if(gf_node_view_knows_map(view), use->managed));
     json_object_set_new(object, "set_aside", json_boolean(use->set_aside));
     json_object_set_new(object, "jobs", jobs);
+    json_object_set_new(object, "since", gf_json_number(find_since(use)));
     json_object_set_new(object, "holders", holders);
     return object;
 }
@@ -111,9 +123,10 @@ static void add_gpu_row(GfTable *table, const GfNodeView *view, const GfGpuUse *
     g_autofree char *minor = gf_table_number(gpu->minor);
     g_autofree char *nvml = gf_table_number(gpu->nvml_index);
     g_autofree char *owners = gf_gpu_use_describe_owners(use);
+    g_autofree char *since = gf_moment_brief(find_since(use), gf_now());
     gf_table_add(table,
                  (const char *[]){idx, minor, nvml, gpu->device, gpu->pci, gpu->uuid,
-                                  *owners ? owners : describe_unowned(view, use)},
+                                  *owners ? owners : describe_unowned(view, use), since},
                  !use->managed && !use->set_aside && gf_node_view_knows_map(view));
 }
 
@@ -133,9 +146,10 @@ static void add_holder_row(GfTable *table, const GfGpuUse *use, const GfHolder *
 
 void gf_who_text(GString *out, const GfNodeView *view, gboolean colour)
 {
-    g_autoptr(GfTable) gpus = gf_table_new(
-        (const char *[]){" IDX", " MINOR", " NVML", "DEVICE", "PCI", "UUID", "GIVEN TO", NULL},
-        colour);
+    g_autoptr(GfTable) gpus =
+        gf_table_new((const char *[]){" IDX", " MINOR", " NVML", "DEVICE", "PCI", "UUID",
+                                      "GIVEN TO", "SINCE", NULL},
+                     colour);
     g_autoptr(GfTable) holders = gf_table_new(
         (const char *[]){"DEVICE", " PID", "USER", "COMMAND", "IN", "USE", " MiB", "VERDICT", NULL},
         colour);

@@ -5,3 +5,5 @@
 
 void gf_who_text(GString *out, const GfNodeView *view, gboolean colour);
 json_t *gf_who_json(const GfNodeView *view);
+/* One of the holders in that. */
+json_t *gf_holder_json(const GfHolder *holder);

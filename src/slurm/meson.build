@@ -6,6 +6,7 @@ sources = files(
   'sbatch-options.c',
   'sbatch.c',
   'slurm-helper.c',
+  'test-only.c',
 )
 subdir('sacct')
 subdir('saved')

@@ -6,12 +6,14 @@
 #include "model/anonymize/anonymize.h"
 #include "model/answer.h"
 #include "model/source-pool.h"
+#include "overview/overview.h"
 #include "policy/census.h"
 #include "report/census.h"
 #include "report/metrics.h"
 #include "report/page/page.h"
 #include "report/patch.h"
 #include "report/report.h"
+#include "report/top.h"
 #include "report/who.h"
 #include "slurm/saved/saved-output.h"
 
@@ -36,6 +38,12 @@ static void write_reports(GfSnapshot *snapshot)
     g_autoptr(GfCensus) census = gf_census_take(snapshots);
     gf_census_text(out, census, TRUE, FALSE);
     json_decref(gf_census_json(census));
+    g_autoptr(GfOverview) overview = gf_overview_build(snapshots, &(GfOverviewFilter){0}, NULL);
+    if (overview) {
+        gf_overview_add_holders(overview, snapshots, NULL);
+        gf_top_text(out, overview, (GfTopStyle){.width = 80});
+        json_decref(gf_top_json(overview));
+    }
     gf_page_write(out, &(GfPage){.audit = audit, .census = census});
     g_assert_null(strchr(out->str, '\033'));
     gf_report_metrics(out, audit, census, snapshots, NULL, 0);

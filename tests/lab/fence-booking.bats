@@ -96,6 +96,8 @@ has_lines() {
     queue bob 'standin probe >>ran' --gres=gpu:1 --no-requeue --time=60 --dependency=singleton
     local later=$job
     eventually waits_for "$later" "$first"
+    report=$(as bob gpufence why --json "$later")
+    reports '[(.reason | contains("gpufence holds it back")), .blocking_jobs]' "[true,[$first]]"
     eventually has_output "$later" "Slurm gave job $later /dev/nvidia0 while job $first has a part of it. It waits"
     logs "Slurm gave job $later /dev/nvidia0 while job $first has a part of it; it waits"
     # Under cgroup v2, Slurm's signals reach the watcher before the tasks.

@@ -12,6 +12,8 @@ enum {
 /* Each takes its own arguments, after its name. GF_EXIT_TROUBLE comes with `error` set. */
 int gf_command_check(char **arguments, GError **error);
 int gf_command_who(char **arguments, GError **error);
+int gf_command_top(char **words, GError **error);
+int gf_command_why(char **arguments, GError **error);
 int gf_command_explain(char **arguments, GError **error);
 int gf_command_snapshot(char **arguments, GError **error);
 int gf_command_fence(char **arguments, GError **error);

@@ -14,6 +14,8 @@ typedef struct {
 static const Command commands[] = {
     {"check", gf_command_check, "audit this cluster and node, or saved files"},
     {"who", gf_command_who, "list this node's GPUs, whom Slurm gave them to, and who holds them"},
+    {"top", gf_command_top, "show every GPU of the cluster: who has it, and what is free"},
+    {"why", gf_command_why, "say why a job waits, and what would fit now"},
     {"explain", gf_command_explain, "tell the long story of a rule, or list the rules"},
     {"snapshot", gf_command_snapshot, "print everything that check sees, as JSON"},
     {"fence", gf_command_fence, "keep each GPU to its job: enforce, audit, off, status or log"},

@@ -1,5 +1,5 @@
 # The command: a file for each subcommand.
-uses = [parts['fence'], parts['history'], parts['setup']]
+uses = [parts['fence'], parts['history'], parts['overview'], parts['setup']]
 sources = files(
   'check.c',
   'draining.c',
@@ -14,10 +14,13 @@ sources = files(
   'progress.c',
   'prove.c',
   'report.c',
+  'screen.c',
   'setup.c',
   'snapshot.c',
   'stranded.c',
+  'top.c',
   'trials.c',
   'verdict.c',
   'who.c',
+  'why.c',
 )

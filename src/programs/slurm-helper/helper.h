@@ -4,7 +4,8 @@
 /* Keeps job numbers working where Slurm 26.05 takes a struct. */
 #define SLURM_BACKWARD_COMPAT
 
-#include <glib.h>
+#include "model/cluster.h"
+
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
@@ -25,6 +26,8 @@ gboolean gf_verb_jobs(const GArray *jobs, GError **error);
  * Ends when its output has no reader.
  */
 gboolean gf_verb_watch_nodes(const GArray *none, GError **error);
+/* JOB [TASK]: prints the GfQueueState of a job, or of a task of an array, as JSON. */
+gboolean gf_verb_pending(const GArray *numbers, GError **error);
 
 /* Prints the GresUsed of the node that $SLURMD_NODENAME names. */
 gboolean gf_verb_gres_used(const GArray *none, GError **error);
@@ -61,6 +64,16 @@ gboolean gf_load_job(gint64 id, job_info_msg_t **message, const slurm_job_info_t
                      GError **error);
 /* The job table of the whole cluster, or NULL. */
 job_info_msg_t *gf_load_all_jobs(GError **error);
+/* Sets what the cluster has of the controller's settings. `backfills` may be NULL. */
+gboolean gf_load_settings(GfCluster *cluster, gboolean *backfills, GError **error);
+/* After that, adds the nodes and jobs. Returns the job table, or NULL. */
+job_info_msg_t *gf_load_records(GfCluster *cluster, GError **error);
+/* Writes a record to standard output, as JSON. */
+gboolean gf_print_record(const GfRecordType *type, gconstpointer record, GError **error);
+/* What it asked for. NULL if it has ended, or named no number of GPUs. */
+GfAsk *gf_job_ask(const slurm_job_info_t *info);
+/* Whether a pending job waits for nothing but resources, or its turn. */
+gboolean gf_job_is_ready(const slurm_job_info_t *job);
 /* Whether a node in this state can be given jobs. */
 gboolean gf_node_is_available(uint32_t state);
 /* The GfGres that a job has on its node at this position. */

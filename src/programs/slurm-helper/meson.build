@@ -2,6 +2,7 @@
 uses = [parts['conf'], slurm]
 sources = files(
   'main.c',
+  'pending.c',
   'query.c',
   'requeue.c',
   'update.c',

@@ -70,6 +70,8 @@ static char *describe_state(uint32_t state)
         {NODE_STATE_INVALID_REG, "INVALID_REG"},
         {NODE_STATE_FAIL, "FAIL"},
         {NODE_STATE_MAINT, "MAINTENANCE"},
+        {NODE_STATE_PLANNED, "PLANNED"},
+        {NODE_STATE_RES, "RESERVED"},
         {NODE_STATE_POWERED_DOWN, "POWERED_DOWN"},
         {NODE_STATE_NO_RESPOND, "NOT_RESPONDING"},
         {NODE_STATE_POWERING_UP, "POWERING_UP"},
@@ -101,6 +103,8 @@ static void add_node(GfCluster *cluster, const node_info_t *info)
         (gint64)MIN(info->real_memory - MIN(info->mem_spec_limit, info->real_memory), G_MAXUINT32);
     node->gres = g_strdup(info->gres);
     node->gres_used = g_strdup(info->gres_used);
+    node->owner = info->owner == NO_VAL ? GF_UNKNOWN : (gint64)info->owner;
+    node->mcs_label = g_strdup(info->mcs_label);
     read_node_load(info, node);
     g_ptr_array_extend_and_steal(node->partitions, gf_text_words(info->partitions, ","));
 }
@@ -146,8 +150,15 @@ static gint64 read_count(uint32_t count)
     return count >= NO_VAL ? GF_UNKNOWN : (gint64)count;
 }
 
-static GfAsk *read_ask(const slurm_job_info_t *info, GfJobState state)
+gboolean gf_job_is_ready(const slurm_job_info_t *job)
 {
+    return job->state_reason == WAIT_NO_REASON || job->state_reason == WAIT_PRIORITY ||
+           job->state_reason == WAIT_RESOURCES;
+}
+
+GfAsk *gf_job_ask(const slurm_job_info_t *info)
+{
+    GfJobState state = read_job_state(info->job_state);
     if (state == GF_JOB_ENDED || state == GF_JOB_COMPLETING)
         return NULL;
     return gf_ask_new(&(GfAskFields){
@@ -161,9 +172,7 @@ static GfAsk *read_ask(const slurm_job_info_t *info, GfJobState state)
         .nodes = read_count(info->num_nodes),
         .tasks = read_count(info->num_tasks),
         .cpus = read_count(info->num_cpus),
-        .is_ready = state == GF_JOB_PENDING &&
-                    (info->state_reason == WAIT_NO_REASON || info->state_reason == WAIT_PRIORITY ||
-                     info->state_reason == WAIT_RESOURCES),
+        .is_ready = state == GF_JOB_PENDING && gf_job_is_ready(info),
     });
 }
 
@@ -172,7 +181,7 @@ static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts
                     gboolean with_queue)
 {
     GfJobState state = read_job_state(info->job_state);
-    g_autoptr(GfAsk) ask = with_queue ? read_ask(info, state) : NULL;
+    g_autoptr(GfAsk) ask = with_queue ? gf_job_ask(info) : NULL;
     if (state == GF_JOB_PENDING && !(ask && ask->is_ready))
         return;
     GfJob *job = gf_record_append(cluster->jobs, &gf_job_type);
@@ -186,6 +195,8 @@ static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts
     job->reservation = g_strdup(info->resv_name);
     job->state = state;
     job->started = CLAMP(info->start_time, 0, G_MAXUINT32);
+    if (state == GF_JOB_RUNNING && info->time_limit != INFINITE)
+        job->ends = CLAMP(info->end_time, 0, G_MAXUINT32);
 
     gint64 memory = gf_tres_memory(info->tres_alloc_str);
     g_autoptr(GPtrArray) nodes = gf_hostlist_names(gf_job_is_active(job) ? info->nodes : NULL);
@@ -199,7 +210,7 @@ static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts
     }
 }
 
-static gboolean load_settings(GfCluster *cluster, GError **error)
+gboolean gf_load_settings(GfCluster *cluster, gboolean *backfills, GError **error)
 {
     slurm_conf_t *settings;
     if (slurm_load_ctl_conf(0, &settings) != SLURM_SUCCESS)
@@ -209,6 +220,8 @@ static gboolean load_settings(GfCluster *cluster, GError **error)
     cluster->plugin_dir = g_strdup(settings->plugindir);
     cluster->jobs_hidden = !is_privileged && (settings->private_data & PRIVATE_DATA_JOBS);
     cluster->has_nodes = is_privileged || !(settings->private_data & PRIVATE_DATA_NODES);
+    if (backfills)
+        *backfills = g_strcmp0(settings->schedtype, "sched/builtin") != 0;
     slurm_free_ctl_conf(settings);
     return TRUE;
 }
@@ -230,39 +243,43 @@ static gboolean load_nodes(GfCluster *cluster, GError **error)
     return TRUE;
 }
 
-static gboolean load_jobs(GfCluster *cluster, gboolean with_queue, GError **error)
+static job_info_msg_t *load_jobs(GfCluster *cluster, gboolean with_queue, GError **error)
 {
-    g_autoptr(job_info_msg_t) jobs = gf_load_all_jobs(error);
-    if (!jobs)
-        return FALSE;
+    job_info_msg_t *jobs = gf_load_all_jobs(error);
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
-    for (uint32_t i = 0; i < jobs->record_count; i++)
+    for (uint32_t i = 0; jobs && i < jobs->record_count; i++)
         add_job(cluster, &jobs->job_array[i], accounts, with_queue);
     cluster->has_jobs = TRUE;
-    return TRUE;
+    return jobs;
 }
 
-static gboolean print_cluster(const GfCluster *cluster, GError **error)
+job_info_msg_t *gf_load_records(GfCluster *cluster, GError **error)
 {
-    g_autoptr(json_t) answer = gf_record_to_json(&gf_cluster_type, cluster);
+    gf_renew_deadline(PATIENCE_ONCE_ALIVE);
+    return !cluster->has_nodes || load_nodes(cluster, error) ? load_jobs(cluster, TRUE, error)
+                                                             : NULL;
+}
+
+gboolean gf_print_record(const GfRecordType *type, gconstpointer record, GError **error)
+{
+    g_autoptr(json_t) answer = gf_record_to_json(type, record);
     return json_dumpf(answer, stdout, JSON_COMPACT) == 0 || gf_fail(error, "cannot write");
 }
 
 gboolean gf_verb_cluster(G_GNUC_UNUSED const GArray *jobs, GError **error)
 {
     g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
-    if (!load_settings(cluster, error))
-        return FALSE;
-    gf_renew_deadline(PATIENCE_ONCE_ALIVE);
-    return (!cluster->has_nodes || load_nodes(cluster, error)) && load_jobs(cluster, TRUE, error) &&
-           print_cluster(cluster, error);
+    g_autoptr(job_info_msg_t) table =
+        gf_load_settings(cluster, NULL, error) ? gf_load_records(cluster, error) : NULL;
+    return table && gf_print_record(&gf_cluster_type, cluster, error);
 }
 
 gboolean gf_verb_jobs(const GArray *jobs, GError **error)
 {
     g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
-    if (jobs->len == 0 && !load_jobs(cluster, FALSE, error))
+    g_autoptr(job_info_msg_t) table = NULL;
+    if (jobs->len == 0 && !(table = load_jobs(cluster, FALSE, error)))
         return FALSE;
     for (guint i = 0; i < jobs->len; i++) {
         g_autoptr(job_info_msg_t) message = NULL;
@@ -273,7 +290,7 @@ gboolean gf_verb_jobs(const GArray *jobs, GError **error)
             add_job(cluster, job, accounts, FALSE);
     }
     cluster->has_jobs = TRUE;
-    return print_cluster(cluster, error);
+    return gf_print_record(&gf_cluster_type, cluster, error);
 }
 
 /* Far cheaper to ask for than the nodes, whose table changes with each job. NULL on a failure. */

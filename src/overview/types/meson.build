@@ -1,0 +1,3 @@
+# What top and why show, for the reports.
+uses = [parts['model']]
+sources = files('explanation.c', 'overview.c')
