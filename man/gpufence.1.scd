@@ -17,7 +17,7 @@ on them, and stops the leaks. Only root sees other users' processes.
 
 # COMMON OPTIONS
 
-*check*, *who*, *top*, *snapshot*, *stranded* and *report* take these.
+*check*, *who*, *top*, *evict*, *snapshot*, *stranded* and *report* take these.
 
 *--json*
 	Print JSON. Keys are only ever added, and what is not known is null.
@@ -171,6 +171,27 @@ boot. All but *status* need root, and all take *--json*.
 
 *--summary*
 	With *log*, add the events up by user and program.
+
+## evict [snapshot]
+
+Lists the processes and containers that hold this node's GPUs with no right to
+them, and what *--apply* would do with each. It never ends a monitor, a process
+that only holds the file, one that may be using a GPU of its own, or a login or
+container of the user whose job has the GPU.
+
+*--apply*
+	End them, as root: SIGTERM, and later SIGKILL. A container goes with all its
+	processes. Each signal is logged to syslog, and to the fence's log. If it is
+	not certain whose each GPU is, nothing is ended and the status is 2.
+
+*--force*
+	Also end those whose use is unknown, root's processes outside jobs, and
+	containers that the GPU's owner may have started.
+
+*--grace* _seconds_
+	Wait this long before SIGKILL. The default is 10.
+
+The status is 1 if a listed process that computes, or may, is still there.
 
 ## prove [-- srun-option...]
 

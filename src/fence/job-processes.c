@@ -47,23 +47,29 @@ gboolean gf_entry_is_running(const GfEntry *entry)
 }
 
 /* Through a descriptor, so that the signal cannot reach a later process with the same pid. */
-gboolean gf_job_process_kill(const GfProcess *process)
+gboolean gf_job_process_signal(const GfProcess *process, int number)
 {
     int handle = (int)syscall(SYS_pidfd_open, (pid_t)process->pid, 0);
     if (handle < 0)
         return FALSE;
-    gboolean killed = gf_process_is_alive("", process) &&
-                      syscall(SYS_pidfd_send_signal, handle, SIGKILL, NULL, 0) == 0;
+    gboolean sent = gf_process_is_alive("", process) &&
+                    syscall(SYS_pidfd_send_signal, handle, number, NULL, 0) == 0;
     close(handle);
-    return killed;
+    return sent;
 }
 
-void gf_job_process_await(const GfProcess *process, gint64 deadline)
+gboolean gf_job_process_kill(const GfProcess *process)
+{
+    return gf_job_process_signal(process, SIGKILL);
+}
+
+gboolean gf_job_process_await(const GfProcess *process, gint64 deadline)
 {
     GF_AUTOCLOSE int handle = (int)syscall(SYS_pidfd_open, (pid_t)process->pid, 0);
     gint64 left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
-    if (handle >= 0 && left > 0 && gf_process_is_alive("", process))
-        (void)poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, (int)left);
+    return !gf_process_is_alive("", process) ||
+           (handle >= 0 &&
+            poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, (int)MAX(left, 0)) > 0);
 }
 
 gboolean gf_job_processes_kill(const char *cgroup)

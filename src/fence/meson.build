@@ -3,6 +3,7 @@ uses = [parts['conf'], parts['ledger'], parts['slurm']]
 sources = files(
   'containers.c',
   'drift.c',
+  'evict.c',
   'grants.c',
   'job-processes.c',
   'jobs.c',

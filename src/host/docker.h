@@ -13,6 +13,11 @@ char *gf_docker_containers_folder(const char *root);
 char *gf_docker_drop_suffixes(const char *text);
 /* As its user knows it. NULL if Docker has no such container. */
 char *gf_docker_container_name(const char *root, const char *id);
+/* The uid that started it through the guard, or whose rootless engine runs `pid`. Else GF_UNKNOWN.
+ */
+gint64 gf_docker_container_starter(const char *root, const char *id, gint64 pid);
+/* Whether it has a restart policy. */
+gboolean gf_docker_container_restarts(const char *root, const char *id);
 
 /* The site's file that puts a flag on dockerd's command line, or NULL. */
 char *gf_docker_find_flag(const char *root, const char *flag);

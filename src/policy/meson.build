@@ -7,6 +7,7 @@ sources = files(
   'census-queue.c',
   'census.c',
   'demand.c',
+  'eviction.c',
   'footprint.c',
   'harm.c',
   'ruling.c',

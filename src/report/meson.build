@@ -4,6 +4,7 @@ sources = files(
   'census.c',
   'columns.c',
   'diff.c',
+  'evictions.c',
   'excerpt.c',
   'fence.c',
   'grid.c',

@@ -5,8 +5,7 @@
 #include "report/report.h"
 #include "report/table.h"
 
-/* Why the picture may be incomplete, a sentence each. */
-static GPtrArray *list_doubts(const GfNodeView *view)
+GPtrArray *gf_who_list_doubts(const GfNodeView *view)
 {
     GPtrArray *doubts = gf_strings_new();
     if (!view->snapshot->machine->sees_all)
@@ -43,10 +42,8 @@ static json_t *boolean_if(gboolean known, gboolean value)
     return known ? json_boolean(value) : json_null();
 }
 
-json_t *gf_holder_json(const GfHolder *holder)
+json_t *gf_who_process_json(const GfProcess *process)
 {
-    const GfProcess *process = holder->process;
-    GfActivity activity = holder->hold->activity;
     json_t *object = json_object();
     json_object_set_new(object, "pid", gf_json_number(process->pid));
     json_object_set_new(object, "user", gf_json_text(process->user));
@@ -58,6 +55,13 @@ json_t *gf_holder_json(const GfHolder *holder)
     json_object_set_new(object, "container", gf_json_text(process->container));
     json_object_set_new(object, "container_name", gf_json_text(process->container_name));
     json_object_set_new(object, "unit", gf_json_text(process->unit));
+    return object;
+}
+
+json_t *gf_holder_json(const GfHolder *holder)
+{
+    GfActivity activity = holder->hold->activity;
+    json_t *object = gf_who_process_json(holder->process);
     json_object_set_new(object, "entitled", boolean_if(is_settled(holder), is_entitled(holder)));
     json_object_set_new(object, "verdict", json_string(gf_verdict_names[holder->verdict]));
     json_object_set_new(
@@ -98,7 +102,7 @@ static json_t *gpu_to_json(const GfNodeView *view, const GfGpuUse *use)
 
 json_t *gf_who_json(const GfNodeView *view)
 {
-    g_autoptr(GPtrArray) doubts = list_doubts(view);
+    g_autoptr(GPtrArray) doubts = gf_who_list_doubts(view);
     json_t *gpus = json_array();
     GF_FOREACH (const GfGpuUse, use, view->gpus)
         json_array_append_new(gpus, gpu_to_json(view, use));
@@ -164,8 +168,12 @@ void gf_who_text(GString *out, const GfNodeView *view, gboolean colour)
         g_string_append(out, "This machine has no GPU that a driver or gres.conf lists.\n");
         return;
     }
+    gf_who_doubts_text(out, view);
+}
 
-    g_autoptr(GPtrArray) doubts = list_doubts(view);
+void gf_who_doubts_text(GString *out, const GfNodeView *view)
+{
+    g_autoptr(GPtrArray) doubts = gf_who_list_doubts(view);
     GF_FOREACH (const char, doubt, doubts) {
         g_autofree char *printable = gf_text_printable(doubt);
         g_string_append_printf(out, "%sincomplete: %s\n", doubt_index ? "" : "\n", printable);

@@ -14,6 +14,7 @@ int gf_command_check(char **arguments, GError **error);
 int gf_command_who(char **arguments, GError **error);
 int gf_command_top(char **words, GError **error);
 int gf_command_why(char **arguments, GError **error);
+int gf_command_evict(char **arguments, GError **error);
 int gf_command_explain(char **arguments, GError **error);
 int gf_command_snapshot(char **arguments, GError **error);
 int gf_command_fence(char **arguments, GError **error);

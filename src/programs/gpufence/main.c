@@ -19,6 +19,7 @@ static const Command commands[] = {
     {"explain", gf_command_explain, "tell the long story of a rule, or list the rules"},
     {"snapshot", gf_command_snapshot, "print everything that check sees, as JSON"},
     {"fence", gf_command_fence, "keep each GPU to its job: enforce, audit, off, status or log"},
+    {"evict", gf_command_evict, "list, or end, what uses this node's GPUs with no right to them"},
     {"prove", gf_command_prove,
      "run small jobs, and compare the GPUs they get with those they reach"},
     {"stranded", gf_command_stranded, "count idle GPUs that no job can get, now or over time"},

@@ -3,6 +3,7 @@ uses = [parts['fence'], parts['history'], parts['overview'], parts['setup']]
 sources = files(
   'check.c',
   'draining.c',
+  'evict.c',
   'explain.c',
   'fence.c',
   'health.c',

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# gpufence evict --apply, with real Slurm and Docker, and the stand-in for NVML.
+
+# shellcheck source=SCRIPTDIR/../helpers/fence.bash
+source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
+
+# evicts STATUS 'USER ACTION, ...' [OPTION...]
+evicts() {
+    exits "$1" lab run env SUDO_USER=carol gpufence evict --json --timeout 30 "${@:3}"
+    report=$printed
+    reports '[.holders[] | "\(.user) \(.action)"] | sort | join(", ")' "$2"
+}
+
+holders_are() {
+    list_gpus
+    reports '[.gpus[] | .minor as $minor | .holders[] | "\(.user) \($minor)"] | sort | join(", ")' "$1"
+}
+
+@test "trespassers and a container are ended, gently first and logged, and nobody else is" {
+    ! in_vm || skip "it listens on the lab's own /dev/log"
+    open_lab --docker
+    with_nvml
+    fence audit
+    in_background python3 -uc 'import socket
+log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+log.bind("/dev/log")
+while True: print(log.recv(4096).decode(), file=open("/run/syslog", "a"), flush=True)'
+    start alice "$(computing 0)" --gres=gpu:1
+    start bob 'standin compute /dev/nvidia0; echo "status $?"; sleep 600'
+    hold_as bob 1
+    as bob bash -c "trap '' TERM; setsid --fork standin compute /dev/nvidia2 </dev/null &>/dev/null"
+    lab run docker run --detach --name escaped --network none -v /dev/nvidia3:/dev/nvidia3 \
+        --device-cgroup-rule 'c *:* rw' standin /standin compute /dev/nvidia3
+    lab run docker exec --detach escaped /standin hold
+    eventually computes_on 0 bob
+    eventually computes_on 2 bob
+    eventually computes_on 3 root
+    local everyone='alice 0, bob 0, bob 1, bob 2, root 3'
+    exits 1 gpufence evict
+    says '3 processes are ended'
+    echo "$printed"
+    exits 2 as bob gpufence evict --apply
+    says 'only root'
+
+    lab run touch /run/nvml/crash
+    evicts 1 'bob needs-force, bob needs-force, bob needs-force, root needs-force' --apply
+    lab run rm /run/nvml/crash
+    root_shell 'kill -STOP $(pgrep --exact slurmctld)'
+    exits 2 gpufence evict --apply --force --timeout 1
+    root_shell 'kill -CONT $(pgrep --exact slurmctld)'
+    says 'nothing was ended'
+    holders_are "$everyone"
+
+    # A container's first process ignores SIGTERM, unless it has a handler.
+    evicts 0 'bob ended, bob killed, bob leave, root killed' --apply --grace 3
+    holders_are 'alice 0, bob 1'
+    eventually has_output 2 'status 143'
+    eventually prints_nothing lab run docker ps --quiet
+    is_in_state 1 RUNNING
+    is_in_state 2 RUNNING
+    local log
+    for log in "$(gpufence fence log)" "$(lab run cat /run/syslog)"; do
+        equal "$(grep -o 'killed /dev/nvidia.\|SIG[A-Z]* from .gpufence evict., run by carol' <<<"$log" |
+            cut -d ' ' -f 1 | LC_ALL=C sort | uniq -c | xargs)" '2 SIGKILL 3 SIGTERM 5 killed'
+    done
+
+    lab run touch /run/nvml/crash
+    evicts 0 'bob ended' --apply --force
+    holders_are 'alice 0'
+}
