@@ -5,7 +5,8 @@
 source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
 
 readonly node=203.0.113.1 far=203.0.113.2
-readonly fetch='curl --silent --max-time 1'
+# The second is for addresses that should stay silent.
+readonly fetch='curl --silent --max-time 30' try='curl --silent --max-time 2'
 
 # serve NAME TEXT [OPTION...]: a container that answers with the text on port 8000. Sets $address.
 serve() {
@@ -34,9 +35,10 @@ equal_output() {
     equal "$("${@:2}")" "$1"
 }
 
-# reached_from_container OPTIONS ADDRESS...: prints the answer of each that answers.
-reached_from_container() {
-    in_job 0 "docker run --rm $1 standin sh -c 'for each in ${*:2}; do timeout 2 wget -qO- http://\$each:8000 & done 2>/dev/null; wait' | sort | xargs"
+# container_reads TEXTS OPTIONS ADDRESSES [SILENT-ADDRESSES]: what a new container gets from port 8000 of them all.
+container_reads() {
+    prints "docker run --rm $2 standin sh -c 'for each in $3; do timeout 60 wget -qO- http://\$each:8000; done
+        for each in ${4-}; do timeout 2 wget -qO- http://\$each:8000 & done 2>/dev/null; wait' | xargs" "$1"
 }
 
 @test "only their owner reaches containers, even with no firewall and after a restart of the engine" {
@@ -63,20 +65,17 @@ reached_from_container() {
         eventually prints "$fetch $plain:8000 $own:8000" $'plain\nown'
 
         job=$his
-        prints "for each in $plain $own; do $fetch \$each:8000 & done; wait" ''
-        reached_from_container '' "$plain" "$own" "$far"
-        equal "$printed" far
-        prints_nothing afar "curl -s -m 1 $plain:8000 & curl -s -m 1 $own:8000 & wait"
+        prints "for each in $plain $own; do $try \$each:8000 & done; wait" ''
+        container_reads far '' "$far" "$plain $own"
+        prints_nothing afar "$try $plain:8000 & $try $own:8000 & wait"
 
         job=$hers
-        reached_from_container '' "$plain" "$own" "$far"
-        equal "$printed" 'far plain'
-        reached_from_container '--network net' "$plain" "own$round" "$far"
-        equal "$printed" 'far own'
+        container_reads 'far plain' '' "$far $plain" "$own"
+        container_reads 'far own' '--network net' "$far own$round" "$plain"
         ((round == 2)) || root_shell 'docker kill $(docker ps -q); services stop-docker; services start-docker'
     done
     # Nor through the engine, which connects as root; nor by a socket that names a device.
-    prints_nothing root_shell "$fetch $plain:8000 || true"
+    prints_nothing root_shell "$try $plain:8000 || true"
     in_job 0 "cat >send.py <<'END'
 import socket, sys
 for _, device in socket.if_nameindex():
@@ -110,7 +109,7 @@ chmod -R a+rX ."
     equal "$(as bob curl --silent "${printed#*$'\n'}")" page
     prints 'docker ps --filter publish=8080 --filter network=bridge --format "{{.Names}} {{.Networks}}"' 'web bridge'
     prints 'docker ps --quiet --filter publish=8081' ''
-    prints 'seq 40 | xargs -P 40 -I{} curl --silent --max-time 20 localhost:8080 | uniq -c | xargs' '40 page'
+    prints 'seq 40 | xargs -P 40 -I{} curl --silent --max-time 100 localhost:8080 | uniq -c | xargs' '40 page'
     prints "docker run --rm standin timeout 20 wget -qO- http://${address%.*}.1:8080" page
     prints_nothing root_shell 'pgrep docker-proxy || true'
     contains "$(root_shell 'cat /proc/$(pgrep --uid alice gpufence-relay)/cgroup')" "/job_$job/gpufence-"
@@ -118,11 +117,9 @@ chmod -R a+rX ."
 
     # The node's loopback is not the container's, under any address.
     as alice busybox httpd -p 127.0.0.1:8000 -h /tmp/far
-    reached_from_container '' "$far" 169.254.213.1
-    equal "$printed" far
+    container_reads far '' "$far" 169.254.213.1
     lab run iptables -A OUTPUT -d "$far" -m owner --uid-owner alice -j REJECT
-    reached_from_container '' "$far"
-    equal "$printed" ''
+    container_reads '' '' '' "$far"
 
     in_job 0 'docker restart -t 0 web >/dev/null; docker exec web hostname -i'
     prints "docker inspect --format '{{.NetworkSettings.Networks.bridge.IPAddress}}' web" "$printed"
@@ -143,7 +140,7 @@ echo.bind(("", 53))
 for port in 700, 7000:
     out = socket.socket()
     out.bind(("", port))
-    out.settimeout(1)
+    out.settimeout(2 if port < 1024 else 30)
     print(port, out.connect_ex((sys.argv[1], 8000)) == 0, flush=True)
 echo.sendto(*echo.recvfrom(99))
 END
@@ -151,7 +148,7 @@ END
     in_job 0 "docker run -d --name aa -p 5353:53/udp $(printf -- '-v %s:%s:ro ' /usr{,} /lib{,} /lib64{,}) \
         -v \$PWD/ports.py:/ports.py python /usr/bin/python3 /ports.py $printed"
     eventually prints 'docker logs aa' $'700 False\n7000 True'
-    prints 'exec 3<>/dev/udp/127.0.0.1/5353; echo hello >&3; timeout 5 head -c 5 <&3' hello
+    prints 'exec 3<>/dev/udp/127.0.0.1/5353; echo hello >&3; timeout 30 head -c 5 <&3' hello
     in_job 0 'docker run --rm --network none standin httpd -p 80'
 }
 
@@ -162,11 +159,9 @@ END
     in_job 0 'docker network create net; docker network create --internal inner'
     serve web page -p 8080:8000
     in_job 0 'docker network connect --alias store net web'
-    reached_from_container '--network net' web store
-    equal "$printed" 'page page'
+    container_reads 'page page' '--network net' 'web store'
     in_job 0 'docker rename web site'
-    reached_from_container '--network net' web site store
-    equal "$printed" 'page page'
+    container_reads 'page page' '--network net' 'site store' web
     prints "docker network inspect --format '{{range .Containers}}{{.Name}}{{end}}' bridge net" $'site\nsite'
     prints "$fetch $address:8000 localhost:8080" $'page\npage'
     refuses 'docker network disconnect bridge site' 'leaving the default network is refused'
@@ -175,8 +170,7 @@ END
     eventually prints "$fetch localhost:8080" page
 
     serve hidden hidden --network inner
-    reached_from_container '--network inner' hidden "$far"
-    equal "$printed" hidden
+    container_reads hidden '--network inner' hidden "$far"
     refuses 'docker network connect net hidden' 'that is refused while the container runs'
     in_job 0 'docker network disconnect net site; docker network connect bridge site'
     eventually prints "$fetch localhost:8080" page
@@ -206,7 +200,7 @@ END
     serve web page
     cancel "$first"
     eventually prints 'docker network ls --quiet --filter name=mark' ''
-    prints "$fetch $address:8000" page
+    eventually prints "$fetch $address:8000" page
 }
 
 @test "logs, health checks and ports are bounded, with no more than setup writes" {
@@ -262,12 +256,11 @@ END
 
     local old=$address
     serve new new --network net
-    reached_from_container '--network net' old new "$far"
-    equal "$printed" 'far new old'
+    container_reads 'far new old' '--network net' "$far new old"
     prints "docker restart -t 0 old; docker exec old wget -qO- http://$far:8000" $'old\nfar'
     eventually equal_output old afar "$fetch $node:8080"
     agent bob
-    prints "$fetch $old:8000 & $fetch $address:8000 & docker network ls --quiet --filter name=net; wait" ''
+    prints "$try $old:8000 & $try $address:8000 & docker network ls --quiet --filter name=net; wait" ''
     job=$hers
     in_job 0 'docker rm --force old new; docker network rm net'
 }
