@@ -238,6 +238,16 @@ END
     equal "$(grep -c 'would publish over 256 ports on this node; publish fewer, or stop some' <<<"$printed")" 2
 }
 
+@test "the limit on containers with health checks holds under parallel starts" {
+    guarded_lab
+    agent alice --mem=4000
+    local checked='--network none --health-cmd true --health-interval 1h standin /standin hold'
+    GPUFENCE_PATIENCE=400 in_job any "seq 35 | xargs -P 8 -I{} docker run -d $checked"
+    equal "$(grep -c 'as you have 32 with health checks running on this node; stop some' <<<"$printed")" 3
+    prints 'docker ps --quiet | wc -l' 32
+    in_job 0 "docker kill \$(docker ps --quiet | head -n 1); docker run -d $checked"
+}
+
 @test "the former release's networks keep working for its containers, and are closed to others at the next start" {
     with_plugin
     lab_up --docker
