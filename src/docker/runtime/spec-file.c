@@ -1,7 +1,7 @@
 #include "docker/runtime/spec-file.h"
 
 /* Within a text, a quotation mark has a backslash before it, so these match keys alone. */
-#define LIMIT_KEY "([{,]\"(?:soft|hard)\"):"
+#define LIMIT_KEY "([{,]\\s*\"(?:soft|hard)\")\\s*:\\s*"
 
 static char *replace(const char *pattern, const char *text, const char *replacement)
 {
