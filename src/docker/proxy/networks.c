@@ -86,9 +86,9 @@ json_t *gf_networks_find(const GfCall *call, const json_t *networks, const char 
 json_t *gf_own_network(const GfCall *call, const char *name, GError **error)
 {
     gboolean is_default = gf_matches("default|" GF_DEFAULT_NETWORK, name);
-    g_autoptr(GfRecordsEdit) lock =
-        is_default ? gf_records_edit(call->records, GF_NETWORK_PLANS, TRUE, error) : NULL;
-    g_autoptr(json_t) networks = *error ? NULL : gf_networks_list(call, error);
+    GF_AUTOCLOSE int lock =
+        is_default ? gf_records_lock(call->records, GF_NETWORK_PLANS, TRUE, error) : -1;
+    g_autoptr(json_t) networks = is_default && lock < 0 ? NULL : gf_networks_list(call, error);
     if (!networks)
         return NULL;
     const json_t *network = is_default ? gf_networks_make_default(call, networks, error)
