@@ -35,19 +35,19 @@ int gf_userns_make(const char *uids, const char *gids, uid_t owner, gboolean may
     pid_t pid = fork();
     if (pid == 0)
         hold_namespace(owner);
-    int status = 0, namespace = -1;
+    int status = 0;
     gboolean is_held = pid > 0 && waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status);
     g_autofree char *path = g_strdup_printf("/proc/%d/ns/user", pid);
-    if (is_held && (may_set_groups || tell(pid, "setgroups", "deny")) &&
-        tell(pid, "uid_map", uids) && tell(pid, "gid_map", gids))
-    namespace = open(path, O_RDONLY | O_CLOEXEC);
+    gboolean is_mapped = is_held && (may_set_groups || tell(pid, "setgroups", "deny")) &&
+                         tell(pid, "uid_map", uids) && tell(pid, "gid_map", gids);
+    int opened = is_mapped ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (pid > 0 && !is_held)
         errno = WEXITSTATUS(status);
-    if (namespace < 0)
+    if (opened < 0)
         gf_fail(error, "the kernel makes no user namespace (%m)");
     if (is_held && kill(pid, SIGKILL) == 0)
         waitpid(pid, NULL, 0);
-    return namespace;
+    return opened;
 }
 
 static int open_namespace(const GfUserMap *map, const GfCaller *caller, const char *more,
