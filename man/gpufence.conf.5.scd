@@ -32,6 +32,10 @@ The least that makes a GPU usable. A node's *stranded* GPUs are its free GPUs,
 less those that its free CPUs and memory can still give a share. A GPU with a
 shard in use is not free.
 
+What is not set here or for the partition is the partition's *DefCpuPerGPU* or
+*DefMemPerGPU*, as far as the node has that much for each GPU. Failing those, it
+is as below.
+
 *cpus_per_gpu* = 2
 	CPUs, as Slurm counts them.
 
@@ -43,7 +47,7 @@ shard in use is not free.
 *cpus_per_gpu*, *memory_per_gpu*
 	The share in that partition. A node in several takes the smallest.
 
-*no_gpu*, *stranding*
+*no_gpu*, *stranding*, *strict*
 	As under [submit], and in place of the site's.
 
 *exempt_users*, *exempt_accounts*, *exempt_qos*, *exempt_reservations*
@@ -120,6 +124,14 @@ a file which only root can change; the fence does not.
 	The response to a job that, alone on a node, would leave the other GPUs less
 	than their shares. It may also be *reserve*: Slurm's scheduler then keeps each
 	GPU's share for it, once *gpufence setup* has added the lines for that.
+
+*strict* = no
+	With *yes*, *reject* and *reserve* also refuse the jobs that they otherwise
+	only warn of: one that asks for *--exclusive* and for fewer GPUs than the node
+	has; one that strands GPUs only by the share that *DefCpuPerGPU* or
+	*DefMemPerGPU* gives; and one that strands GPUs by memory in a partition with
+	*OverSubscribe=FORCE*. Under *reserve*, run *gpufence setup* again, as the
+	share may change.
 
 *exempt_users*, *exempt_accounts*, *exempt_qos*, *exempt_reservations*
 	Whose jobs the policy leaves alone, by name.

@@ -289,6 +289,15 @@ static gboolean read_response(const Entry *entry, GError **error)
     return read_choice(entry, error);
 }
 
+static gboolean read_strict(const Entry *entry, GError **error)
+{
+    gboolean is_strict;
+    if (!read_answer(entry, &is_strict, error))
+        return FALSE;
+    add_submit_rules(entry)->strict = is_strict ? GF_STRICT_YES : GF_STRICT_NO;
+    return TRUE;
+}
+
 static gboolean read_exempt(const Entry *entry, GError **error)
 {
     GfSubmitRules *rules = add_submit_rules(entry);
@@ -321,12 +330,14 @@ static const Key keys[] = {
     {"fence", "tell_jobs", read_telling, "all,without_gpus,none"},
     {"submit", "no_gpu", read_response, "allow,warn,reject"},
     {"submit", "stranding", read_response, "allow,warn,reject,reserve"},
+    {"submit", "strict", read_strict, NULL},
     {"submit", "exempt_users", read_exempt, NULL},
     {"submit", "exempt_accounts", read_exempt, NULL},
     {"submit", "exempt_qos", read_exempt, NULL},
     {"submit", "exempt_reservations", read_exempt, NULL},
     {PARTITION_PREFIX "NAME", "no_gpu", read_response, "allow,warn,reject"},
     {PARTITION_PREFIX "NAME", "stranding", read_response, "allow,warn,reject,reserve"},
+    {PARTITION_PREFIX "NAME", "strict", read_strict, NULL},
     {PARTITION_PREFIX "NAME", "exempt_users", read_exempt, NULL},
     {PARTITION_PREFIX "NAME", "exempt_accounts", read_exempt, NULL},
     {PARTITION_PREFIX "NAME", "exempt_qos", read_exempt, NULL},

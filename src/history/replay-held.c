@@ -1,5 +1,7 @@
 #include "history/replay-held.h"
 
+#define REFUSED_BY_BOTH (1U << GF_WOULD_STOP_STRANDING | 1U << GF_WOULD_REFUSE_RESERVE)
+
 static gint64 less(gint64 total, gint64 held)
 {
     return total == GF_UNKNOWN ? GF_UNKNOWN : MAX(total - held, 0);
@@ -42,7 +44,7 @@ GfHeldResources gf_held_resources_of(const GfHistoryJob *job, guint place,
 {
     GfHeldResources held = {
         .gpus = part_of(job->gpus, job->gpu_nodes, place),
-        .parts = part_of(job->parts, job->gpu_nodes, place),
+        .parts = job->may_have_parts ? 1 : part_of(job->parts, job->gpu_nodes, place),
         .cpus = part_of(job->cpus, job->nodes, place),
         .memory = part_of(job->memory, job->nodes, place),
     };
@@ -61,6 +63,7 @@ void gf_held_resources_add(GfHeldResources *sum, const GfHeldResources *more, in
     sum->parts += times * more->parts;
     sum->cpus += times * more->cpus;
     sum->memory += times * more->memory;
+    sum->unshared_jobs += times * more->unshared_jobs;
     sum->charge.cpus += times * more->charge.cpus;
     sum->charge.memory += times * more->charge.memory;
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
@@ -69,7 +72,10 @@ void gf_held_resources_add(GfHeldResources *sum, const GfHeldResources *more, in
 
 GfFree gf_held_resources_leaves(const GfHeldResources *held, const GfHistoryNode *node)
 {
-    return (GfFree){node->gpus - count_taken(held, node), less(node->cpus, held->cpus),
+    gint64 cpus = node->cpus == GF_UNKNOWN || held->unshared_jobs > 0
+                      ? node->cpus
+                      : node->cpus * node->jobs_per_core;
+    return (GfFree){node->gpus - count_taken(held, node), less(cpus, held->cpus),
                     less(node->memory, held->memory)};
 }
 
@@ -85,6 +91,11 @@ guint gf_held_resources_judge(const GfHeldResources *held, const GfHistoryNode *
 {
     GfShare own = find_kept(node, share), kept = find_kept(node, node->share);
     GfStranding alone = gf_stranding(gf_held_resources_leaves(held, node), own);
+    /* The policy charges neither a whole node nor shared cores: it takes the job or refuses it. */
+    if (held->excess[GF_CAUSE_WHOLE_NODE] > 0)
+        return REFUSED_BY_BOTH;
+    if (node->jobs_per_core > 1 && held->unshared_jobs == 0)
+        return alone.gpus > 0 ? REFUSED_BY_BOTH : 0;
     return (alone.gpus > 0 ? 1U << GF_WOULD_STOP_STRANDING : 0) |
            judge_charge(held->charge.cpus, less(node->cpus, node->gpus * kept.cpus),
                         others->charge.cpus) |

@@ -7,6 +7,7 @@
 
 typedef struct {
     gint64 gpus, parts, cpus, memory;
+    gint64 unshared_jobs;          /* of partitions that do not share cores */
     gint64 excess[GF_CAUSE_COUNT]; /* by which the blame for stranded time is shared */
     GfAmount charge;               /* under `reserve` */
 } GfHeldResources;

@@ -1,31 +1,47 @@
 /* Accounting has no node's shape, so a history is played on the nodes as they are now. */
 #include "history/replay.h"
 
+#include "base/text.h"
 #include "model/gres.h"
 #include "policy/census.h"
 
 typedef struct {
     GfHistory *history;
     const GfSnapshot *snapshot;
-    GHashTable *sharing;
 } Source;
+
+static gboolean hides_parts(const GfConfig *config, const GPtrArray *gres)
+{
+    const char *recorded =
+        gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "AccountingStorageTRES"));
+    return (gf_gres_count(gres, "shard") > 0 && !gf_text_list_has(recorded, "gres/shard")) ||
+           (gf_gres_count(gres, "mps") > 0 && !gf_text_list_has(recorded, "gres/mps"));
+}
 
 static void add_node(const Source *source, const char *name, const GPtrArray *gres, gint64 cpus,
                      gint64 memory, gint64 sockets, const GPtrArray *partitions)
 {
     GfHistory *history = source->history;
+    const GfConfig *config = source->snapshot->config;
     if (gf_names_add(&history->node_names, name) < history->nodes->len)
         return;
     g_autofree char *list = gf_strings_join(partitions, ",");
     GfHistoryNode node = {
         .gpus = MIN(gf_gres_count(gres, "gpu"), G_MAXUINT16),
         .parts = gf_gres_count_shared(gres),
-        .cpus = gf_census_counts_cpus(source->sharing, partitions) ? cpus : GF_UNKNOWN,
-        .memory = gf_census_counts_memory(source->snapshot->config, memory) ? memory : GF_UNKNOWN,
+        .cpus = MIN(cpus, G_MAXUINT32),
+        .memory = gf_census_counts_memory(config, memory) ? memory : GF_UNKNOWN,
         .sockets = sockets,
-        .share = gf_settings_share(source->snapshot->settings, partitions),
+        .jobs_per_core = gf_census_jobs_per_core(config, partitions),
+        .hides_parts = hides_parts(config, gres),
         .partitions = gf_names_add(&history->partitions, list),
     };
+    if (node.gpus > 0) {
+        GfSourcedShare sourced = gf_share_on_node(source->snapshot->settings, config, partitions,
+                                                  node.gpus, (GfAmount){cpus, memory});
+        node.share = sourced.share;
+        gf_share_count(history->shares, sourced);
+    }
     g_array_append_val(history->nodes, node);
 }
 
@@ -43,7 +59,8 @@ static void add_handouts(GfHistory *history, const GfConfig *config)
     GF_FOREACH (const GfPartition, partition, config->partitions) {
         guint32 position = gf_names_add(&history->partitions, partition->name);
         g_array_set_size(history->handouts, MAX(history->handouts->len, position + 1));
-        g_array_index(history->handouts, GfHandout, position) = gf_handout_of(partition);
+        g_array_index(history->handouts, GfHandout, position) =
+            gf_handout_of(gf_partition_in_effect(partition));
     }
 }
 
@@ -69,8 +86,7 @@ GfHistory *gf_history_of_nodes(const GPtrArray *snapshots)
     for (int pass = 0; pass < 2; pass++) {
         GF_FOREACH (const GfSnapshot, snapshot, snapshots) {
             GfSnapshot parsed = gf_census_parsed(snapshots, snapshot);
-            g_autoptr(GHashTable) sharing = gf_census_sharing_partitions(parsed.config);
-            Source source = {history, &parsed, sharing};
+            Source source = {history, &parsed};
             if (pass == 0 && snapshot->cluster)
                 add_controllers_nodes(&source);
             else if (pass == 1 && snapshot->config)
@@ -78,4 +94,36 @@ GfHistory *gf_history_of_nodes(const GPtrArray *snapshots)
         }
     }
     return history;
+}
+
+/* A job with shards has them on each of its nodes. */
+static gboolean is_where_parts_are_hidden(const GfHistory *history, const GfHistoryJob *job)
+{
+    for (guint place = 0; place < job->places; place++) {
+        guint32 on = g_array_index(history->places, guint32, job->first_place + place);
+        if (!g_array_index(history->nodes, GfHistoryNode, on).hides_parts)
+            return FALSE;
+    }
+    return job->places > 0 && job->gpu_nodes == job->nodes;
+}
+
+void gf_history_mark_hidden_parts(GfHistory *history)
+{
+    /* One job that shows a shard proves that they are recorded, whatever slurm.conf says. */
+    for (guint i = 0; i < history->jobs->len; i++) {
+        const GfHistoryJob *job = &g_array_index(history->jobs, GfHistoryJob, i);
+        if (job->parts > 0 && is_where_parts_are_hidden(history, job))
+            return;
+    }
+    gboolean any = FALSE;
+    for (guint i = 0; i < history->jobs->len; i++) {
+        GfHistoryJob *job = &g_array_index(history->jobs, GfHistoryJob, i);
+        job->may_have_parts = job->gpus == 0 && is_where_parts_are_hidden(history, job);
+        any |= job->may_have_parts;
+    }
+    if (any)
+        gf_strings_add_once(history->caveats,
+                            "accounting shows no shards or MPS, so on nodes that have them a job "
+                            "that shows no GPU counts as having one shard, and its wait does not "
+                            "count; add gres/shard or gres/mps to AccountingStorageTRES");
 }

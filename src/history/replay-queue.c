@@ -72,7 +72,10 @@ GfLine *gf_lines_find(GfLines *lines, const GfHistoryJob *job)
     GF_FOREACH (GfPool, pool, lines->pools)
         if (overlap(partitions, pool->partitions))
             g_ptr_array_add(line->pools, pool);
-    line->share = gf_settings_share(lines->settings, partitions);
+    /* Only a job that ran is judged, and it ran in one partition. */
+    line->share = gf_share_in(lines->settings, partitions->len == 1 ? partitions->pdata[0] : NULL,
+                              &gf_history_handout(lines->history, job)->defaults)
+                      .share;
     line->has_only_gpu_nodes =
         line->pools->len > 0 && (partitions->len > 0 || g_hash_table_size(lines->mixed) == 0);
     GF_FOREACH (const char, name, partitions)

@@ -89,14 +89,6 @@ static void recount(Replay *replay, guint32 position)
             load->meter[cause] = (GfLoss){0};
 }
 
-static const GfHandout *handout_of(const GfLosses *losses, const GfHistoryJob *job)
-{
-    static const GfHandout nothing = {0};
-    const GArray *handouts = losses->history->handouts;
-    return job->partition < handouts->len ? &g_array_index(handouts, GfHandout, job->partition)
-                                          : &nothing;
-}
-
 static gboolean is_excused(const GfHandout *handout, const GfHeldResources *holding,
                            const GfHistoryNode *node, GfCause cause)
 {
@@ -121,9 +113,9 @@ static void judge(Replay *replay, guint32 position, guint32 on, const GfHeldReso
     guint would =
         outcome->would | gf_held_resources_judge(held, node, line->share, &replay->loads[on].held);
     /* The submit policy passes every job where nodes are given out whole. */
-    if (handout_of(replay->losses, job)->whole_nodes)
+    if (gf_history_handout(replay->losses->history, job)->whole_nodes)
         would = 0;
-    if (job->gpus == 0 && job->parts == 0 && line->has_only_gpu_nodes)
+    if (job->gpus == 0 && job->parts == 0 && !job->may_have_parts && line->has_only_gpu_nodes)
         would |= 1U << GF_WOULD_STOP_NO_GPU;
     if (would & 1U << GF_WOULD_REFUSE_RESERVE)
         would &= ~(1U << GF_WOULD_QUEUE_RESERVE);
@@ -136,12 +128,13 @@ static void judge(Replay *replay, guint32 position, guint32 on, const GfHeldReso
 static void move_job(Replay *replay, guint32 position, int change)
 {
     const GfHistoryJob *job = job_at(replay->losses, position);
-    const GfHandout *handout = handout_of(replay->losses, job);
+    const GfHandout *handout = gf_history_handout(replay->losses->history, job);
     for (guint place = 0; place < job->places; place++) {
         guint32 on =
             g_array_index(replay->losses->history->places, guint32, job->first_place + place);
         Load *load = &replay->loads[on];
         GfHeldResources held = gf_held_resources_of(job, place, node_at(replay, on));
+        held.unshared_jobs = handout->own_cores;
         if (change >= 0)
             judge(replay, position, on, &held);
         read_meter(replay, on);
@@ -296,10 +289,12 @@ static GArray *list_distinct_runs(const GfLosses *losses)
 GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since, gint64 until)
 {
     GfLosses *losses = gf_losses_new(history);
-    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    gf_history_mark_hidden_parts(history);
     losses->since = since;
     losses->until = until;
-    losses->share = gf_settings_share(settings, none);
+    losses->share = history->shares->len == 1
+                        ? g_array_index(history->shares, GfShareCount, 0).sourced.share
+                        : gf_share_in(settings, NULL, &(GfJobDefaults){0}).share;
     g_autoptr(GfLines) lines = gf_lines_new(history, settings);
     g_autofree Load *loads = g_new0(Load, history->nodes->len);
     Replay replay = {.losses = losses, .lines = lines, .loads = loads, .now = since};

@@ -7,6 +7,9 @@
 /* A history with no jobs yet, and the nodes that the snapshots' controllers or slurm.conf have. */
 GfHistory *gf_history_of_nodes(const GPtrArray *snapshots);
 
+/* Sets the jobs' `may_have_parts`, and adds a caveat if any has it. */
+void gf_history_mark_hidden_parts(GfHistory *history);
+
 /* From `since` up to `until`. It takes the history. */
 GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since, gint64 until);
 

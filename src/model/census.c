@@ -36,6 +36,7 @@ GfCensus *gf_census_new(void)
     GfCensus *census = g_new0(GfCensus, 1);
     census->nodes = g_ptr_array_new_with_free_func(gf_node_census_free);
     census->partitions = g_ptr_array_new_with_free_func(g_free);
+    census->shares = g_array_new(FALSE, FALSE, sizeof(GfShareCount));
     census->blocked = g_array_new(FALSE, FALSE, sizeof(GfBlockedJob));
     census->caveats = gf_strings_new();
     return census;
@@ -47,6 +48,7 @@ void gf_census_free(GfCensus *census)
         return;
     g_ptr_array_unref(census->nodes);
     g_ptr_array_unref(census->partitions);
+    g_array_unref(census->shares);
     g_array_unref(census->blocked);
     g_ptr_array_unref(census->caveats);
     g_free(census);

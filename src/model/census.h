@@ -3,7 +3,7 @@
 
 #include "model/cluster.h"
 #include "model/config.h"
-#include "model/settings.h"
+#include "model/share.h"
 
 typedef enum {
     GF_GPU_IN_USE,
@@ -46,6 +46,8 @@ typedef struct {
     GfGpuCount gpus;
     GfCause cause; /* if any are stranded */
     GfShare share;
+    GfShareSource cpus_from, memory_from;
+    gint64 jobs_per_core; /* above 1 where cores are shared: `free_cpus` has each that often */
     gint64 free_cpus, free_memory; /* GF_UNKNOWN if the scheduler does not run out of it */
     GArray *culprits;              /* GfCulprit */
     GArray *excused; /* GfCulprit: those that hold only what their partition gives unasked */
@@ -69,6 +71,7 @@ typedef struct {
     GfGpuCount gpus;
     GPtrArray *nodes;      /* GfNodeCensus, for each node with GPUs, in natural order */
     GPtrArray *partitions; /* GfPartitionCensus, likewise; a node counts in each of its own */
+    GArray *shares;        /* GfShareCount */
     GArray *blocked;       /* GfBlockedJob */
     GPtrArray *caveats;    /* what the evidence hides, a sentence each */
 } GfCensus;

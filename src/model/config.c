@@ -48,7 +48,8 @@ gboolean gf_partitions_differ(const GfPartition *a, const GfPartition *b, const 
         const GfPair *by_a, *by_b;
     } settings[] = {
         {a->whole_nodes, b->whole_nodes, a->pairs.whole_nodes, b->pairs.whole_nodes},
-        {a->shares_cpus, b->shares_cpus, gf_statement_find(a->statement, "OverSubscribe"),
+        {MAX(a->forced_jobs, 1), MAX(b->forced_jobs, 1),
+         gf_statement_find(a->statement, "OverSubscribe"),
          gf_statement_find(b->statement, "OverSubscribe")},
         {x->cpus_per_gpu, y->cpus_per_gpu, a->pairs.cpus_per_gpu, b->pairs.cpus_per_gpu},
         {x->memory_per_gpu, y->memory_per_gpu, a->pairs.memory_per_gpu, b->pairs.memory_per_gpu},

@@ -127,6 +127,7 @@ typedef struct GfPartition {
     GfPartitionPairs pairs;
     gboolean lacks_nodes; /* it names some that are not known, as by switch{} */
     gboolean shares_cpus; /* OverSubscribe=FORCE: a busy CPU can still take another job */
+    gint64 forced_jobs;   /* the N of OverSubscribe=FORCE:N, which may be 1; else 0 */
     GPtrArray *nodes;     /* GfNode; shared between partitions of ALL nodes */
 } GfPartition;
 

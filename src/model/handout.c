@@ -5,7 +5,8 @@ GfHandout gf_handout_of(const GfPartition *partition)
     if (!partition)
         return (GfHandout){0};
     return (GfHandout){partition->whole_nodes, partition->whole_sockets,
-                       partition->gives_all_memory, partition->defaults};
+                       partition->gives_all_memory, partition->defaults,
+                       partition->forced_jobs == 0};
 }
 
 static gboolean has_all_by_default(const GfHandout *handout, const GfHeld *held)

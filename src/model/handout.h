@@ -8,6 +8,7 @@
 typedef struct {
     gboolean whole_nodes, whole_sockets, all_memory;
     GfJobDefaults defaults;
+    gboolean own_cores; /* while such a job runs, no core of its node is shared */
 } GfHandout;
 
 /* `partition` may be NULL. */

@@ -71,6 +71,7 @@ GfHistory *gf_history_new(void)
     history->unknown_nodes = names_new();
     history->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(GfHistoryNode)), 1);
     history->handouts = g_array_new(FALSE, TRUE, sizeof(GfHandout));
+    history->shares = g_array_new(FALSE, FALSE, sizeof(GfShareCount));
     history->jobs = g_array_new(FALSE, FALSE, sizeof(GfHistoryJob));
     history->places = g_array_new(FALSE, FALSE, sizeof(guint32));
     history->first = G_MAXINT64;
@@ -88,8 +89,17 @@ void gf_history_free(GfHistory *history)
     names_clear(&history->unknown_nodes);
     g_array_unref(history->nodes);
     g_array_unref(history->handouts);
+    g_array_unref(history->shares);
     g_array_unref(history->jobs);
     g_array_unref(history->places);
     g_ptr_array_unref(history->caveats);
     g_free(history);
+}
+
+const GfHandout *gf_history_handout(const GfHistory *history, const GfHistoryJob *job)
+{
+    static const GfHandout nothing = {0};
+    const GArray *handouts = history->handouts;
+    return job->partition < handouts->len ? &g_array_index(handouts, GfHandout, job->partition)
+                                          : &nothing;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "model/handout.h"
+#include "model/share.h"
 
 /* Names, each kept once and known by its position. Position 0 is "", for one that is not known. */
 typedef struct {
@@ -15,9 +16,11 @@ guint32 gf_names_add(GfNames *names, const char *name);
 /* 0 if it is not there. */
 guint32 gf_names_find(const GfNames *names, const char *name);
 
-/* A node as it is configured. CPUs or memory that the scheduler does not run out of are unknown. */
+/* A node as it is configured. Memory that the scheduler does not run out of is unknown. */
 typedef struct {
     gint64 gpus, parts, cpus, memory, sockets;
+    gint64 jobs_per_core;
+    gboolean hides_parts; /* slurm.conf does not show that accounting records its shards or MPS */
     GfShare share;
     guint32 partitions; /* their comma list, in the history's `partitions` */
 } GfHistoryNode;
@@ -32,6 +35,7 @@ typedef struct {
     guint32 gpus, parts, cpus, memory; /* on all its nodes together; parts are shards or MPS */
     guint32 nodes, gpu_nodes;          /* over which its CPUs and memory spread, and its GPUs */
     guint32 asked;                     /* GPUs on each node, or 0 if that is not known */
+    gboolean may_have_parts;           /* it shows no GPU, but accounting would not show a shard */
     guint32 first_place, places;       /* its stretch of the history's `places` */
 } GfHistoryJob;
 
@@ -67,6 +71,7 @@ typedef struct {
     GArray *nodes; /* GfHistoryNode, by position in `node_names`; those without GPUs too */
     GfNames users, partitions;
     GArray *handouts; /* GfHandout, by position in `partitions`, as far as those are known */
+    GArray *shares;   /* GfShareCount, of the nodes with GPUs */
     GfNames unknown_nodes;
 
     GArray *jobs;       /* GfHistoryJob: those that ran on a node with GPUs, or waited for GPUs */
@@ -79,3 +84,6 @@ typedef struct {
 GfHistory *gf_history_new(void);
 void gf_history_free(GfHistory *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfHistory, gf_history_free)
+
+/* What the job's partition gives unasked; nothing if it is not known. */
+const GfHandout *gf_history_handout(const GfHistory *history, const GfHistoryJob *job);

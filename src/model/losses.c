@@ -51,9 +51,11 @@ char *gf_history_job_shape(const GfHistoryJob *job, gboolean is_whole_node)
     gint64 nodes = MAX(job->nodes, 1), cpus = gf_divide_up(job->cpus, nodes);
     if (is_whole_node)
         return g_strdup_printf("%" PRId64 " GPU%s, whole node", gpus, gf_plural(gpus));
-    g_autofree char *devices = gpus == 0
-                                   ? g_strdup(job->parts ? "part of a GPU" : "no GPU")
-                                   : g_strdup_printf("%" PRId64 " GPU%s", gpus, gf_plural(gpus));
+    const char *less = job->parts            ? "part of a GPU"
+                       : job->may_have_parts ? "no whole GPU"
+                                             : "no GPU";
+    g_autofree char *devices =
+        gpus == 0 ? g_strdup(less) : g_strdup_printf("%" PRId64 " GPU%s", gpus, gf_plural(gpus));
     return g_strdup_printf("%s, %" PRId64 " CPU%s, %" PRId64 "G", devices, cpus, gf_plural(cpus),
                            gf_divide_up(job->memory, nodes * 1024));
 }

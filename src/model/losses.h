@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     GfHistory *history;
     gint64 since, until;
-    GfShare share; /* the site's own, apart from any partition's */
+    GfShare share; /* that of all nodes; if they differ, the site's own */
     gint64 jobs;   /* that ran on nodes with GPUs in that time */
     double capacity, in_use;
     GfLoss stranded, by_cause[GF_CAUSE_COUNT];

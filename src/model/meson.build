@@ -21,6 +21,7 @@ sources = files(
   'ruling.c',
   'secrets.c',
   'settings.c',
+  'share.c',
   'snapshot.c',
   'source-pool.c',
   'source.c',

@@ -2,9 +2,6 @@
 
 #include "model/hostlist.h"
 
-#define DEFAULT_SHARE_CPUS 2
-#define DEFAULT_SHARE_MEMORY 4096
-
 const char *const gf_telling_names[] = {"without_gpus", "all", "none", NULL};
 
 // clang-format off
@@ -71,19 +68,10 @@ static GfShare override_share(const GfSettings *settings, const char *partition,
     return share;
 }
 
-GfShare gf_settings_share(const GfSettings *settings, const GPtrArray *partitions)
+GfShare gf_settings_own_share(const GfSettings *settings, const char *partition)
 {
-    GfShare site =
-        override_share(settings, NULL, (GfShare){NULL, DEFAULT_SHARE_CPUS, DEFAULT_SHARE_MEMORY});
-    if (partitions->len == 0)
-        return site;
-    GfShare least = {NULL, G_MAXINT64, G_MAXINT64};
-    GF_FOREACH (const char, partition, partitions) {
-        GfShare share = override_share(settings, partition, site);
-        least.cpus = MIN(least.cpus, share.cpus);
-        least.memory = MIN(least.memory, share.memory);
-    }
-    return least;
+    GfShare site = override_share(settings, NULL, (GfShare){NULL, GF_UNKNOWN, GF_UNKNOWN});
+    return override_share(settings, partition, site);
 }
 
 gboolean gf_settings_sets_aside(const GfSettings *settings, const char *node, const char *name)

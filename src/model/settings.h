@@ -10,6 +10,9 @@
 #define GF_IDS_LOWEST G_GINT64_CONSTANT(0x20000)
 #define GF_IDS_HIGHEST G_GINT64_CONSTANT(0xfffeffff)
 
+#define GF_DEFAULT_SHARE_CPUS 2
+#define GF_DEFAULT_SHARE_MEMORY 4096
+
 /* The least that makes a GPU usable. */
 typedef struct {
     char *partition; /* NULL for the site's default */
@@ -64,7 +67,8 @@ GF_DECLARE_RECORD(GfHealthSettings, gf_health_settings);
 
 typedef struct {
     GPtrArray *shares;
-    GPtrArray *submit; /* GfSubmitRules */
+    gboolean has_cpus_option, has_memory_option; /* the command line set `shares`; not stored */
+    GPtrArray *submit;                           /* GfSubmitRules */
     GPtrArray *silences;
     GPtrArray *set_aside;
     GPtrArray *expected_users, *expected_units, *expected_containers, *expected_cgroups;
@@ -80,8 +84,8 @@ typedef struct {
 } GfSettings;
 GF_DECLARE_RECORD(GfSettings, gf_settings);
 
-/* The share on a node in these partitions: the smallest that any of them asks for. */
-GfShare gf_settings_share(const GfSettings *settings, const GPtrArray *partitions);
+/* What gpufence.conf sets in a partition, or for NULL the site. GF_UNKNOWN where it sets none. */
+GfShare gf_settings_own_share(const GfSettings *settings, const char *partition);
 
 /* Whether `name`, which is a UUID, a PCI address or a device file, is set aside on a node. */
 gboolean gf_settings_sets_aside(const GfSettings *settings, const char *node, const char *name);

@@ -5,12 +5,14 @@
 #include <string.h>
 
 const char *const gf_response_names[] = {"unset", "allow", "warn", "reject", "reserve", NULL};
+static const char *const strictness_names[] = {"unset", "no", "yes", NULL};
 
 // clang-format off
 GF_DEFINE_RECORD(GfSubmitRules, gf_submit_rules, NULL,
     GF_FIELD(GfSubmitRules, partition, TEXT, PRIVATE_PARTITION),
     GF_FIELD_AMONG(GfSubmitRules, no_gpu, gf_response_names),
     GF_FIELD_AMONG(GfSubmitRules, stranding, gf_response_names),
+    GF_FIELD_AMONG(GfSubmitRules, strict, strictness_names),
     GF_FIELD(GfSubmitRules, exempt_users, NAMES, PRIVATE_USER),
     GF_FIELD(GfSubmitRules, exempt_accounts, NAMES, PRIVATE_USER),
     GF_FIELD(GfSubmitRules, exempt_qos, NAMES, PRIVATE_PARTITION),
@@ -38,6 +40,8 @@ static void overlay(GfSubmitRules *rules, const GPtrArray *all, const char *part
             rules->no_gpu = set->no_gpu;
         if (set->stranding != GF_RESPONSE_UNSET)
             rules->stranding = set->stranding;
+        if (set->strict != GF_STRICT_UNSET)
+            rules->strict = set->strict;
         add_names(rules->exempt_users, set->exempt_users);
         add_names(rules->exempt_accounts, set->exempt_accounts);
         add_names(rules->exempt_qos, set->exempt_qos);

@@ -18,9 +18,17 @@ typedef enum {
 } GfResponse;
 extern const char *const gf_response_names[];
 
+/* Whether reject and reserve also refuse what they otherwise only warn of. */
+typedef enum {
+    GF_STRICT_UNSET,
+    GF_STRICT_NO,
+    GF_STRICT_YES,
+} GfStrictness;
+
 typedef struct {
     char *partition; /* NULL for the whole site */
     GfResponse no_gpu, stranding;
+    GfStrictness strict;
     GPtrArray *exempt_users, *exempt_accounts, *exempt_qos, *exempt_reservations;
 } GfSubmitRules;
 GF_DECLARE_RECORD(GfSubmitRules, gf_submit_rules);

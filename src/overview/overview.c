@@ -12,7 +12,6 @@ static gboolean add_nodes(GfOverview *overview, GHashTable *seen, const GfSnapsh
                           GError **error)
 {
     const GfCluster *cluster = snapshot->cluster;
-    g_autoptr(GHashTable) sharing = gf_census_sharing_partitions(snapshot->config);
     g_autoptr(GHashTable) cache = gf_overview_cache_new();
     GfClusterIndex *index = NULL;
     GF_FOREACH (GfNodeState, state, cluster->nodes) {
@@ -20,7 +19,7 @@ static gboolean add_nodes(GfOverview *overview, GHashTable *seen, const GfSnapsh
             continue;
         if (!index)
             g_ptr_array_add(overview->indexes, index = gf_cluster_index_new(cluster));
-        g_autoptr(GfNodeCensus) census = gf_census_of_node(snapshot, index, sharing, state);
+        g_autoptr(GfNodeCensus) census = gf_census_of_node(snapshot, index, state);
         if (census && census->gpus.total > GF_OVERVIEW_MAX_GPUS)
             return gf_fail(error, "%s has more than %d GPUs, which is gpufence's limit",
                            state->name, GF_OVERVIEW_MAX_GPUS);

@@ -126,7 +126,7 @@ static gboolean is_closed_to(const GfQueuedJob *job, const GfVacancy *vacancy)
 }
 
 static GfVacancy *vacancy_new(const GfVacancies *vacancies, const GfNodeState *state,
-                              GHashTable *sharing, GHashTable *cache)
+                              GHashTable *cache)
 {
     const GfSnapshot *snapshot = vacancies->snapshot;
     GfVacancy *vacancy = g_new0(GfVacancy, 1);
@@ -138,14 +138,13 @@ static GfVacancy *vacancy_new(const GfVacancies *vacancies, const GfNodeState *s
     vacancy->is_closed = is_closed_to(vacancies->queue->job, vacancy);
     vacancy->free_until = G_MAXINT64;
     vacancy->free = (GfAmount){G_MAXINT32, G_MAXINT32};
-    if (gf_census_counts_cpus(sharing, state->partitions))
+    if (gf_census_jobs_per_core(snapshot->config, state->partitions) == 1)
         vacancy->free.cpus = MAX(state->cpus - state->cpus_allocated, 0);
     if (vacancy->shape.size.memory != GF_UNKNOWN)
         vacancy->free.memory = MAX(state->memory - state->memory_allocated, 0);
     if (vacancy->shape.gpus > 0 && vacancy->shape.gpus <= GF_OVERVIEW_MAX_GPUS)
-        vacancy->gpus =
-            gf_overview_node(gf_census_of_node(snapshot, vacancies->index, sharing, state),
-                             vacancy->jobs_on_node, snapshot->config, cache);
+        vacancy->gpus = gf_overview_node(gf_census_of_node(snapshot, vacancies->index, state),
+                                         vacancy->jobs_on_node, snapshot->config, cache);
     return vacancy;
 }
 
@@ -192,7 +191,6 @@ static void add_nodes(GfVacancies *vacancies, GHashTable *by_name)
     g_autoptr(GHashTable) required = to_set(job->required_nodes);
     g_autoptr(GHashTable) excluded = to_set(job->excluded_nodes);
     g_autoptr(GHashTable) reserved = to_set(find_reserved_nodes(vacancies->queue));
-    g_autoptr(GHashTable) sharing = gf_census_sharing_partitions(vacancies->snapshot->config);
     g_autoptr(GHashTable) cache = gf_overview_cache_new();
     vacancies->required = g_hash_table_size(required);
     GF_FOREACH (const GfNodeState, state, vacancies->snapshot->cluster->nodes) {
@@ -203,7 +201,7 @@ static void add_nodes(GfVacancies *vacancies, GHashTable *by_name)
             (g_hash_table_size(reserved) > 0 && !g_hash_table_contains(reserved, state->name)) ||
             !gf_constraint_admits(job->constraint, state->features))
             continue;
-        GfVacancy *vacancy = vacancy_new(vacancies, state, sharing, cache);
+        GfVacancy *vacancy = vacancy_new(vacancies, state, cache);
         vacancy->is_required = g_hash_table_contains(required, state->name);
         g_ptr_array_add(vacancies->vacancies, vacancy);
         g_hash_table_insert(by_name, state->name, vacancy);

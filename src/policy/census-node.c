@@ -48,21 +48,39 @@ static gint64 count_free_gpus(const GfNodeState *state, const GPtrArray *jobs_on
     return MAX(gf_gres_count_in(state->gres, "gpu") - MAX(by_node, by_jobs), 0);
 }
 
-GHashTable *gf_census_sharing_partitions(const GfConfig *config)
+static const GfPartition *find_partition(const GfConfig *config, const char *name)
 {
-    GHashTable *sharing = g_hash_table_new(g_str_hash, g_str_equal);
-    GF_FOREACH (const GfPartition, partition, config->partitions)
-        if (gf_partition_in_effect(partition)->shares_cpus)
-            g_hash_table_add(sharing, (gpointer)partition->name);
-    return sharing;
+    return gf_partition_in_effect(name ? g_hash_table_lookup(config->partition_by_name, name)
+                                       : NULL);
 }
 
-gboolean gf_census_counts_cpus(GHashTable *sharing, const GPtrArray *partitions)
+/* Slurm books cores for each partition apart, so the counts add up. */
+gint64 gf_census_jobs_per_core(const GfConfig *config, const GPtrArray *partitions)
 {
-    GF_FOREACH (const char, partition, partitions)
-        if (g_hash_table_contains(sharing, partition))
-            return FALSE;
-    return TRUE;
+    gint64 jobs = 0;
+    gboolean any_shares = FALSE;
+    GF_FOREACH (const char, name, partitions) {
+        const GfPartition *partition = find_partition(config, name);
+        jobs += partition ? partition->forced_jobs : 0;
+        any_shares |= partition && partition->shares_cpus;
+    }
+    return any_shares ? MIN(jobs, G_MAXINT16) : 1;
+}
+
+/* CPUAlloc has a shared core only once, so the jobs' own records must tell how often it is held. */
+static void count_free_cpus(GfNodeCensus *node, const GfConfig *config,
+                            const GPtrArray *jobs_on_node)
+{
+    const GfNodeState *state = node->state;
+    gint64 held = 0;
+    node->jobs_per_core = gf_census_jobs_per_core(config, state->partitions);
+    GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node) {
+        held += CLAMP(job_on_node->allocation->cpus, 0, state->cpus);
+        if (gf_handout_of(find_partition(config, job_on_node->job->partition)).own_cores)
+            node->jobs_per_core = 1;
+    }
+    held = node->jobs_per_core > 1 ? MAX(held, state->cpus_allocated) : state->cpus_allocated;
+    node->free_cpus = MAX(MIN(state->cpus, G_MAXUINT32) * node->jobs_per_core - held, 0);
 }
 
 gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory)
@@ -76,9 +94,7 @@ static void blame(GfNodeCensus *node, const GfConfig *config, const GfJobOnNode 
 {
     const GfNodeState *state = node->state;
     const GfAllocation *has = job_on_node->allocation;
-    const char *name = job_on_node->job->partition;
-    const GfPartition *partition =
-        gf_partition_in_effect(name ? g_hash_table_lookup(config->partition_by_name, name) : NULL);
+    const GfPartition *partition = find_partition(config, job_on_node->job->partition);
     GfHandout handout = gf_handout_of(partition);
     GfHeld held = {gpus,
                    has->cpus,
@@ -132,7 +148,7 @@ static void count_unasked(GfNodeCensus *node, const GfConfig *config, const GfCl
 }
 
 GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,
-                                GHashTable *sharing, const GfNodeState *state)
+                                const GfNodeState *state)
 {
     gint64 total = gf_gres_count_in(state->gres, "gpu");
     if (total == 0)
@@ -141,7 +157,12 @@ GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex
     gint64 free = count_free_gpus(state, jobs_on_node);
     GfNodeCensus *node = gf_node_census_new(state);
     node->gpus.total = total;
-    node->share = gf_settings_share(snapshot->settings, state->partitions);
+    GfSourcedShare sourced =
+        gf_share_on_node(snapshot->settings, snapshot->config, state->partitions, total,
+                         (GfAmount){state->cpus, state->memory});
+    node->share = sourced.share;
+    node->cpus_from = sourced.cpus_from;
+    node->memory_from = sourced.memory_from;
     node->free_cpus = node->free_memory = GF_UNKNOWN;
 
     if (!state->available) {
@@ -153,8 +174,7 @@ GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex
         node->gpus.by_state[GF_GPU_UNKNOWN] = total;
         return node;
     }
-    if (gf_census_counts_cpus(sharing, state->partitions))
-        node->free_cpus = MAX(state->cpus - state->cpus_allocated, 0);
+    count_free_cpus(node, snapshot->config, jobs_on_node);
     if (gf_census_counts_memory(snapshot->config, state->memory) &&
         state->memory_allocated != GF_UNKNOWN)
         node->free_memory = MAX(state->memory - state->memory_allocated, 0);

@@ -92,14 +92,18 @@ static void count_snapshot(GfCensus *census, GHashTable *counted, const GfSnapsh
         return;
 
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(snapshot->cluster);
-    g_autoptr(GHashTable) sharing = gf_census_sharing_partitions(snapshot->config);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     GF_FOREACH (const GfNodeState, state, states) {
-        GfNodeCensus *node = gf_census_of_node(snapshot, index, sharing, state);
+        GfNodeCensus *node = gf_census_of_node(snapshot, index, state);
         if (!node)
             continue;
         g_ptr_array_add(nodes, node);
         add_excuses(census, node);
+        if (node->jobs_per_core > 1 &&
+            (!snapshot->cluster->has_jobs || snapshot->cluster->jobs_hidden))
+            gf_strings_add_once(census->caveats,
+                                "where cores are shared, only the jobs' records tell how often a "
+                                "core is taken, so more GPUs may be stranded there");
     }
     gf_census_find_blocked(snapshot->cluster, nodes, census->blocked);
     g_ptr_array_extend(census->nodes, nodes, NULL, NULL);
@@ -111,6 +115,8 @@ static void add_up(GfCensus *census)
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     GF_FOREACH (const GfNodeCensus, node, census->nodes) {
         gf_gpu_count_add(&census->gpus, &node->gpus);
+        gf_share_count(census->shares,
+                       (GfSourcedShare){node->share, node->cpus_from, node->memory_from});
         GF_FOREACH (char, name, node->state->partitions) {
             GfPartitionCensus *partition = g_hash_table_lookup(by_name, name);
             if (!partition) {

@@ -15,17 +15,16 @@ GfCensus *gf_census_take(const GPtrArray *snapshots);
 /* A shallow copy of one of them, with that stand-in if it needs it. */
 GfSnapshot gf_census_parsed(const GPtrArray *snapshots, const GfSnapshot *snapshot);
 
-/* One node of a snapshot's cluster, or NULL if it has no GPU. `sharing` is as below. */
+/* One node of a snapshot's cluster, or NULL if it has no GPU. */
 GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex *index,
-                                GHashTable *sharing, const GfNodeState *state);
+                                const GfNodeState *state);
 
 /* The setting that gave one of a node's excused jobs what it holds. NULL if it is a default. */
 const GfPair *gf_census_excuse(const GfNodeCensus *node, const GfCulprit *job);
 
-/* The names of the partitions in which a busy CPU can take another job, as a set. */
-GHashTable *gf_census_sharing_partitions(const GfConfig *config);
-/* Whether the scheduler runs out of that node's CPUs; of its memory. */
-gboolean gf_census_counts_cpus(GHashTable *sharing, const GPtrArray *partitions);
+/* How many jobs a core can take on a node in these partitions, by their OverSubscribe=FORCE. */
+gint64 gf_census_jobs_per_core(const GfConfig *config, const GPtrArray *partitions);
+/* Whether the scheduler runs out of the memory of a node with that much. */
 gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory);
 
 /* Why a node's GPUs are GF_GPU_UNKNOWN. */

@@ -12,15 +12,23 @@ typedef struct {
     GfStranding stranding;
 } Harm;
 
-static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint footprint)
+static Harm assess(const GfDemand *demand, const GfCandidate *where, GfFootprint footprint,
+                   GfShare share)
 {
     const GfNodeType *shape = where->shape;
     Harm harm = {.where = where, .footprint = footprint};
     if (shape->gpus == 0)
         return harm;
     harm.gpus = gf_spread_gpus_taken(demand, shape, footprint.gpus);
-    harm.share = gf_share_kept(where->queue->share,
-                               (GfFree){shape->gpus, shape->size.cpus, shape->size.memory});
+    harm.share = gf_share_kept(share, (GfFree){shape->gpus, shape->size.cpus, shape->size.memory});
+    /* A job that names no number of GPUs is taken to want all that come with its node. */
+    if (demand->job.exclusive) {
+        harm.stranding.gpus = footprint.gpus > 0 ? shape->gpus - footprint.gpus : 0;
+        return harm;
+    }
+    /* A job that is alone leaves each shared core to the next. */
+    if (where->queue->partition->shares_cpus)
+        harm.share.cpus = 0;
     GfFree left = {shape->gpus - harm.gpus, shape->size.cpus - footprint.held.cpus,
                    shape->size.memory - footprint.held.memory};
     harm.stranding = gf_stranding(left, harm.share);
@@ -61,7 +69,7 @@ static gint64 count_gpus_that_pass(const GfDemand *demand, const Harm *harm)
     for (gint64 gpus = harm->gpus + 1; gpus <= shape->gpus; gpus++) {
         GfFootprint footprint = gf_footprint(demand, harm->where, harm->footprint.tasks, gpus);
         if (gf_footprint_fits(footprint, shape) &&
-            assess(demand, harm->where, footprint).stranding.gpus == 0)
+            assess(demand, harm->where, footprint, harm->share).stranding.gpus == 0)
             return gpus;
     }
     return 0;
@@ -88,11 +96,25 @@ static char *describe(const GfDemand *demand, const Harm *harm, gint64 nodes)
     if (enough)
         g_string_append_printf(text, "for %" PRId64 " GPU%s", enough, gf_plural(enough));
     else if (!can_shrink)
-        g_string_append(text, "for the whole node with --exclusive");
+        g_string_append_printf(text, "for the whole node with --exclusive%s",
+                               whole > 0 ? ", and for all its GPUs" : "");
     return g_string_free(text, FALSE);
 }
 
-char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 nodes)
+static char *describe_whole_node(const GfDemand *demand, const Harm *harm, gint64 nodes)
+{
+    gint64 asked = harm->footprint.gpus;
+    return g_strdup_printf("%sa whole node for %" PRId64 " GPU%s leaves %" PRId64
+                           " GPU%s unusable; leave out %s, or ask for %" PRId64 " GPUs",
+                           nodes > 1 ? "on each node, " : "", asked, gf_plural(asked),
+                           harm->stranding.gpus, gf_plural(harm->stranding.gpus),
+                           demand->job.has_core_spec ? "--exclusive and --core-spec"
+                                                     : "--exclusive",
+                           harm->where->shape->gpus);
+}
+
+char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 nodes,
+                       GfShare share)
 {
     Harm least = {0};
     gint64 unharmed = 0;
@@ -101,13 +123,16 @@ char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 
         GfFootprint footprint = gf_footprint_even(demand, where, nodes);
         if (!gf_footprint_fits(footprint, where->shape))
             continue;
-        Harm harm = assess(demand, where, footprint);
+        Harm harm = assess(demand, where, footprint, share);
         if (harm.stranding.gpus == 0)
             unharmed += where->count;
         else if (!least.where || harm.stranding.gpus < least.stranding.gpus)
             least = harm;
     }
-    return least.where && unharmed < nodes ? describe(demand, &least, nodes) : NULL;
+    if (!least.where || unharmed >= nodes)
+        return NULL;
+    return demand->job.exclusive ? describe_whole_node(demand, &least, nodes)
+                                 : describe(demand, &least, nodes);
 }
 
 char *gf_harm_describe_excess(GfAmount excess)

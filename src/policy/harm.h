@@ -7,7 +7,8 @@
  * If the job, spread evenly over `nodes`, strands GPUs on every candidate that it fits: a sentence
  * with the least cost and the nearest request that passes. Otherwise NULL.
  */
-char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 nodes);
+char *gf_harm_describe(const GfDemand *demand, const GArray *candidates, gint64 nodes,
+                       GfShare share);
 
 /* The same for a job that strands none alone, but whose charge no node could pay. */
 char *gf_harm_describe_excess(GfAmount excess);

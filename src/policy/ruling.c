@@ -40,22 +40,38 @@ static gboolean all_have_spares(const GArray *candidates)
     return TRUE;
 }
 
-static void hear_stranding(Hearing *hearing, const GfDemand *demand)
+/* A job that fits nowhere is Slurm's to refuse. */
+static char *find_harm(const Hearing *hearing, const GfDemand *demand, GfShare share)
+{
+    return hearing->nodes ? gf_harm_describe(demand, hearing->candidates, hearing->nodes, share)
+                          : NULL;
+}
+
+/* Returns whether it objects. */
+static gboolean hear_stranding(Hearing *hearing, const GfDemand *demand)
 {
     g_auto(GfTerms) terms = {0};
     if (hearing->stranding == GF_RESPONSE_RESERVE) {
         gint64 nodes = MAX(hearing->nodes, demand->job.min_nodes);
         terms = gf_terms_find(demand, hearing->candidates, nodes, GF_RESPONSE_RESERVE);
         if (terms.can_be_met || !gf_terms_charge(&terms))
-            return;
+            return FALSE;
     }
-    /* A job that fits nowhere is Slurm's to refuse. */
-    char *harm =
-        hearing->nodes ? gf_harm_describe(demand, hearing->candidates, hearing->nodes) : NULL;
+    char *harm = find_harm(hearing, demand, hearing->queue->share);
     if (!harm && hearing->stranding == GF_RESPONSE_RESERVE)
         harm = gf_harm_describe_excess(terms.charge);
     if (harm)
         object(hearing, hearing->stranding, harm);
+    return harm != NULL;
+}
+
+/* What only `strict` refuses. No job is narrowed or charged for it. */
+static void hear_strictly(Hearing *hearing, const GfDemand *demand)
+{
+    const GfSubmitRules *rules = hearing->queue->rules;
+    char *harm = find_harm(hearing, demand, hearing->queue->counted);
+    if (harm)
+        object(hearing, rules->strict == GF_STRICT_YES ? rules->stranding : GF_RESPONSE_WARN, harm);
 }
 
 static Hearing *hear(GfRuling *ruling, const GfSite *site, const GfQueue *queue,
@@ -79,9 +95,13 @@ static Hearing *hear(GfRuling *ruling, const GfSite *site, const GfQueue *queue,
                g_strdup_printf("partition %s is for jobs with GPUs, and this one asks for none; "
                                "add --gres=gpu:1, or choose another partition",
                                queue->partition->name));
-    if (hearing->outcome == GF_RULING_REFUSE || !gf_queue_can_strand(queue) ||
-        demand->job.exclusive)
+    if (hearing->outcome == GF_RULING_REFUSE || rules->stranding == GF_RESPONSE_ALLOW ||
+        queue->partition->whole_nodes)
         return hearing;
+    if (!gf_queue_can_strand(queue) || demand->job.exclusive) {
+        hear_strictly(hearing, demand);
+        return hearing;
+    }
 
     hearing->stranding = rules->stranding;
     if (hearing->stranding == GF_RESPONSE_RESERVE && !all_have_spares(hearing->candidates)) {
@@ -91,8 +111,9 @@ static Hearing *hear(GfRuling *ruling, const GfSite *site, const GfQueue *queue,
                                    "lack the spare GRES; `gpufence setup` prints the lines",
                                    queue->partition->name));
     }
-    if (hearing->stranding != GF_RESPONSE_ALLOW)
-        hear_stranding(hearing, demand);
+    if (!hear_stranding(hearing, demand) &&
+        (queue->counted.cpus > queue->share.cpus || queue->counted.memory > queue->share.memory))
+        hear_strictly(hearing, demand);
     return hearing;
 }
 

@@ -116,14 +116,25 @@ static void queue_free(gpointer data)
     g_free(queue);
 }
 
+/* Without `strict`, Slurm's defaults get no job refused, and do not change the spare GRES. */
+static GfShare find_enforced_share(const GfSettings *settings, const GfQueue *queue)
+{
+    GfShare counted = queue->counted;
+    if (queue->rules->strict == GF_STRICT_YES || queue->rules->stranding < GF_RESPONSE_REJECT)
+        return counted;
+    GfShare own = gf_share_in(settings, queue->partition->name, &(GfJobDefaults){0}).share;
+    if (queue->rules->stranding == GF_RESPONSE_RESERVE)
+        return own;
+    return (GfShare){NULL, MIN(own.cpus, counted.cpus), MIN(own.memory, counted.memory)};
+}
+
 static void add_queue(GfSite *site, const GfSettings *settings, const GfPartition *partition)
 {
-    g_autoptr(GPtrArray) name = g_ptr_array_new();
-    g_ptr_array_add(name, (gpointer)partition->name);
     GfQueue *queue = g_new0(GfQueue, 1);
     queue->partition = partition;
     queue->rules = gf_submit_rules_for(settings->submit, partition->name);
-    queue->share = gf_settings_share(settings, name);
+    queue->counted = gf_share_in(settings, partition->name, &partition->defaults).share;
+    queue->share = find_enforced_share(settings, queue);
     queue->stocks = g_ptr_array_new_with_free_func(stock_free);
     take_stock(site, queue);
 

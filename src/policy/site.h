@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/ruling.h"
+#include "model/share.h"
 #include "model/snapshot.h"
 
 /* Nodes that any request fits alike, however many lines of slurm.conf declare them. */
@@ -25,7 +26,8 @@ typedef struct {
 typedef struct {
     const GfPartition *partition;
     GfSubmitRules *rules;
-    GfShare share;
+    GfShare share;   /* by which jobs are refused, narrowed and charged */
+    GfShare counted; /* by which `stranded` counts, and jobs are warned */
     GPtrArray *stocks;
     gboolean has_gpu_nodes, has_plain_nodes;
 } GfQueue;
@@ -54,6 +56,6 @@ GfAmount gf_shape_kept_by_gres(const GfNodeType *shape);
 /* Whether the node declares each spare GRES that a job could be charged. */
 gboolean gf_shape_has_spares(const GfNodeType *shape);
 
-/* Whether several jobs share the queue's nodes, so that one can leave too little for the next. */
+/* Whether jobs share the queue's nodes but not cores, so that one can leave the next too few. */
 gboolean gf_queue_can_strand(const GfQueue *queue);
 gboolean gf_queue_reserves(const GfQueue *queue);

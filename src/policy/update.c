@@ -5,8 +5,11 @@
 static gboolean is_guarded(const GfQueue *queue, const char *user)
 {
     const GfSubmitRules *rules = queue->rules;
+    gboolean is_judged = rules->strict == GF_STRICT_YES
+                             ? queue->has_gpu_nodes && !queue->partition->whole_nodes
+                             : gf_queue_can_strand(queue);
     return !gf_submit_rules_exempt(rules, &(GfSubmitter){.user = user}) &&
-           ((rules->stranding >= GF_RESPONSE_REJECT && gf_queue_can_strand(queue)) ||
+           ((rules->stranding >= GF_RESPONSE_REJECT && is_judged) ||
             (rules->no_gpu == GF_RESPONSE_REJECT && queue->has_gpu_nodes &&
              !queue->has_plain_nodes));
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/report.h"
+#include "report/share.h"
 
 #define MAX_PENDING_SHOWN 20
 #define COUNT_HEADINGS " GPUs| In use| Usable| Stranded| Down"
@@ -114,7 +115,10 @@ void gf_census_text(GString *out, const GfCensus *census, gboolean all, gboolean
 {
     g_autofree char *verdict = gf_census_verdict(census);
     g_autoptr(GPtrArray) grids = gf_census_grids(census, all, G_MAXUINT);
+    g_autoptr(GPtrArray) shares = gf_shares_describe(census->shares);
     g_string_append_printf(out, "%s\n", verdict);
+    GF_FOREACH (const char, line, shares)
+        g_string_append_printf(out, "%s\n", line);
     gf_grids_text(out, grids, colour);
     gf_caveats_text(out, census->caveats);
 }
@@ -152,12 +156,13 @@ static json_t *node_to_json(const GfNodeCensus *node, json_t *responsible)
         json_array_append_new(responsible, job_to_json(culprit->job, node, culprit->gpus,
                                                        culprit->cpus, culprit->memory));
     }
-    return with_count(json_pack("{s:o, s:o, s:o, s:o, s:o}", "name",
-                                gf_json_text(node->state->name), "partitions",
-                                gf_json_texts(node->state->partitions), "jobs", jobs, "free_cpus",
-                                gf_json_number(node->free_cpus), "free_memory",
-                                gf_json_number(node->free_memory)),
-                      &node->gpus);
+    return with_count(
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", gf_json_text(node->state->name),
+                  "partitions", gf_json_texts(node->state->partitions), "jobs", jobs, "free_cpus",
+                  gf_json_number(node->free_cpus), "free_memory", gf_json_number(node->free_memory),
+                  "share",
+                  gf_share_json((GfSourcedShare){node->share, node->cpus_from, node->memory_from})),
+        &node->gpus);
 }
 
 json_t *gf_census_json(const GfCensus *census)
@@ -181,5 +186,6 @@ json_t *gf_census_json(const GfCensus *census)
     json_object_update_new(json, json_pack("{s:o, s:o, s:o, s:o, s:o}", "partitions", partitions,
                                            "nodes", nodes, "responsible", responsible, "pending",
                                            pending, "notes", gf_json_texts(census->caveats)));
+    json_object_set_new(json, "shares", gf_shares_json(census->shares));
     return json;
 }

@@ -5,6 +5,7 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "report/report.h"
+#include "report/share.h"
 
 #define MAX_ROWS 10
 #define MAX_JSON_ROWS 1000
@@ -85,7 +86,6 @@ GPtrArray *gf_losses_verdict(const GfLosses *losses)
     g_autofree char *until = gf_moment_format(losses->until, "%F %R");
     g_autofree char *all = gf_hours_format(losses->stranded.all);
     g_autofree char *waiting = gf_hours_format(losses->stranded.while_waiting);
-    g_autofree char *memory = gf_memory_format(losses->share.memory);
     g_autoptr(GPtrArray) causes = gf_strings_new();
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++) {
         g_autofree char *hours = gf_hours_format(losses->by_cause[cause].all);
@@ -101,11 +101,9 @@ GPtrArray *gf_losses_verdict(const GfLosses *losses)
                                            "cause: %s.",
                                            percent(losses->stranded.all, losses->capacity),
                                            percent(losses->in_use, losses->capacity), by_cause));
-    g_ptr_array_add(lines,
-                    g_strdup_printf("%" PRId64 " job%s ran on nodes with GPUs. A GPU's share "
-                                    "is %" PRId64 " CPU%s and %s.",
-                                    losses->jobs, gf_plural(losses->jobs), losses->share.cpus,
-                                    gf_plural(losses->share.cpus), memory));
+    g_ptr_array_add(lines, g_strdup_printf("%" PRId64 " job%s ran on nodes with GPUs.",
+                                           losses->jobs, gf_plural(losses->jobs)));
+    g_ptr_array_extend_and_steal(lines, gf_shares_describe(losses->history->shares));
     return lines;
 }
 
@@ -277,6 +275,7 @@ json_t *gf_losses_json(const GfLosses *losses)
                   "gpu_hours", hours_to_json(losses->capacity), "in_use_gpu_hours",
                   hours_to_json(losses->in_use)),
         losses->stranded);
+    json_object_set_new(json, "shares", gf_shares_json(losses->history->shares));
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
         json_object_set_new(gf_json_part(json, "causes"), gf_cause_names[cause],
                             with_loss(json_object(), losses->by_cause[cause]));

@@ -14,6 +14,7 @@ sources = files(
   'metrics.c',
   'patch.c',
   'ruling.c',
+  'share.c',
   'table.c',
   'text.c',
   'top-json.c',

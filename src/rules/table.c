@@ -162,8 +162,9 @@ const GfRule gf_rules[] = {
         .scope = GF_SCOPE_RECORDS,
         .needs = GF_NEEDS_CLUSTER,
         .summary = "idle GPUs cannot be scheduled, for want of CPUs or memory",
-        .story = "A GPU is usable only with a share of CPUs and memory: 2 CPUs and 4G unless "
-                 "gpufence.conf says otherwise. A node's stranded GPUs are its free GPUs, less "
+        .story = "A GPU is usable only with a share of CPUs and memory: what gpufence.conf "
+                 "says, else its partition's DefCpuPerGPU and DefMemPerGPU, else 2 CPUs and 4G. "
+                 "A node's stranded GPUs are its free GPUs, less "
                  "those that its free CPUs and memory can still give a share. The jobs named hold "
                  "more than their own GPUs' shares. Down and drained nodes are left out. "
                  "GPUs that came with --exclusive to a job that asked for fewer get a note.",

@@ -63,6 +63,49 @@ reserve() {
     says 'at most 10 CPUs'
 }
 
+@test "--exclusive, the partition's defaults and memory under FORCE get a warning, until strict = yes" {
+    local job response
+    policy
+    append site/slurm.conf 'PartitionName=roomy Nodes=gpu1 DefCpuPerGPU=4' \
+        'PartitionName=forced Nodes=gpu1 OverSubscribe=FORCE:2' \
+        'PartitionName=whole Nodes=gpu1 OverSubscribe=EXCLUSIVE'
+    reserve
+    for job in '-pgpu --exclusive' '-proomy -c9' '-pforced --mem=0'; do
+        read -ra job <<<"--gres=gpu:1 $job"
+        for response in warn reject reserve; do
+            policy "stranding = $response"
+            exits 0 try -- "${job[@]}"
+            says unusable
+        done
+        policy 'stranding = reject' 'strict = yes'
+        exits 1 try -- "${job[@]}"
+        policy 'stranding = warn' 'strict = yes'
+        exits 0 try -- "${job[@]}"
+    done
+
+    policy 'stranding = reject' 'strict = yes' '[partition roomy]' 'strict = no'
+    exits 1 try -- --gres=gpu:1 --exclusive
+    says 'a whole node for 1 GPU leaves 3 GPUs unusable; leave out --exclusive, or ask for 4 GPUs'
+    for job in '--gres=gpu:4 --exclusive' --exclusive '--gres=gpu:1 --exclusive -pwhole' '--gres=gpu:1 -c20 -pforced'; do
+        read -ra job <<<"$job"
+        exits 0 try -- "${job[@]}"
+        equal "$printed" accepted
+    done
+    exits 0 try -- --gres=gpu:1 -c9 -proomy
+    says 'at most 8 CPUs'
+    exits 1 try -- --gres=gpu:1 -c15 -proomy
+}
+
+@test "a reservation keeps its share whatever the partition's default, until strict = yes" {
+    reserve
+    edit site/slurm.conf 's/DefCpuPerGPU=2/DefCpuPerGPU=4/'
+    audit --config gpufence.conf site
+    passes reserve-unwired
+    append gpufence.conf 'strict = yes'
+    audit --config gpufence.conf site
+    fires reserve-unwired warning 'another share' sparecpu:4
+}
+
 @test "cores and memory that are set aside for the system are no one's share" {
     policy 'stranding = reject'
     edit site/slurm.conf 's/^NodeName=gpu1.*/& CoreSpecCount=4 MemSpecLimit=200000/'

@@ -42,7 +42,7 @@ history() {
     reports '[.weeks, .partitions, .users, .shapes | map("\(.name)=\(.stranded_gpu_hours)") | join(" ")] | join(" / ")' \
         '2026-02-23=6 2026-03-02=13 / all=19 / alice=12.75 bob=6.25 / 1 GPU, 20 CPUs, 4G=12 1 GPU, whole node=3 no GPU, 1 CPU, 250G=2 1 GPU, 12 CPUs, 4G=1.25 1 GPU, 8 CPUs, 4G=0.75'
     reports '.policies | map_values([.jobs, .stranded_gpu_hours])' \
-        '{"no_gpu":[0,0],"stranding":[2,14],"reserve_refused":[2,14],"reserve_queued":[1,1.25]}'
+        '{"no_gpu":[0,0],"stranding":[3,17],"reserve_refused":[3,17],"reserve_queued":[1,1.25]}'
 
     edit site/slurm.conf 's/Nodes=ALL/Nodes=gpu1/'
     exits 0 gpufence stranded --all site sacct
@@ -82,6 +82,59 @@ history() {
             -- --gres=shard:1 -c "$cpus" --mem=1G
     done
     equal "$verdicts" 01
+}
+
+# ran ID PARTITION FROM-HOUR TO-HOUR TRES
+ran() {
+    [[ -e sacct ]] || write sacct 'JobID|Partition|Start|End|NodeList|AllocTRES'
+    append sacct "$1|$2|2026-03-01T0$3:00:00|2026-03-01T0$4:00:00|gpu1|$5"
+}
+
+@test "the share comes from the partition's defaults over time too" {
+    ran 1 all 1 2 cpu=12,gres/gpu=1,mem=4G
+    count site sacct
+    hours '[0,0,0]'
+    edit site/slurm.conf 's/Default=YES/& DefCpuPerGPU=4/'
+    count site sacct
+    hours '[1,0,0]'
+    reports '[.share.cpus, .shares[0].cpus_from, .policies.stranding.jobs]' '[4,"partition",1]'
+    count --anonymize site sacct
+    reports '[.share.cpus, .policies.stranding.jobs]' '[4,1]'
+    exits 0 gpufence stranded site sacct
+    says '4 CPUs (from DefCpuPerGPU) and 4G (the default)'
+}
+
+@test "shared cores run out too, and are not shared beside a job of a partition without FORCE" {
+    edit site/slurm.conf 's/Default=YES/& OverSubscribe=FORCE:2/'
+    append site/slurm.conf 'PartitionName=plain Nodes=gpu1'
+    ran 1 all 1 4 cpu=20,gres/gpu=1,mem=4G
+    ran 2 all 2 3 cpu=20,gres/gpu=1,mem=4G
+    count site sacct
+    hours '[2,0,0]'
+    reports '[[.worst_jobs[].stranded_gpu_hours + 0], [.policies[].jobs]]' '[[1,1],[0,0,0,0]]'
+    ran 3 plain 4 5 cpu=20,gres/gpu=1,mem=4G
+    count site sacct
+    hours '[5,0,0]'
+    reports .policies.stranding.jobs 1
+}
+
+@test "where shards are not recorded, a job that shows no GPU is not taken to have none" {
+    edit site/slurm.conf 's/Nodes=ALL/Nodes=gpu1/; s/^GresTypes=gpu/&,shard/; s/Gres=gpu:4/&,shard:8/'
+    append site/slurm.conf AccountingStorageTRES=gres/gpu
+    ran 1 all 1 2 cpu=20,mem=4G
+    count site sacct
+    reports '[.stranded_gpu_hours + 0, .policies.no_gpu.jobs, .shapes[0].name]' '[3,0,"no whole GPU, 20 CPUs, 4G"]'
+    contains "$report" 'add gres/shard'
+
+    cp -r site recording
+    edit recording/slurm.conf 's|^AccountingStorageTRES=.*|&,gres/shard|'
+    count recording sacct
+    reports '[.stranded_gpu_hours + 0, .policies.no_gpu.jobs]' '[4,1]'
+    lacks "$report" 'add gres/shard'
+    ran 2 all 2 3 cpu=1,gres/shard=1,mem=4G
+    count site sacct
+    reports '[.stranded_gpu_hours + 0, .policies.no_gpu.jobs]' '[4,1]'
+    lacks "$report" 'add gres/shard'
 }
 
 @test "--since and --until cut jobs short, and a span counts back from the end of saved output" {

@@ -52,6 +52,50 @@ one_greedy_job() {
     reports '[.in_use_gpus, .stranded_gpus, .down_gpus]' '[1,0,3]'
 }
 
+@test "the share is the site's own, else the partition's default, and the output says which" {
+    local shown='[.stranded_gpus, (.nodes[0].share | .cpus, .cpus_from, .memory, .memory_from)]'
+    node_record 12 'gpu:1(IDX:0)' 4000
+    job_record 7 alice 0-11 'gpu:1(IDX:0)'
+    count site
+    reports "$shown" '[0,2,"default",4096,"default"]'
+    edit site/slurm.conf 's/Default=YES/& DefCpuPerGPU=4 DefMemPerGPU=32768/'
+    count site
+    reports "$shown" '[1,4,"partition",32768,"partition"]'
+    reports '[.shares[] | .cpus, .nodes]' '[4,1]'
+    audit site
+    fires gpu-stranded warning "a GPU needs 4, its partition's default"
+    write gpufence.conf '[share]' 'cpus_per_gpu = 3'
+    exits 0 gpufence stranded --config gpufence.conf site
+    says "A GPU's share is 3 CPUs (from gpufence.conf) and 32G (from DefMemPerGPU)."
+    count --config gpufence.conf --cpus-per-gpu 1 site
+    reports "$shown" '[0,1,"option",32768,"partition"]'
+
+    # A default that the node cannot give each GPU strands none while no job runs.
+    edit site/slurm.conf 's/DefCpuPerGPU=4/DefCpuPerGPU=8/'
+    node_record 0 'gpu:0(IDX:N/A)'
+    rm site/jobs.txt
+    count site
+    reports "$shown" '[0,5,"node",32768,"partition"]'
+}
+
+@test "under OverSubscribe=FORCE:N a core takes N jobs" {
+    edit site/slurm.conf 's/Default=YES/& OverSubscribe=FORCE:2/'
+    one_greedy_job
+    count site
+    reports '[.stranded_gpus, .nodes[0].free_cpus]' '[0,20]'
+    node_record 20 'gpu:2(IDX:0-1)' 8000
+    job_record 8 bob 0-19 'gpu:1(IDX:1)'
+    count site
+    reports '[.stranded_gpus, .nodes[0].jobs, .notes]' '[2,[7,8],[]]'
+    audit site
+    blames gpu-stranded '[7,8]'
+    count site/slurm.conf site/nodes.txt
+    contains "$report" 'more GPUs may be stranded'
+    edit site/slurm.conf 's/FORCE:2/FORCE/'
+    count site
+    reports '[.stranded_gpus, .nodes[0].free_cpus]' '[0,40]'
+}
+
 @test "a whole-node job strands the GPUs that it did not ask for, if it named a number" {
     node_record 20 'gpu:4(IDX:0-3)'
     job_record 7 alice 0-19 'gpu:4(IDX:0-3)'

@@ -73,11 +73,18 @@ refuse --gres=gpu:1 -c2 --mem-per-cpu=120G
 accept --gres=gpu:2 --mem-per-gpu=100G
 refuse --gres=gpu:2 --mem-per-gpu=120G
 accept --gres=gpu:8 --mem=0
-accept --gres=gpu:1 -c20 --exclusive
+warn --gres=gpu:1 -c20 --exclusive
+accept --gres=gpu:8 --exclusive
 refuse --gres=gpu:1 -c20 --exclusive=user
 refuse --gres=gpu:1 -c7 --array=1-3
 accept --gres=gpu:1 -c2 : --gres=gpu:1 -c6
 refuse --gres=gpu:1 -c2 : --gres=gpu:1 -c7
+END
+    change_policy 'no_gpu = allow' 'stranding = reject' 'strict = yes'
+    verdicts <<'END'
+refuse --gres=gpu:1 --exclusive
+accept --gres=gpu:8 --exclusive
+accept --exclusive
 END
 }
 
@@ -98,7 +105,7 @@ accept --gres=gpu:1 --mem=60000
 refuse --gres=gpu:1 --mem=55000 -Cnew
 refuse --gres=gpu:1 --mem=55000 -N1 -wn1
 accept --gres=gpu:1 --mem=55000 -Cnew|old
-accept -pcapped --gres=gpu:1 --mem=48000
+warn -pcapped --gres=gpu:1 --mem=48000
 accept -pcapped --gres=gpu:1 -c7 --mem-per-cpu=2000 -n2
 refuse -pcapped --gres=gpu:1 -c7 --mem-per-cpu=4001 -n2
 refuse -pcapped --gres=gpu:1 -N2 -n56

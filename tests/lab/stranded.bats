@@ -71,6 +71,36 @@ has_pending() {
     says PrivateData=nodes
 }
 
+is_waiting_for_resources() {
+    contains "$(lab run squeue --noheader --jobs="$1" --format=%t/%r)" PD/Resources
+}
+
+@test "under FORCE:2, Slurm starts a job just when a GPU is counted as usable" {
+    edit "$conf/slurm.conf" 's/^PartitionName=gpu.*/& OverSubscribe=FORCE:2/'
+    append "$conf/slurm.conf" 'PartitionName=plain Nodes=n1'
+    lab_up
+    start alice 'sleep 600' --gres=gpu:1 -c20
+    count
+    reports '[.usable_gpus, .stranded_gpus]' '[7,0]'
+    start bob 'sleep 600' --gres=gpu:1 -c20
+    queue alice 'sleep 600' --gres=gpu:1 -c2
+    eventually is_waiting_for_resources 3
+    lab run bash -c 'scontrol -d show node >nodes; scontrol -d show job >jobs; scontrol show partition >partitions'
+    for inputs in '' 'nodes jobs partitions'; do
+        count_from "$inputs"
+        reports '[.stranded_gpus, .nodes[0].jobs, [.pending[].job]]' '[6,[1,2],[3]]'
+    done
+
+    lab run scancel 1 2
+    eventually is_in_state 3 RUNNING
+    cancel 3
+    start alice 'sleep 600' -pplain --gres=gpu:1 -c20
+    queue bob 'sleep 600' --gres=gpu:1 -c2
+    eventually is_waiting_for_resources 5
+    count
+    reports '[.stranded_gpus, [.pending[].job]]' '[7,[5]]'
+}
+
 # Several times a second: the time, what squeue says of each job, and the time again.
 sample() {
     lab run bash -c 'until [[ -e stop ]]; do
@@ -163,7 +193,7 @@ has_recorded() {
         reports ".while_waiting_gpu_hours * 3600 | round | . >= $least_waiting and . <= $most_waiting" true
         reports '[.causes[].stranded_gpu_hours > 0]' '[true,true,true]'
         reports '[.worst_jobs | sort_by(.job)[] | [.job] + .policies | join(" ")] | join(", ")' \
-            '1 stranding reserve_refused, 2, 3, 4 reserve_queued, 5, 6 no_gpu stranding reserve_refused'
+            '1 stranding reserve_refused, 2, 3, 4 reserve_queued, 5 stranding reserve_refused, 6 no_gpu stranding reserve_refused'
     done
     contains "$(gpufence report)" 'id=chart'
     prints_no id=chart gpufence report --no-history

@@ -121,6 +121,17 @@ static const GfPair *find_exclusive(const Scope *scope, const GfPair *sharing)
     return find_exclusive_topology(scope);
 }
 
+/* A bare FORCE is FORCE:4. Slurm takes a count below 1 for OverSubscribe=NO. */
+static gint64 count_forced_jobs(const GfPair *sharing)
+{
+    if (has_value(sharing, "FORCE"))
+        return 4;
+    if (!sharing || g_ascii_strncasecmp(sharing->value, "FORCE:", strlen("FORCE:")) != 0)
+        return 0;
+    gint64 count = g_ascii_strtoll(sharing->value + strlen("FORCE:"), NULL, 10);
+    return CLAMP(count, 0, G_MAXINT16);
+}
+
 static void read_selection(GfPartition *partition, const Scope *scope)
 {
     GfPartitionPairs *pairs = &partition->pairs;
@@ -129,9 +140,8 @@ static void read_selection(GfPartition *partition, const Scope *scope)
     const GfPair *general = find_general(scope, "SelectTypeParameters");
     gboolean is_linear = gf_effective_selects_linear(scope->config) == GF_YES;
     pairs->whole_nodes = find_exclusive(scope, sharing);
-    partition->shares_cpus = !pairs->whole_nodes && sharing &&
-                             g_ascii_strncasecmp(sharing->value, "FORCE", strlen("FORCE")) == 0 &&
-                             !g_str_has_suffix(sharing->value, ":1");
+    partition->forced_jobs = pairs->whole_nodes ? 0 : count_forced_jobs(sharing);
+    partition->shares_cpus = partition->forced_jobs > 1;
     partition->whole_nodes = pairs->whole_nodes || is_linear;
     if (!pairs->whole_nodes && is_linear)
         pairs->whole_nodes = find_general(scope, "SelectType");

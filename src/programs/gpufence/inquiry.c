@@ -79,6 +79,8 @@ gboolean gf_inquiry_parse(GfInquiry *inquiry, char **arguments, const char *summ
 
 static void override_shares(const GfInquiry *inquiry, GfSettings *settings)
 {
+    settings->has_cpus_option = inquiry->cpus != NULL;
+    settings->has_memory_option = inquiry->memory != NULL;
     if (inquiry->cpus || inquiry->memory)
         gf_record_append(settings->shares, &gf_share_type);
     GF_FOREACH (GfShare, share, settings->shares) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/census.h"
 #include "report/losses.h"
+#include "report/share.h"
 
 #define MAX_ROWS 200
 #define MAX_OPEN_ROWS 12
@@ -112,7 +113,10 @@ static void put_gpus(GString *out, const GfPage *page)
     if (page->census->has_nodes) {
         g_autofree char *verdict = gf_census_verdict(page->census);
         g_autoptr(GPtrArray) grids = gf_census_grids(page->census, FALSE, MAX_ROWS);
-        gf_html(out, "<p>%s A stranded GPU is idle, and no other job can get it.</p>", verdict);
+        g_autoptr(GPtrArray) sentences = gf_shares_describe(page->census->shares);
+        g_autofree char *shares = gf_strings_join(sentences, " ");
+        gf_html(out, "<p>%s A stranded GPU is idle, and no other job can get it. %s</p>", verdict,
+                shares);
         gf_page_map(out, page->census, page->audit);
         put_grids(out, grids);
     }

@@ -73,9 +73,13 @@ static void report_starved(GfCheck *check, const GfNodeCensus *node)
         check, is_idle ? GF_SEVERITY_NOTE : GF_SEVERITY_WARNING, node->state->name,
         "%" PRId64 " idle GPU%s on " GF_NODES " cannot be used, for want of %s%s", gpus,
         gf_plural(gpus), gf_cause_words[node->cause], is_idle ? ", even with no job running" : "");
-    gf_finding_fact(finding, "free", "%" PRId64 " GPU%s and %" PRId64 " %s; a GPU needs %" PRId64,
-                    free, gf_plural(free), by_cpus ? node->free_cpus : node->free_memory,
-                    by_cpus ? "CPUs" : "MiB", by_cpus ? node->share.cpus : node->share.memory);
+    gf_finding_fact(finding, "free",
+                    "%" PRId64 " GPU%s and %" PRId64 " %s; a GPU needs %" PRId64 "%s", free,
+                    gf_plural(free), by_cpus ? node->free_cpus : node->free_memory,
+                    by_cpus ? "CPUs" : "MiB", by_cpus ? node->share.cpus : node->share.memory,
+                    (by_cpus ? node->cpus_from : node->memory_from) == GF_SHARE_FROM_PARTITION
+                        ? ", its partition's default"
+                        : "");
     blame_jobs(finding, node);
     blame_settings(finding, node);
     if (node->excused->len > 0 && node->culprits->len == 0)
@@ -97,13 +101,11 @@ static void report_starved(GfCheck *check, const GfNodeCensus *node)
 
 void gf_rule_gpu_stranded(GfCheck *check)
 {
-    g_autoptr(GHashTable) sharing = gf_census_sharing_partitions(check->config);
     if (!check->cluster->has_nodes)
         gf_check_skip(check, "there are no node records");
 
     GF_FOREACH (const GfNodeState, state, check->cluster->nodes) {
-        g_autoptr(GfNodeCensus) node =
-            gf_census_of_node(check->snapshot, check->index, sharing, state);
+        g_autoptr(GfNodeCensus) node = gf_census_of_node(check->snapshot, check->index, state);
         if (!node)
             continue;
         if (node->gpus.by_state[GF_GPU_UNKNOWN] > 0)
@@ -115,5 +117,8 @@ void gf_rule_gpu_stranded(GfCheck *check)
         else if (!check->cluster->has_jobs && state->cpus_allocated >= state->cpus &&
                  node->gpus.by_state[GF_GPU_IN_USE] == node->gpus.total)
             gf_check_skip(check, "there are no job records");
+        else if (node->jobs_per_core > 1 && state->cpus_allocated > 0 &&
+                 (!check->cluster->has_jobs || check->cluster->jobs_hidden))
+            gf_check_skip(check, "cores are shared, and not all job records are seen");
     }
 }
