@@ -92,7 +92,8 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     append "$conf/gres.conf" 'Name=nic File=/dev/fuse'
     guarded_lab '[fence]' 'mode = off'
     # Slurm denies the first, which is /dev/fuse under another name.
-    root_shell 'mkdir -p /dev/infiniband; cd /dev/infiniband; mknod -m 666 denied c 10 229; mknod -m 666 free c 231 1'
+    root_shell 'mkdir -p /dev/infiniband; cd /dev/infiniband; mknod -m 666 denied c 10 229; mknod -m 666 free c 231 1
+        mknod -m 666 /dev/unlisted c 231 2'
     agent alice --gres=gpu:1
     local runtime runtimes=(runc)
     # crun does not run on hybrid cgroups.
@@ -105,7 +106,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
         root_shell "cd /proc/$(pid_of "$runtime")/root/dev; mknod -m 666 unlisted c 231 2"
         prints "docker exec $runtime /standin try /dev/{infiniband/{denied,free},unlisted,nvidia0}" 'free nvidia0'
     done
-    prints "standin try /dev/infiniband/denied /proc/$(pid_of runc)/root/dev/unlisted" unlisted
+    prints 'standin try /dev/infiniband/denied /dev/unlisted' unlisted
 }
 
 @test "a container runs as the user, with the user's groups and limits, and no power" {
