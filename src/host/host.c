@@ -141,6 +141,7 @@ GfHost *gf_host_read(const GfProcessReader *reader, const char *plugin_path)
     const char *root = reader->root;
     GfHost *host = gf_record_new(&gf_host_type);
     host->ssh = gf_pam_read(root);
+    host->rootless = gf_rootless_read(root);
     gf_systemd_read(host, root);
     gf_accounts_list_group(reader->accounts, "docker", host->docker_users);
     host->lacks_groups = !gf_root_is_live(root) && !gf_root_exists(root, "/etc/group");

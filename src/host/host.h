@@ -17,5 +17,7 @@ void gf_host_find_container_daemons(GfHost *host, const GfProcessReader *reader)
 /* sshd's PAM stack. NULL if it has none. */
 GfPam *gf_pam_read(const char *root);
 
+GfRootless *gf_rootless_read(const char *root);
+
 /* Fills in what the host's systemd does with slurmd. */
 void gf_systemd_read(GfHost *host, const char *root);

@@ -12,6 +12,7 @@ sources = files(
   'plugin-release.c',
   'process.c',
   'programs.c',
+  'rootless.c',
   'steps.c',
   'systemd.c',
 )

@@ -45,6 +45,7 @@ static const char *const names[] = {
     "gpu-numbers-differ",
     "docker-group",
     "container-daemon-shared",
+    "container-leaves-job",
     "ssh-outside-job",
     "audit-confined",
     "slurmd-not-delegated",

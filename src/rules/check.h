@@ -145,6 +145,7 @@ void gf_rule_gpu_stranded(GfCheck *check);
 void gf_rule_gpu_socket_starved(GfCheck *check);
 /* host.c */
 void gf_rule_docker_group(GfCheck *check);
+void gf_rule_container_leaves_job(GfCheck *check);
 void gf_rule_container_daemon_shared(GfCheck *check);
 void gf_rule_ssh_outside_job(GfCheck *check);
 void gf_rule_audit_confined(GfCheck *check);

@@ -550,6 +550,20 @@ const GfRule gf_rules[] = {
                "DOCKER_HOST.",
     },
     {
+        .name = "container-leaves-job",
+        .run = gf_rule_container_leaves_job,
+        .needs = GF_NEEDS_NODE,
+        .summary = "Podman or Apptainer is set up to take containers out of their jobs",
+        .story = "Under cgroup v2 both ask the user's own systemd for a cgroup: Podman always, "
+                 "whatever its cgroup_manager, and Apptainer for an instance or a container with "
+                 "limits. That cgroup is in user.slice, so the container has none of the job's "
+                 "limits, and outlives the job. It can open every GPU; behind the fence, none. The "
+                 "rule needs pam_systemd in sshd's stack, or a user who lingers. It finds the "
+                 "programs in /usr, /usr/local and on PATH.",
+        .fix = "Run `systemctl mask user@.service` on the compute nodes. For Apptainer alone, "
+               "`systemd cgroups = no` in apptainer.conf is enough.",
+    },
+    {
         .name = "ssh-outside-job",
         .run = gf_rule_ssh_outside_job,
         .needs = GF_NEEDS_NODE,

@@ -137,3 +137,15 @@ with_seven_gpus() {
 without_device_limits() {
     edit "$conf/cgroup.conf" 's/^ConstrainDevices/#&/'
 }
+
+# from_conda PACKAGE...: sets $conda to their prefix, which the lab can read.
+from_conda() {
+    conda=$("$top/scripts/install-conda" "$@") || {
+        (($? == 3)) && skip "it needs micromamba, to install $1"
+        return 1
+    }
+    if in_vm; then
+        [[ -e $GPUFENCE_LAB/$1 ]] || cp -a "$conda" "$GPUFENCE_LAB/$1"
+        lab run bash -ec "mkdir -p $conda; mountpoint --quiet $conda || mount --bind /run/lab/$1 $conda"
+    fi
+}

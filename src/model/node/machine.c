@@ -63,11 +63,18 @@ GF_DEFINE_RECORD(GfPam, gf_pam, NULL,
     GF_FIELD(GfPam, restricted, BOOL, PUBLIC),
     GF_FIELD(GfPam, systemd_file, TEXT, PRIVATE_PATH));
 
+GF_DEFINE_RECORD(GfRootless, gf_rootless, NULL,
+    GF_FIELD(GfRootless, podman, TEXT, PRIVATE_PATH),
+    GF_FIELD(GfRootless, apptainer_files, NAMES, PRIVATE_PATH),
+    GF_FIELD(GfRootless, lingering, NAMES, PRIVATE_USER),
+    GF_FIELD(GfRootless, user_systemd_masked, BOOL, PUBLIC));
+
 GF_DEFINE_RECORD(GfHost, gf_host, NULL,
     GF_FIELD(GfHost, has_systemd, BOOL, PUBLIC),
     GF_FIELD(GfHost, slurmd_unit, TEXT, PRIVATE_PATH),
     GF_FIELD(GfHost, slurmd_delegated, BOOL, PUBLIC),
     GF_FIELD_OF(GfHost, ssh, RECORD, gf_pam_type),
+    GF_FIELD_OF(GfHost, rootless, RECORD, gf_rootless_type),
     GF_FIELD(GfHost, docker_users, NAMES, PRIVATE_USER),
     GF_FIELD(GfHost, lacks_groups, BOOL, PUBLIC),
     GF_FIELD_OF(GfHost, container_daemons, RECORDS, gf_process_type),

@@ -101,11 +101,21 @@ typedef struct {
 } GfPam;
 GF_DECLARE_RECORD(GfPam, gf_pam);
 
+/* The container tools that can leave a job through a user's own systemd. */
+typedef struct {
+    char *podman;               /* where it is installed, or NULL */
+    GPtrArray *apptainer_files; /* the settings of each copy that uses systemd */
+    GPtrArray *lingering;       /* the users whose systemd always runs */
+    gboolean user_systemd_masked;
+} GfRootless;
+GF_DECLARE_RECORD(GfRootless, gf_rootless);
+
 typedef struct {
     gboolean has_systemd;
     char *slurmd_unit; /* the file that last sets Delegate=, else the unit file, else NULL */
     gboolean slurmd_delegated;
     GfPam *ssh;
+    GfRootless *rootless; /* NULL in a snapshot from before it was read */
     GPtrArray *docker_users;
     gboolean lacks_groups;        /* it was captured without /etc/group */
     GPtrArray *container_daemons; /* GfProcess: rootless engines */

@@ -4,6 +4,7 @@ sources += files(
   'hardware.c',
   'holders.c',
   'host.c',
+  'rootless.c',
   'unchecked.c',
   'unmanaged.c',
 )
