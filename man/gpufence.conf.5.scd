@@ -174,6 +174,10 @@ a file which only root can change; the fence does not.
 	For how many days a container without *--rm* is kept after its job, for
 	*docker cp* and *docker logs*. With 0 it is removed with the job.
 
+*build* = yes
+	Whether users may run *docker build*. A build has a user namespace in which
+	it may mount, even where the node denies users such namespaces.
+
 *host_network* = no
 	Whether containers may have *--network host*.
 

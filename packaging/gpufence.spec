@@ -65,6 +65,7 @@ slurmctld. Nothing changes until "gpufence setup" turns it on.
 %package docker
 Summary:        Keeps Docker's containers inside their Slurm jobs
 Requires:       %{name}-slurm%{?_isa} = %{version}-%{release}
+Requires:       buildah
 Requires:       iproute
 Requires:       skopeo
 Requires:       tar

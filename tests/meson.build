@@ -15,7 +15,7 @@ unit = executable(
   'unit/policy.c',
   'unit/stranding.c',
   'unit/text.c',
-  have_guard ? ['helpers/applicant.c', 'unit/guard.c'] : [],
+  have_guard ? ['helpers/applicant.c', 'unit/dockerfile.c', 'unit/guard.c'] : [],
   renumber_source,
   c_args: have_guard ? '-DGF_HAVE_GUARD' : [],
   dependencies: every_part,

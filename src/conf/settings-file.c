@@ -168,6 +168,14 @@ static gboolean read_guard_switch(const Entry *entry, GError **error)
         error);
 }
 
+static gboolean read_build(const Entry *entry, GError **error)
+{
+    gboolean allows = TRUE;
+    gboolean is_read = read_answer(entry, &allows, error);
+    guard_of(entry)->refuses_builds = !allows;
+    return is_read;
+}
+
 static gboolean read_engine(const Entry *entry, GError **error)
 {
     if (!g_path_is_absolute(entry->value) || strpbrk(entry->value, "#;\"'"))
@@ -351,6 +359,7 @@ static const Key keys[] = {
     {"docker", "id_range", read_id_range, NULL},
     {"docker", "disk_per_user", read_disk_limit, NULL},
     {"docker", "keep_days", read_keep_days, NULL},
+    {"docker", "build", read_build, NULL},
     {"docker", "host_network", read_guard_switch, NULL},
     {"docker", "infiniband", read_guard_switch, NULL},
 };

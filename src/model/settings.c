@@ -27,6 +27,7 @@ GF_DEFINE_RECORD(GfGuardSettings, gf_guard_settings, NULL,
     GF_FIELD(GfGuardSettings, keep_days, INT, PUBLIC),
     GF_FIELD(GfGuardSettings, disk_mib, INT, PUBLIC),
     GF_FIELD(GfGuardSettings, disk_percent, INT, PUBLIC),
+    GF_FIELD(GfGuardSettings, refuses_builds, BOOL, PUBLIC),
     GF_FIELD(GfGuardSettings, host_network, BOOL, PUBLIC),
     GF_FIELD(GfGuardSettings, infiniband, BOOL, PUBLIC));
 

@@ -47,6 +47,7 @@ typedef struct {
     char *engine;  /* its socket. NULL: the guard is off */
     char *user;    /* as whom the guard reads requests; NULL for the default */
     char *runtime; /* to which ours hands over; likewise */
+    gboolean refuses_builds;
     gboolean host_network, infiniband;
     gint64 first_id, last_id;      /* reserved for containers; unknown: the default */
     gint64 keep_days;              /* for a container whose job has ended; unknown: the default */

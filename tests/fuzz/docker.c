@@ -121,7 +121,9 @@ static json_t *judge(const char *method, const char *target, const json_t *body)
         g_assert_true(is_own(subject));
     } else if (g_str_equal(kind, "containers")) {
         assert_is_harmless(body);
-        g_assert_cmpstr(gf_json_text_at(body, "Image"), ==, ROOTS_IMAGE);
+        /* A build's container has none. */
+        if (json_object_get(body, "Image"))
+            g_assert_cmpstr(gf_json_text_at(body, "Image"), ==, ROOTS_IMAGE);
         assert_names_are_own(target, body);
     } else if (g_str_equal(kind, "volumes")) {
         g_assert_true(is_own(gf_json_text_at(body, "Name")));

@@ -20,6 +20,19 @@ publish() {
     lab run skopeo copy --quiet --dest-tls-verify=false docker-archive:/tmp/published.tar "docker://$1"
 }
 
+# serve_privately PORT: for alice alone.
+serve_privately() {
+    # The hash is of the word "secret".
+    root_shell 'cat >/tmp/users' <<<'alice:$2b$05$abcdefghijklmnopqrstuuOQiyCxlgf/oeuTqixKmWdcYUh4Hjl0a'
+    serve "$1" 'auth: {htpasswd: {realm: lab, path: /tmp/users}}'
+}
+
+# publish_privately NAME MARK
+publish_privately() {
+    archive /tmp/private.tar "$2"
+    lab run skopeo copy --quiet --dest-tls-verify=false --dest-creds alice:secret docker-archive:/tmp/private.tar "docker://$1"
+}
+
 # The names and ids of the engine's images, as root sees them.
 engine_images() {
     lab run docker images --all --no-trunc --format '{{.Repository}}:{{.Tag}} {{.ID}}' | sort
@@ -80,14 +93,11 @@ engine_images() {
 # bats test_tags=vm
 @test "nobody gets another's image or its layers, by name, id, digest, or a manifest or archive that names them" {
     guarded_lab
-    # The hash is of the word "secret".
-    root_shell 'cat >/tmp/users' <<<'alice:$2b$05$abcdefghijklmnopqrstuuOQiyCxlgf/oeuTqixKmWdcYUh4Hjl0a'
-    serve 5000 'auth: {htpasswd: {realm: lab, path: /tmp/users}}'
+    serve_privately 5000
     serve 5001
     two_users
     local name=$registry/team/tool:1 id digest command
-    archive /tmp/private.tar private
-    lab run skopeo copy --quiet --dest-tls-verify=false --dest-creds alice:secret docker-archive:/tmp/private.tar "docker://$name"
+    publish_privately "$name" private
 
     job=$alice
     in_job fails "docker pull $name"
@@ -228,4 +238,23 @@ END
     eventually root_shell '! pgrep --exact skopeo && [ -z "$(find /var/tmp -name "gpufence-registry.*")" ]'
     equal "$(engine_images)" "$before"
     job=$alice prints "docker run --rm $name cat /mark" tool
+}
+
+@test "a build's FROM pulls with the client's login, and again with --pull" {
+    guarded_lab
+    serve_privately 5000
+    agent alice --mem=2G
+    local name=$registry/team/base:1 build='docker build --no-cache'
+    as alice sh -c "mkdir app; printf 'FROM $name\nRUN [\"/bin/cat\", \"/mark\"]' >app/Dockerfile"
+    publish_privately "$name" first
+    in_job fails "$build app"
+    says "gpufence: cannot get the image \"$name\""
+    in_job 0 "echo secret | docker login -u alice --password-stdin $registry && $build app"
+    says $'\nfirst\n'
+
+    publish_privately "$name" second
+    in_job 0 "$build app"
+    says $'\nfirst\n'
+    in_job 0 "$build --pull app"
+    says $'\nsecond\n'
 }

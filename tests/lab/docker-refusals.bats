@@ -66,7 +66,6 @@ END
     while IFS='|' read -r command message; do
         refuses "docker $command" "$message"
     done <<'END'
-build .|docker build is refused
 commit aa standin|docker commit is refused
 import saved standin|docker import is refused
 rmi -f standin|docker rmi standin is refused

@@ -18,6 +18,7 @@ int main(int argc, char **argv)
     add_fence_tests();
     add_gres_tests();
 #ifdef GF_HAVE_GUARD
+    add_dockerfile_tests();
     add_guard_tests();
 #endif
     add_hostlist_tests();

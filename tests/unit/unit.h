@@ -9,6 +9,7 @@
 
 void add_cgroup_tests(void);
 void add_config_tests(void);
+void add_dockerfile_tests(void);
 void add_driver_call_tests(void);
 void add_fence_tests(void);
 void add_gres_tests(void);

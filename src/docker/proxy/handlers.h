@@ -50,6 +50,10 @@ gboolean gf_serve_network_prune(GfCall *call, GError **error);
 gboolean gf_serve_network_connect(GfCall *call, GError **error);
 gboolean gf_serve_network_disconnect(GfCall *call, GError **error);
 
+/* It reads the body itself. */
+gboolean gf_serve_build(GfCall *call, GError **error);
+gboolean gf_serve_build_prune(GfCall *call, GError **error);
+
 gboolean gf_serve_info(GfCall *call, GError **error);
 gboolean gf_serve_disk_usage(GfCall *call, GError **error);
 

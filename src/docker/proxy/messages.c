@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static void begin(GfMessages *messages)
+void gf_messages_begin(GfMessages *messages)
 {
     if (!messages->is_begun)
         messages->call->is_last |=
@@ -18,7 +18,7 @@ gboolean gf_messages_send(const json_t *message, gpointer messages)
     GfCall *call = ((GfMessages *)messages)->call;
     g_autofree char *text = json_dumps(message, JSON_COMPACT);
     g_autofree char *line = g_strconcat(text ? text : "{}", "\r\n", NULL);
-    begin(messages);
+    gf_messages_begin(messages);
     call->is_last |= !gf_reply_part(call->client, line, strlen(line));
     return !call->is_last;
 }
@@ -35,7 +35,7 @@ gboolean gf_messages_end(GfMessages *messages, gboolean has_succeeded, GError **
         gf_messages_send(message, messages);
         g_clear_error(error);
     }
-    begin(messages);
+    gf_messages_begin(messages);
     messages->call->is_last |= !gf_reply_part(messages->call->client, "", 0);
     return TRUE;
 }

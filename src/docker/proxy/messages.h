@@ -8,6 +8,8 @@ typedef struct {
     gboolean is_begun;
 } GfMessages;
 
+/* Begins the stream, if no message has. */
+void gf_messages_begin(GfMessages *messages);
 /* A GfProgress, for a GfMessages. */
 gboolean gf_messages_send(const json_t *message, gpointer messages);
 /* As a route's handler returns. Once the stream has begun, a failure becomes its last message. */

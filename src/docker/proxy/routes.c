@@ -70,6 +70,11 @@ static const Route routes[] = {
     {"DELETE", "/images/*", " force noprune ", gf_serve_image_remove, NULL},
     {"GET", "/distribution/*/json", "", gf_serve_distribution, NULL},
 
+    {"POST", "/build", " t dockerfile target platform buildargs labels q nocache pull rm forcerm cachefrom version"
+                       " networkmode extrahosts memory memswap shmsize ulimits cgroupparent"
+                       " cpushares cpuquota cpuperiod cpusetcpus cpusetmems ", gf_serve_build, NULL},
+    {"POST", "/build/prune", " all filters keep-storage reserved-space max-used-space min-free-space ", gf_serve_build_prune, NULL},
+
     {"GET", "/volumes", " filters ", gf_serve_volume_list, NULL},
     {"POST", "/volumes/create", "", gf_serve_volume_create, gf_fields_volume},
     {"POST", "/volumes/prune", " filters ", gf_serve_volume_prune, NULL},
@@ -85,15 +90,17 @@ static const Route routes[] = {
     {"DELETE", "/networks/*", "", gf_serve_network_remove, NULL},
 };
 
-#define MAKE_ELSEWHERE "build with rootless Buildah in the job, or elsewhere, and pull the image from a registry"
+#define USE_BUILD "write a Dockerfile, and use docker build"
 
 /* Patterns of a method, a space and a path; or a parameter after them. The last takes all. */
 static const struct {
     const char *pattern, *command, *advice;
 } refusals[] = {
-    {"POST /(build|session|grpc)", "docker build", "it would run as root, outside the job, so " MAKE_ELSEWHERE},
-    {"POST /commit", "docker commit", MAKE_ELSEWHERE},
-    {"POST /images/create (fromSrc|repo|message|changes)", "docker import", MAKE_ELSEWHERE},
+    {"POST /(session|grpc|build (session|buildid|outputs))", "BuildKit", "it would run as root, outside the job, so use docker build with DOCKER_BUILDKIT=0, as the job has it"},
+    {"POST /build remote", "a build from an address", "fetch the context in the job, and build from that"},
+    {"POST /build (squash|securityopt|isolation)", "that option of docker build", "leave out --squash, --security-opt and --isolation"},
+    {"POST /commit", "docker commit", USE_BUILD},
+    {"POST /images/create (fromSrc|repo|message|changes)", "docker import", USE_BUILD},
     {"GET /images/search", "docker search", "root would ask the registry, so use its web page"},
     {"POST /containers/.*/update", "docker update", "make a new container"},
     {"GET /containers/.*/changes", "docker diff", "root would walk your files, so use find in the container"},
@@ -226,7 +233,7 @@ gboolean gf_routes_serve(GfCall *call, GError **error)
     call->path = route->path;
     return read_query(call, route, path, error) &&
            (g_str_equal(method, "PUT") || route->serve == gf_serve_image_load ||
-            read_body(call, route->fields, error)) &&
+            route->serve == gf_serve_build || read_body(call, route->fields, error)) &&
            (gf_text_list_has("/_ping,/version", path) || gf_own_load(call, error)) &&
            (!subject || find_subject(call, subject, error)) && route->serve(call, error);
 }

@@ -4,6 +4,7 @@
  */
 #include "base/text.h"
 #include "docker/root/reach.h"
+#include "docker/runtime/builder.h"
 #include "docker/runtime/filter.h"
 #include "docker/runtime/mounts.h"
 #include "docker/runtime/network.h"
@@ -97,7 +98,8 @@ static gboolean rewrite_spec(const Launch *launch, Remainder *remainder, GError 
     /* As the engine does for --gpus. NVIDIA's runtime sees to that itself. */
     if (hook && !gf_runtime_is_nvidias(launch->runtime) && launch->grant.cards->len > 0)
         gf_spec_add_prestart_hook(spec, hook);
-    return gf_spec_file_write(path, spec, error);
+    return (!lease->builds || gf_builder_prepare(spec, lease, launch->settings, error)) &&
+           gf_spec_file_write(path, spec, error);
 }
 
 /*
@@ -204,6 +206,8 @@ static gboolean launch_process(const GfRuntime *runtime, const GfLease *lease,
     if (!lease || !settings)
         return gf_fail(error, "this container belongs to no running job; make a new one in a job, "
                               "with DOCKER_HOST as the job has it");
+    if (lease->builds && !g_str_equal(runtime->verb, "create"))
+        return gf_fail(error, "docker exec is refused for a build; add a RUN to the Dockerfile");
     g_autoptr(GfEntry) entry = gf_leases_read_job(lease->caller, error);
     if (!entry)
         return FALSE;

@@ -36,6 +36,7 @@ GF_DEFINE_RECORD(GfLease, gf_lease, NULL,
     GF_FIELD(GfLease, unfilled, NAMES, PRIVATE_PATH),
     GF_FIELD(GfLease, as_image_user, BOOL, PUBLIC),
     GF_FIELD(GfLease, infiniband, BOOL, PUBLIC),
+    GF_FIELD(GfLease, builds, BOOL, PUBLIC),
     GF_FIELD(GfLease, has_network_plan, BOOL, PUBLIC),
     GF_FIELD(GfLease, runtime, TEXT, PRIVATE_PATH));
 // clang-format on

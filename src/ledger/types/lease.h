@@ -33,6 +33,7 @@ typedef struct {
     GPtrArray *unfilled;    /* the targets of volumes that are not to get the image's files */
     gboolean as_image_user; /* else as the caller, with the node's ids */
     gboolean infiniband;
+    gboolean builds;           /* it runs a `docker build`, and has no image */
     gboolean has_network_plan; /* FALSE for an earlier release's, which the engine connects */
     char *runtime;             /* the site's choice when the container was made, or NULL */
 } GfLease;

@@ -3,5 +3,5 @@
 # shellcheck shell=sh
 if [ -S /run/gpufence/docker.sock ] && [ -z "${DOCKER_HOST-}" ] &&
     { [ ! -w /var/run/docker.sock ] || grep -qE 'slurmstepd\.scope/|/job_[0-9]' /proc/self/cgroup; }; then
-    export DOCKER_HOST=unix:///run/gpufence/docker.sock
+    export DOCKER_HOST=unix:///run/gpufence/docker.sock DOCKER_BUILDKIT=0
 fi

@@ -1,6 +1,10 @@
-/* gpufence-guard serve ACCOUNT | sweep | meter: the parts of gpufenced that speak HTTP. */
+/*
+ * gpufence-guard serve ACCOUNT | sweep | meter: the parts of gpufenced that speak HTTP.
+ * gpufence-guard build: the first process of a build's container.
+ */
 #include "abi/places.h"
 #include "base/text.h"
+#include "docker/builder/builder.h"
 #include "docker/root/listener.h"
 #include "docker/root/meter.h"
 #include "docker/root/sweep.h"
@@ -32,6 +36,8 @@ int main(int argc, char **argv)
         gf_sweep(&error);
     } else if (geteuid() == 0 && argc == 2 && g_str_equal(argv[1], "meter")) {
         gf_meter_run(&error);
+    } else if (geteuid() != 0 && argc == 2 && g_str_equal(argv[1], "build")) {
+        gf_builder_run(&error);
     } else {
         gf_fail(&error, "usage: " GF_GUARD_PROGRAM
                         " serve ACCOUNT | sweep | meter; gpufenced runs this, as root");

@@ -211,8 +211,11 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments)
     tell_first(spank);
     wait_for_gpu(spank);
     renumber(spank);
-    if (access(GF_GUARD_SOCKET, F_OK) == 0)
+    if (access(GF_GUARD_SOCKET, F_OK) == 0) {
         spank_setenv(spank, "DOCKER_HOST", "unix://" GF_GUARD_SOCKET, 1);
+        /* With buildx installed, the client would ask for the engine's own builder. */
+        spank_setenv(spank, "DOCKER_BUILDKIT", "0", 1);
+    }
     return ESPANK_SUCCESS;
 }
 
