@@ -101,7 +101,7 @@ engine_images() {
 
     job=$alice
     in_job fails "docker pull $name"
-    says "may require 'docker login'"
+    local refusal=$printed
     in_job fails "echo wrong | docker login -u alice --password-stdin $registry"
     in_job 0 "echo secret | docker login -u alice --password-stdin $registry && docker run --rm $name cat /mark"
     says private
@@ -119,6 +119,7 @@ engine_images() {
     done
     in_job fails "docker pull $digest"
     says "may require 'docker login'"
+    contains "$refusal" "may require 'docker login'"
 
     # Each of these has her layer's digest, and an empty layer in its place. The engine takes them.
     archive /tmp/named.tar private named:1 '' hollow
