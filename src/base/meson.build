@@ -6,6 +6,7 @@ sources = files(
   'moment.c',
   'numbers.c',
   'order.c',
+  'packed.c',
   'path.c',
   'record.c',
   'text.c',

@@ -62,7 +62,9 @@ void gf_collect_records(GfSnapshot *snapshot, const GfCollectOptions *request)
     g_autofree char *conf = NULL;
     g_autoptr(GError) error = NULL;
     if (gf_conf_locate("", &conf, &error))
-        snapshot->cluster = gf_controller_query(conf, request->timeout, &error);
+        snapshot->cluster = request->packed
+                                ? gf_controller_query_packed(conf, request->timeout, &error)
+                                : gf_controller_query(conf, request->timeout, &error);
     if (error)
         snapshot->controller_failure = g_strdup(error->message);
     else

@@ -18,6 +18,7 @@ typedef struct {
     gboolean allow_bpf;
     gboolean only_gpus;    /* pass over the processes that hold none */
     gboolean only_cluster; /* do not look at this machine at all */
+    gboolean packed;       /* ask by gf_controller_query_packed() */
     gboolean unparsed;     /* saved snapshots share their files, and wait for gf_conf_parse() */
     GfAsking asking;
     GPtrArray *notices; /* gets a sentence for each path not read as given; may be NULL */

@@ -117,10 +117,14 @@ void gf_node_state_set(GfNodeState *node, const char *state)
 gboolean gf_node_state_has(const GfNodeState *node, const char *words)
 {
     /* Before 21.08, a sign after the first word stands for a flag. */
-    g_autoptr(GPtrArray) own = gf_text_words(node->state, "+*~#!%$@^-");
-    GF_FOREACH (const char, word, own)
-        if (gf_text_list_has(words, word))
+    for (const char *at = node->state; at && *at; at += *at != '\0') {
+        char word[32];
+        size_t length = strcspn(at, "+*~#!%$@^-");
+        g_strlcpy(word, at, MIN(length + 1, sizeof word));
+        if (length > 0 && gf_text_list_has(words, word))
             return TRUE;
+        at += length;
+    }
     return FALSE;
 }
 

@@ -128,6 +128,10 @@ static Size shrink_to_fit(const Search *search, const Place *place)
     Size size = place->own, own = place->own;
     if (own.units > 0) {
         size.units = MIN(own.units, gf_vacancy_free(vacancy, search->unit, search->type));
+        /* Slurm wants DefCpuPerGPU free for each GPU, even where --cpus-per-task takes fewer. */
+        gint64 usual = search->queue->partition->defaults.cpus_per_gpu;
+        if (usual > 0 && g_str_equal(search->unit, "gpu"))
+            size.units = MIN(size.units, vacancy->free.cpus / usual);
         size.tasks = gf_divide_up(own.tasks * size.units, own.units);
         GfAmount least = find_shares(search, size);
         cut_cpus(&size, MAX(gf_divide_up(count_cpus(own) * size.units, own.units), least.cpus));

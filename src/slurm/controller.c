@@ -1,6 +1,7 @@
 #include "slurm/controller.h"
 
 #include "base/numbers.h"
+#include "base/packed.h"
 #include "slurm/slurm-helper.h"
 
 static gpointer parse_answer(const GfRecordType *type, const char *output, GError **error)
@@ -18,6 +19,15 @@ GfCluster *gf_controller_query(const char *conf, guint timeout, GError **error)
 {
     g_autofree char *output = gf_slurm_helper_run(conf, timeout, "cluster", NULL, error);
     return parse_answer(&gf_cluster_type, output, error);
+}
+
+GfCluster *gf_controller_query_packed(const char *conf, guint timeout, GError **error)
+{
+    g_autofree char *output = gf_slurm_helper_run(conf, timeout, "packed", NULL, error);
+    GfCluster *cluster = output ? gf_record_unpack(&gf_cluster_type, output, error) : NULL;
+    if (output && !cluster)
+        g_prefix_error(error, GF_SLURM_HELPER " gave an answer that cannot be read: ");
+    return cluster;
 }
 
 GfQueueState *gf_controller_query_queue(const char *conf, guint timeout, gint64 job, gint64 task,

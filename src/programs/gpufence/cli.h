@@ -37,7 +37,7 @@ typedef struct {
     gboolean json, no_bpf;
 
     /* The command's own choices: see GfCollectOptions. */
-    gboolean only_gpus, only_cluster, unparsed;
+    gboolean only_gpus, only_cluster, packed, unparsed;
     GfAsking asking;
     const GfGathering *gathering; /* NULL unless other nodes are to be looked at */
 } GfOptions;

@@ -92,6 +92,7 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         .allow_bpf = !options->no_bpf,
         .only_gpus = options->only_gpus,
         .only_cluster = options->only_cluster,
+        .packed = options->packed,
         .unparsed = options->unparsed,
         .asking = options->asking,
         .notices = notices,

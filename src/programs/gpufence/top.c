@@ -237,7 +237,7 @@ static void watch_cluster(const Arguments *arguments, Picture *first)
 int gf_command_top(char **words, GError **error)
 {
     g_auto(Arguments) arguments = {
-        .options = {.only_gpus = TRUE, .only_cluster = TRUE, .unparsed = TRUE},
+        .options = {.only_gpus = TRUE, .only_cluster = TRUE, .packed = TRUE, .unparsed = TRUE},
         .interval = G_MININT,
         .node_timeout = USUAL_NODE_TIMEOUT,
     };

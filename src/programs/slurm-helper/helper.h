@@ -26,6 +26,8 @@ gboolean gf_verb_jobs(const GArray *jobs, GError **error);
  * Ends when its output has no reader.
  */
 gboolean gf_verb_watch_nodes(const GArray *none, GError **error);
+/* What gf_verb_cluster() prints, as base/packed.h has it. */
+gboolean gf_verb_packed(const GArray *none, GError **error);
 /* JOB [TASK]: prints the GfQueueState of a job, or of a task of an array, as JSON. */
 gboolean gf_verb_pending(const GArray *numbers, GError **error);
 

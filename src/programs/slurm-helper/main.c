@@ -75,6 +75,7 @@ int main(int argc, char **argv)
         {"restart", gf_verb_restart, 1},
         {"gres-used", gf_verb_gres_used, 0},
         {"watch-nodes", gf_verb_watch_nodes, 0},
+        {"packed", gf_verb_packed, 0},
         {"pending", gf_verb_pending, 1},
     };
     g_autoptr(GArray) jobs = gf_numbers_new();

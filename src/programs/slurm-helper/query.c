@@ -1,6 +1,7 @@
 #include "programs/slurm-helper/helper.h"
 
 #include "base/numbers.h"
+#include "base/packed.h"
 #include "base/text.h"
 #include "conf/slurm/conf-reader.h"
 #include "host/accounts.h"
@@ -266,12 +267,25 @@ gboolean gf_print_record(const GfRecordType *type, gconstpointer record, GError 
     return json_dumpf(answer, stdout, JSON_COMPACT) == 0 || gf_fail(error, "cannot write");
 }
 
-gboolean gf_verb_cluster(G_GNUC_UNUSED const GArray *jobs, GError **error)
+static GfCluster *load_cluster(GError **error)
 {
     g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
     g_autoptr(job_info_msg_t) table =
         gf_load_settings(cluster, NULL, error) ? gf_load_records(cluster, error) : NULL;
-    return table && gf_print_record(&gf_cluster_type, cluster, error);
+    return table ? g_steal_pointer(&cluster) : NULL;
+}
+
+gboolean gf_verb_cluster(G_GNUC_UNUSED const GArray *jobs, GError **error)
+{
+    g_autoptr(GfCluster) cluster = load_cluster(error);
+    return cluster && gf_print_record(&gf_cluster_type, cluster, error);
+}
+
+gboolean gf_verb_packed(G_GNUC_UNUSED const GArray *none, GError **error)
+{
+    g_autoptr(GfCluster) cluster = load_cluster(error);
+    g_autofree char *text = cluster ? gf_record_pack(&gf_cluster_type, cluster) : NULL;
+    return text && (fputs(text, stdout) != EOF || gf_fail(error, "cannot write"));
 }
 
 gboolean gf_verb_jobs(const GArray *jobs, GError **error)
