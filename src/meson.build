@@ -22,7 +22,7 @@ folders = [
   'collect', 'history', 'rules', 'audit', 'report', 'setup', 'fence',
 ]
 if have_guard
-  folders += 'docker'
+  folders += ['docker', 'docker/builder', 'docker/proxy', 'docker/root', 'docker/runtime']
 endif
 parts = {}
 foreach folder : folders
@@ -36,7 +36,11 @@ endforeach
 
 # The programs are linked here, so that in a build folder too they find each other side by side.
 programs = {}
-foreach name : ['gpufence', 'gpufenced', 'hook', 'slurm-helper', 'plugin', 'spank', 'submit'] + (have_guard ? ['guard'] : [])
+names = ['gpufence', 'gpufenced', 'hook', 'slurm-helper', 'plugin', 'spank', 'submit']
+if have_guard
+  names += ['enter', 'guard', 'relay', 'runtime']
+endif
+foreach name : names
   subdir('programs' / name)
   programs += {name: declare_dependency(sources: sources, dependencies: uses)}
 endforeach
@@ -98,30 +102,12 @@ if slurm.found()
 endif
 
 if have_guard
-  executable(
-    'gpufence-guard',
-    dependencies: programs['guard'],
-    install: true,
-    install_dir: libexecdir,
-  )
-  executable(
-    'gpufence-runtime',
-    'docker/runtime/main.c',
-    dependencies: parts['docker'],
-    install: true,
-    install_dir: libexecdir,
-  )
-  executable(
-    'gpufence-relay',
-    'docker/relay/frames.c',
-    'docker/relay/main.c',
-    dependencies: [parts['docker'], slirp],
-    install: true,
-    install_dir: libexecdir,
-  )
+  foreach name : ['guard', 'relay', 'runtime']
+    executable('gpufence-' + name, dependencies: programs[name], install: true, install_dir: libexecdir)
+  endforeach
   executable(
     'gpufence-enter',
-    'docker/runtime/enter.c',
+    dependencies: programs['enter'],
     link_args: '-static',
     pie: false,
     override_options: ['b_sanitize=none'],

@@ -1,6 +1,6 @@
 /* The archives of images, and their names. */
-#include "docker/proxy/archive-check.h"
-#include "docker/proxy/image-name.h"
+#include "docker/proxy/images/archive-check.h"
+#include "docker/proxy/images/image-name.h"
 #include "fuzz.h"
 
 #include <archive.h>

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "docker/channel.h"
 #include "docker/engine.h"
-#include "docker/proxy/image-name.h"
+#include "docker/proxy/images/image-name.h"
 #include "docker/proxy/reply.h"
 #include "docker/proxy/session.h"
 #include "docker/runtime/runtime.h"

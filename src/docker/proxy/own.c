@@ -2,7 +2,7 @@
 
 #include "abi/places.h"
 #include "base/text.h"
-#include "docker/proxy/fields.h"
+#include "docker/proxy/containers/fields.h"
 #include "docker/proxy/schema.h"
 
 #include <string.h>

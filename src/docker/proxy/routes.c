@@ -1,9 +1,9 @@
 #include "docker/proxy/routes.h"
 
 #include "base/text.h"
-#include "docker/proxy/fields.h"
+#include "docker/proxy/containers/fields.h"
 #include "docker/proxy/handlers.h"
-#include "docker/proxy/networks.h"
+#include "docker/proxy/networks/networks.h"
 #include "docker/proxy/own.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* `docker info` and `docker system df`, as if the engine were the user's alone. */
 #include "docker/disk-limit.h"
+#include "docker/proxy/containers/fields.h"
 #include "docker/proxy/disk.h"
-#include "docker/proxy/fields.h"
 #include "docker/proxy/handlers.h"
-#include "docker/proxy/images.h"
+#include "docker/proxy/images/images.h"
 #include "docker/proxy/own.h"
 #include "docker/proxy/show.h"
 

@@ -1,7 +1,7 @@
 #include "docker/proxy/show.h"
 
 #include "docker/proxy/handlers.h"
-#include "docker/proxy/images.h"
+#include "docker/proxy/images/images.h"
 
 #include <string.h>
 

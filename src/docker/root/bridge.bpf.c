@@ -1,5 +1,5 @@
 /* Who may talk to the containers of one user's network, and what they may send to the node. */
-#include "docker/relay/relay.h"
+#include "abi/relay.h"
 
 #include <linux/bpf.h>
 #include <linux/if_ether.h>

@@ -1,12 +1,12 @@
 #include "docker/root/copier.h"
 
+#include "abi/enter.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "docker/http.h"
 #include "docker/path-status.h"
 #include "docker/root/identity.h"
 #include "docker/root/reach.h"
-#include "docker/runtime/enter.h"
 #include "fence/containers.h"
 #include "host/cgroup-tree.h"
 #include "host/file.h"

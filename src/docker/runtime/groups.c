@@ -1,7 +1,7 @@
 #include "docker/runtime/groups.h"
 
+#include "abi/architecture.h"
 #include "docker/root/reach.h"
-#include "docker/runtime/architecture.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "docker/runtime/network.h"
 
+#include "abi/relay.h"
 #include "docker/records.h"
-#include "docker/relay/relay.h"
 #include "docker/root/bridge.h"
 #include "docker/root/reach.h"
 #include "docker/runtime/spec-file.h"

@@ -1,6 +1,6 @@
 #include "docker/runtime/seal.h"
 
-#include "docker/runtime/enter.h"
+#include "abi/enter.h"
 #include "ledger/types/user-map.h"
 
 #include <errno.h>

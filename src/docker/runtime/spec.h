@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "docker/runtime/enter.h"
+#include "abi/enter.h"
 #include "docker/runtime/grant.h"
 #include "model/settings.h"
 

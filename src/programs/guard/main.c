@@ -5,9 +5,9 @@
 #include "abi/places.h"
 #include "base/text.h"
 #include "docker/builder/builder.h"
-#include "docker/root/listener.h"
 #include "docker/root/meter.h"
 #include "docker/root/sweep.h"
+#include "programs/guard/listener.h"
 
 #include <fcntl.h>
 #include <stdio.h>

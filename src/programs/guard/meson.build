@@ -1,3 +1,3 @@
-# The Docker guard's start. It forks the processes of docker/proxy and docker/root.
-uses = [parts['docker']]
-sources = files('main.c')
+# The Docker guard's start, and its listener, which gives up root.
+uses = [parts['docker/builder'], parts['docker/proxy'], parts['docker/root']]
+sources = files('listener.c', 'main.c')
