@@ -15,7 +15,7 @@ unit = executable(
   'unit/policy.c',
   'unit/stranding.c',
   'unit/text.c',
-  have_guard ? ['helpers/applicant.c', 'unit/dockerfile.c', 'unit/guard.c'] : [],
+  have_guard ? ['helpers/requester.c', 'unit/dockerfile.c', 'unit/guard.c'] : [],
   renumber_source,
   c_args: have_guard ? '-DGF_HAVE_GUARD' : [],
   dependencies: every_part,
@@ -40,7 +40,7 @@ if have_guard
     'fuzz/setup.c',
     'fuzz/submit.c',
     'fuzz/values.c',
-    'helpers/applicant.c',
+    'helpers/requester.c',
     renumber_source,
     link_args: [
       '-fsanitize=fuzzer',

@@ -28,7 +28,7 @@ static int open_connection(const GfEngine *engine, GError **error)
     if (engine->socket)
         return gf_engine_connect(engine->socket, error);
     int connection = -1;
-    json_decref(gf_channel_ask(engine->clerk, "engine", NULL, &connection, error));
+    json_decref(gf_channel_ask(engine->broker, "engine", NULL, &connection, error));
     return connection;
 }
 

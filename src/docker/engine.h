@@ -14,8 +14,8 @@
 #define GF_LABEL_CGROUP "gpufence.cgroup"
 
 typedef struct {
-    const char *socket; /* for root. Without it, the clerk makes the connection */
-    int clerk;
+    const char *socket; /* for root. Without it, the broker makes the connection */
+    int broker;
     int watched; /* a client's socket, or -1: once that hangs up, no answer is waited for */
 } GfEngine;
 

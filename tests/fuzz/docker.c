@@ -1,9 +1,9 @@
 /*
- * The guard and the runtime. A client's bytes go through a whole session, against a clerk and an
+ * The guard and the runtime. A client's bytes go through a whole session, against a broker and an
  * engine that a thread plays. That has one of each kind of object that is the caller's, and calls
  * every other someone else's, though its labels name the caller.
  */
-#include "../helpers/applicant.h"
+#include "../helpers/requester.h"
 #include "base/text.h"
 #include "docker/channel.h"
 #include "docker/engine.h"
@@ -30,8 +30,8 @@
 #define SECRET "Zq7XvK2m"
 
 typedef struct {
-    int clerk, client; /* the ends that the session does not have */
-    GString *heard;    /* by the client */
+    int broker, client; /* the ends that the session does not have */
+    GString *heard;     /* by the client */
 } Peers;
 
 static gboolean is_own(const char *subject)
@@ -163,15 +163,15 @@ static int open_records(void)
     return open(folder, O_DIRECTORY | O_CLOEXEC);
 }
 
-static gboolean play_clerk(int channel)
+static gboolean play_broker(int channel)
 {
     GF_AUTOCLOSE int received = -1;
     g_autoptr(json_t) question = gf_channel_receive(channel, &received);
     if (!question)
         return FALSE;
     const char *verb = gf_json_text_at(question, "verb");
-    g_autoptr(GfApplicant) who = g_str_equal(verb, "greet") ? applicant_new() : NULL;
-    g_autoptr(json_t) answer = who ? gf_record_to_json(&gf_applicant_type, who) : json_object();
+    g_autoptr(GfRequester) who = g_str_equal(verb, "greet") ? requester_new() : NULL;
+    g_autoptr(json_t) answer = who ? gf_record_to_json(&gf_requester_type, who) : json_object();
     int ends[2] = {-1, -1};
     if (gf_text_list_has("engine,lock", verb))
         g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
@@ -188,15 +188,15 @@ static gboolean play_clerk(int channel)
 static void play_peers(gpointer data, gpointer done)
 {
     Peers *peers = data;
-    while (peers->clerk >= 0 || peers->client >= 0) {
-        struct pollfd ends[] = {{peers->clerk, POLLIN, 0}, {peers->client, POLLIN, 0}};
+    while (peers->broker >= 0 || peers->client >= 0) {
+        struct pollfd ends[] = {{peers->broker, POLLIN, 0}, {peers->client, POLLIN, 0}};
         char text[BUFSIZ];
         ssize_t length;
         if (poll(ends, G_N_ELEMENTS(ends), -1) <= 0)
             continue;
         if (!ends[1].revents) {
-            if (!play_clerk(peers->clerk))
-                gf_close(&peers->clerk);
+            if (!play_broker(peers->broker))
+                gf_close(&peers->broker);
         } else if ((length = read(peers->client, text, sizeof text)) > 0) {
             g_string_append_len(peers->heard, text, length);
         } else {
@@ -227,7 +227,7 @@ void fuzz_docker_request(const GString *input)
     int channel[2];
     g_assert_true(gf_channel_open(channel, NULL));
     g_autoptr(GString) heard = g_string_new(NULL);
-    Peers peers = {.clerk = channel[1], .heard = heard};
+    Peers peers = {.broker = channel[1], .heard = heard};
     int client = deliver(input, &peers.client);
     g_thread_pool_push(thread, &peers, NULL);
     gf_session_serve(client, channel[0]);
@@ -256,15 +256,15 @@ void fuzz_oci_spec(const GString *input)
 
     g_autofree char *path = fuzz_put_file("config.json", input->str);
     g_autoptr(json_t) spec = gf_spec_file_read(path, NULL);
-    g_autoptr(GfApplicant) who = applicant_new();
+    g_autoptr(GfRequester) who = requester_new();
     if (!spec || !gf_spec_check(spec, who->settings, NULL))
         return;
     g_autoptr(GfLease) lease = gf_record_new(&gf_lease_type);
     lease->container = g_strdup(OWN);
     lease->caller = gf_record_copy(&gf_caller_type, who->caller);
-    g_auto(GfGrant) grant;
-    gf_grant_init(&grant, lease, who->entry);
-    gf_spec_confine(spec, &grant);
+    g_auto(GfContainerGpus) given;
+    gf_container_gpus_init(&given, lease, who->entry);
+    gf_spec_confine(spec, &given);
     g_assert_cmpint(json_integer_value(gf_json_at(spec, "process/user/uid")), ==, who->caller->uid);
     g_assert_true(json_is_true(gf_json_at(spec, "process/noNewPrivileges")));
     g_assert_null(gf_json_at(spec, "linux/devices"));

@@ -1,8 +1,8 @@
-#include "../helpers/applicant.h"
+#include "../helpers/requester.h"
 #include "docker/channel.h"
 #include "docker/proxy/containers/create.h"
 #include "docker/proxy/containers/fields.h"
-#include "docker/root/clerk.h"
+#include "docker/root/broker.h"
 #include "docker/runtime/spec-file.h"
 #include "docker/runtime/spec.h"
 #include "ledger/types/user-map.h"
@@ -30,13 +30,13 @@ static json_t *random_value(const GfSchema *field)
     static const char *const texts[] = {"",     "host", "/etc:/x", "/etc",  "/dev/x", "data:/x:ro",
                                         "bind", "0",    "2001",    "../..", "volume", "/x"};
     switch (g_test_rand_int_range(0, 12) == 0 ? g_test_rand_int_range(0, 4) : (int)field->shape) {
-    case GF_SHAPE_SWITCH:
+    case GF_VALUE_TYPE_SWITCH:
         return json_boolean(g_test_rand_bit());
-    case GF_SHAPE_NUMBER:
+    case GF_VALUE_TYPE_NUMBER:
         return json_integer(g_test_rand_int_range(-2, 4));
-    case GF_SHAPE_TEXT:
+    case GF_VALUE_TYPE_TEXT:
         return json_string(PICK(texts));
-    case GF_SHAPE_OBJECT:
+    case GF_VALUE_TYPE_OBJECT:
         return field->fields ? random_object(field->fields) : json_object();
     default:
         return json_boolean(g_test_rand_int_range(0, 4) == 0);
@@ -67,7 +67,7 @@ static json_t *random_object(const GfSchema *fields)
 
 static void test_what_passes_is_harmless(void)
 {
-    g_autoptr(GfApplicant) who = applicant_new();
+    g_autoptr(GfRequester) who = requester_new();
     int passed = 0, with_binds = 0, rounds = 10 * ROUNDS;
     for (int round = 0; round < rounds; round++) {
         g_autoptr(GError) error = NULL;
@@ -189,7 +189,7 @@ static void test_unknown_verb(void)
     pid_t pid = fork();
     if (pid == 0) {
         close(main_ends[0]);
-        gf_clerks_serve(main_ends[1], getgid());
+        gf_brokers_serve(main_ends[1], getgid());
         _exit(0);
     }
     g_assert_true(gf_channel_open(ends, NULL));

@@ -32,7 +32,7 @@ gboolean gf_call_filter(GfCall *call, gboolean to_own, GError **error)
 {
     g_autoptr(json_t) filters = gf_filters_read(call, error);
     if (filters)
-        gf_filters_write(call, to_own ? gf_applicant_narrow(call->who, filters) : filters);
+        gf_filters_write(call, to_own ? gf_requester_narrow(call->who, filters) : filters);
     return filters != NULL;
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "docker/owner.h"
-#include "docker/proxy/applicant.h"
+#include "docker/proxy/requester.h"
 
 typedef struct {
     GfHttp *client;
     GfEngine engine;
-    const GfApplicant *who;
+    const GfRequester *who;
     int records;    /* the caller's folder, for docker/records.h */
     GfOwner *owner; /* NULL for a request that concerns no object */
 

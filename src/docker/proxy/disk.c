@@ -206,7 +206,7 @@ gint64 gf_disk_of_container(const GfCall *call, const char *id)
 
 gint64 gf_disk_of_volume(const GfCall *call, const char *name)
 {
-    g_autoptr(json_t) answer = gf_channel_ask(call->engine.clerk, "measure",
+    g_autoptr(json_t) answer = gf_channel_ask(call->engine.broker, "measure",
                                               json_pack("{s:s}", "volume", name), NULL, NULL);
     return json_integer_value(json_object_get(answer, "bytes"));
 }

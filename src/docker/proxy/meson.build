@@ -1,13 +1,13 @@
 # Parses and rebuilds users' requests. It runs with no privileges.
 uses = [parts['docker'], libarchive]
 sources = files(
-  'applicant.c',
   'call.c',
   'disk.c',
   'filters.c',
   'messages.c',
   'own.c',
   'reply.c',
+  'requester.c',
   'routes.c',
   'schema.c',
   'serve-engine.c',

@@ -53,7 +53,7 @@ static json_t *inspect(const GfCall *call, const char *before, const char *name,
 
 json_t *gf_own_list(const GfCall *call, const char *path, json_t *filters, GError **error)
 {
-    g_autofree char *query = gf_engine_filters(gf_applicant_narrow(call->who, filters));
+    g_autofree char *query = gf_engine_filters(gf_requester_narrow(call->who, filters));
     return gf_engine_ask(&call->engine, "GET", NULL, error, "%s%s%s", call->version, path, query);
 }
 

@@ -41,19 +41,19 @@ static json_t *fail_on_type(const GfSchema *field, GError **error)
 
 static json_t *rebuild_one(const GfSchema *field, const json_t *value, GError **error)
 {
-    if (field->shape == GF_SHAPE_OBJECT && json_is_null(value))
+    if (field->shape == GF_VALUE_TYPE_OBJECT && json_is_null(value))
         return json_object();
-    if (field->shape == GF_SHAPE_OBJECT && json_is_object(value))
+    if (field->shape == GF_VALUE_TYPE_OBJECT && json_is_object(value))
         return gf_schema_rebuild(field->fields, value, error);
-    if (field->shape == GF_SHAPE_SWITCH && json_is_boolean(value))
+    if (field->shape == GF_VALUE_TYPE_SWITCH && json_is_boolean(value))
         return json_boolean(json_is_true(value));
 
     g_autofree char *text = NULL;
-    if (field->shape == GF_SHAPE_TEXT && json_is_string(value))
+    if (field->shape == GF_VALUE_TYPE_TEXT && json_is_string(value))
         text = g_strdup(json_string_value(value));
-    else if (field->shape == GF_SHAPE_NUMBER && json_is_integer(value))
+    else if (field->shape == GF_VALUE_TYPE_NUMBER && json_is_integer(value))
         text = g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    else if (field->shape != GF_SHAPE_ANY)
+    else if (field->shape != GF_VALUE_TYPE_ANY)
         return fail_on_type(field, error);
     if (field->pattern && !gf_matches(field->pattern, text))
         return refuse(field, text, error);
@@ -92,10 +92,10 @@ static json_t *rebuild_map(const GfSchema *field, const json_t *value, GError **
 /* JSON's null stands for a field that is left out. */
 static json_t *rebuild_field(const GfSchema *field, const json_t *value, GError **error)
 {
-    if (json_is_null(value) || field->shape == GF_SHAPE_DROPPED ||
-        (field->shape == GF_SHAPE_REFUSED && is_empty(value, FALSE)))
+    if (json_is_null(value) || field->shape == GF_VALUE_TYPE_DROPPED ||
+        (field->shape == GF_VALUE_TYPE_REFUSED && is_empty(value, FALSE)))
         return json_null();
-    if (field->shape == GF_SHAPE_REFUSED || field->shape == GF_SHAPE_ABSENT)
+    if (field->shape == GF_VALUE_TYPE_REFUSED || field->shape == GF_VALUE_TYPE_ABSENT)
         return refuse(field, json_string_value(value), error);
     if (field->multitude == GF_ONE)
         return rebuild_one(field, value, error);

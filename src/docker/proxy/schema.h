@@ -7,15 +7,15 @@
 #include "docker/http.h"
 
 typedef enum {
-    GF_SHAPE_SWITCH,
-    GF_SHAPE_NUMBER,
-    GF_SHAPE_TEXT,
-    GF_SHAPE_OBJECT,
-    GF_SHAPE_ANY,     /* for our own reading; whoever reads it takes it out */
-    GF_SHAPE_DROPPED, /* harmless, and of no use to the engine */
-    GF_SHAPE_REFUSED, /* unless it is empty */
-    GF_SHAPE_ABSENT,  /* unless it is null, as an empty list means something */
-} GfShape;
+    GF_VALUE_TYPE_SWITCH,
+    GF_VALUE_TYPE_NUMBER,
+    GF_VALUE_TYPE_TEXT,
+    GF_VALUE_TYPE_OBJECT,
+    GF_VALUE_TYPE_ANY,     /* for our own reading; whoever reads it takes it out */
+    GF_VALUE_TYPE_DROPPED, /* harmless, and of no use to the engine */
+    GF_VALUE_TYPE_REFUSED, /* unless it is empty */
+    GF_VALUE_TYPE_ABSENT,  /* unless it is null, as an empty list means something */
+} GfValueType;
 
 typedef enum {
     GF_ONE,
@@ -29,7 +29,7 @@ typedef struct GfSchema GfSchema;
 /* One field. A table of them ends with a NULL name. */
 struct GfSchema {
     const char *name;
-    GfShape shape;
+    GfValueType shape;
     GfMultitude multitude;
     const GfSchema *fields; /* of an object */
     const char *pattern;    /* that all of a text or number must match; NULL for any */

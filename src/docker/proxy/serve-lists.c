@@ -51,7 +51,7 @@ gboolean gf_serve_list(GfCall *call, GError **error)
     gf_filters_move(filters, "publish", ours);
     gf_filters_add_engine_names(filters, "volume", call->owner);
     gf_images_filter_by_id(call, filters, "ancestor");
-    gf_filters_write(call, gf_applicant_narrow(call->who, filters));
+    gf_filters_write(call, gf_requester_narrow(call->who, filters));
 
     gint64 limit = gf_text_number(gf_call_parameter(call, "limit"));
     if (limit > 0)

@@ -24,20 +24,20 @@ static void linger(int client)
             return;
 }
 
-/* Without an `applicant`, every request gets the `refusal`. Returns whether another may follow. */
-static gboolean serve_request(GfHttp *client, int clerk, int records, const GfApplicant *applicant,
+/* Without an `requester`, every request gets the `refusal`. Returns whether another may follow. */
+static gboolean serve_request(GfHttp *client, int broker, int records, const GfRequester *requester,
                               const GError *refusal)
 {
     int socket = gf_http_socket(client);
     g_auto(GfCall) call = {
-        .client = client, .engine = {NULL, clerk, socket}, .who = applicant, .records = records};
+        .client = client, .engine = {NULL, broker, socket}, .who = requester, .records = records};
     g_autoptr(GError) error = NULL;
-    if (gf_http_read_head(client, &error) && applicant && gf_routes_serve(&call, &error))
+    if (gf_http_read_head(client, &error) && requester && gf_routes_serve(&call, &error))
         return !call.is_last && gf_http_can_go_on(client);
 
     if (error && call.owner)
         gf_replace(&error->message, gf_owner_hide(call.owner, error->message));
-    gboolean is_last = !applicant || !gf_http_can_go_on(client);
+    gboolean is_last = !requester || !gf_http_can_go_on(client);
     gboolean is_sent = gf_reply_error(socket, error ? error : refusal,
                                       g_str_equal(gf_http_method(client), "HEAD"), is_last);
     if (is_last)
@@ -45,15 +45,15 @@ static gboolean serve_request(GfHttp *client, int clerk, int records, const GfAp
     return is_sent && !is_last;
 }
 
-void gf_session_serve(int client, int clerk)
+void gf_session_serve(int client, int broker)
 {
     g_autoptr(GfHttp) http = gf_http_from_client(client);
     g_autoptr(GError) refusal = NULL;
     int exchanged = client;
-    g_autoptr(json_t) greeting = gf_channel_ask(clerk, "greet", NULL, &exchanged, &refusal);
+    g_autoptr(json_t) greeting = gf_channel_ask(broker, "greet", NULL, &exchanged, &refusal);
     GF_AUTOCLOSE int records = greeting ? exchanged : -1;
-    g_autoptr(GfApplicant) applicant =
-        greeting ? gf_record_from_json(&gf_applicant_type, greeting, &refusal) : NULL;
-    while (gf_http_await(http) && serve_request(http, clerk, records, applicant, refusal))
+    g_autoptr(GfRequester) requester =
+        greeting ? gf_record_from_json(&gf_requester_type, greeting, &refusal) : NULL;
+    while (gf_http_await(http) && serve_request(http, broker, records, requester, refusal))
         continue;
 }

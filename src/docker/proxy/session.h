@@ -2,4 +2,4 @@
 #pragma once
 
 /* Takes the client's socket, and answers until it closes. */
-void gf_session_serve(int client, int clerk);
+void gf_session_serve(int client, int broker);

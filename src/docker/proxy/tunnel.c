@@ -25,7 +25,7 @@ static Flow *flow_new(GfHttp *from, GfHttp *to)
     return flow;
 }
 
-static struct pollfd wish_of(const Flow *flow)
+static struct pollfd request_of(const Flow *flow)
 {
     if (flow->start < flow->end)
         return (struct pollfd){.fd = flow->to, .events = POLLOUT};
@@ -58,15 +58,15 @@ void gf_tunnel_run(GfHttp *client, GfHttp *engine)
     while (!output->has_ended) {
         /* A client that has hung up may have left input to be read first. */
         gboolean is_reading = !input->has_ended && input->start == input->end;
-        struct pollfd wishes[] = {
-            wish_of(input), wish_of(output), {.fd = is_reading ? -1 : input->from}};
-        if (TEMP_FAILURE_RETRY(poll(wishes, G_N_ELEMENTS(wishes), -1)) < 0)
+        struct pollfd watched[] = {
+            request_of(input), request_of(output), {.fd = is_reading ? -1 : input->from}};
+        if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0)
             return;
-        if (wishes[0].revents)
+        if (watched[0].revents)
             advance(input);
-        else if (wishes[2].revents)
+        else if (watched[2].revents)
             return;
-        if (wishes[1].revents)
+        if (watched[1].revents)
             advance(output);
     }
 }

@@ -2,8 +2,8 @@
 uses = [parts['docker'], libbpf]
 sources = files(
   'bridge.c',
+  'broker.c',
   'caller.c',
-  'clerk.c',
   'copier.c',
   'identity.c',
   'ids.c',

@@ -125,9 +125,9 @@ static gboolean holds_engine(int root, const struct stat *source, const char *en
 
 static gboolean may_use(int file, const struct stat *status)
 {
-    int wishes[] = {S_ISDIR(status->st_mode) ? X_OK : R_OK, W_OK};
-    for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++)
-        if (syscall(SYS_faccessat2, file, "", wishes[i], AT_EMPTY_PATH) == 0)
+    int requests[] = {S_ISDIR(status->st_mode) ? X_OK : R_OK, W_OK};
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+        if (syscall(SYS_faccessat2, file, "", requests[i], AT_EMPTY_PATH) == 0)
             return TRUE;
     errno = EACCES;
     return FALSE;

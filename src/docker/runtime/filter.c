@@ -22,9 +22,9 @@
 #define TERMINAL_MAJOR 136
 #define TERMINALS_BY_NUMBER 32
 
-static GPtrArray *list_files(const GfGrant *grant, gboolean infiniband)
+static GPtrArray *list_files(const GfContainerGpus *given, gboolean infiniband)
 {
-    GPtrArray *files = gf_devices_of_cards(grant->cards);
+    GPtrArray *files = gf_devices_of_cards(given->cards);
     g_autoptr(GPtrArray) names = infiniband ? gf_file_list(GF_INFINIBAND_FOLDER) : gf_strings_new();
     GF_FOREACH (const char, name, names)
         g_ptr_array_add(files, g_build_filename(GF_INFINIBAND_FOLDER, name, NULL));
@@ -50,11 +50,11 @@ static void add_imex_channel(json_t *system, json_t *rules, const char *numbers)
     json_array_append_new(rules, describe_device("allow", json_true(), major, minor));
 }
 
-void gf_filter_write_spec(json_t *spec, const GfGrant *grant, gboolean infiniband)
+void gf_filter_write_spec(json_t *spec, const GfContainerGpus *given, gboolean infiniband)
 {
     /* The runtime adds the devices that every container has. */
     json_t *rules = json_pack("[{s:b, s:s}]", "allow", FALSE, "access", "rwm");
-    g_autoptr(GPtrArray) files = list_files(grant, infiniband);
+    g_autoptr(GPtrArray) files = list_files(given, infiniband);
     GF_FOREACH (const char, file, files) {
         guint64 number = gf_device_number("", file);
         if (!number)
@@ -65,8 +65,8 @@ void gf_filter_write_spec(json_t *spec, const GfGrant *grant, gboolean infiniban
                               describe_device("allow", json_true(), major(number), minor(number)));
     }
     json_t *system = gf_json_part(spec, "linux");
-    if (grant->lease->caller->imex_device && grant->cards->len > 0)
-        add_imex_channel(system, rules, grant->lease->caller->imex_device);
+    if (given->lease->caller->imex_device && given->cards->len > 0)
+        add_imex_channel(system, rules, given->lease->caller->imex_device);
     /*
      * Under v1 the kernel refuses the runtime's "c *:* m" below a cgroup that denies any device. So
      * it is told to allow all that the job may open, and gf_filter_finish() sets the list.

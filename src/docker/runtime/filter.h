@@ -4,7 +4,7 @@
 #include "docker/runtime/spec.h"
 
 /* Mounts the grant's device files, and allows them. */
-void gf_filter_write_spec(json_t *spec, const GfGrant *grant, gboolean infiniband);
+void gf_filter_write_spec(json_t *spec, const GfContainerGpus *given, gboolean infiniband);
 /* Before the runtime makes the container, once its cgroup is there. */
 gboolean gf_filter_keep_slurms(const GfLease *lease, GError **error);
 /* After it, with the container's /. */

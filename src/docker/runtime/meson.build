@@ -3,7 +3,7 @@ uses = [parts['docker/root']]
 sources = files(
   'builder.c',
   'filter.c',
-  'grant.c',
+  'gpus.c',
   'groups.c',
   'layers.c',
   'mounts.c',

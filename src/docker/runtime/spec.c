@@ -44,14 +44,14 @@ static json_t *confine_limits(const json_t *asked, const GfCaller *caller)
     json_t *limits = json_array();
     for (guint resource = 0; gf_limit_names[resource]; resource++) {
         g_autofree char *type = g_strconcat("RLIMIT_", gf_limit_names[resource], NULL);
-        const json_t *wish = find_by(asked, "type", type);
+        const json_t *request = find_by(asked, "type", type);
         struct rlimit limit = {0};
         guint64 most = 0;
         getrlimit(resource, &limit);
         gf_caller_limit(caller, gf_limit_names[resource], &most);
-        if (wish)
-            limit = (struct rlimit){(rlim_t)json_integer_value(json_object_get(wish, "soft")),
-                                    (rlim_t)json_integer_value(json_object_get(wish, "hard"))};
+        if (request)
+            limit = (struct rlimit){(rlim_t)json_integer_value(json_object_get(request, "soft")),
+                                    (rlim_t)json_integer_value(json_object_get(request, "hard"))};
         json_array_append_new(limits, json_pack("{s:s, s:o, s:o}", "type", type, "soft",
                                                 limit_value(MIN(limit.rlim_cur, most)), "hard",
                                                 limit_value(MIN(limit.rlim_max, most))));
@@ -59,9 +59,9 @@ static json_t *confine_limits(const json_t *asked, const GfCaller *caller)
     return limits;
 }
 
-void gf_spec_confine_process(json_t *process, const GfGrant *grant)
+void gf_spec_confine_process(json_t *process, const GfContainerGpus *given)
 {
-    const GfCaller *caller = grant->lease->caller;
+    const GfCaller *caller = given->lease->caller;
     json_int_t gid = json_integer_value(gf_json_at(process, "user/gid"));
     const char *folder = gf_json_text_at(process, "cwd");
     /*
@@ -76,19 +76,19 @@ void gf_spec_confine_process(json_t *process, const GfGrant *grant)
                   gf_caller_has_group(caller, gid) ? gid : (json_int_t)caller->gid, "capabilities",
                   "bounding", "effective", "inheritable", "permitted", "ambient", "noNewPrivileges",
                   TRUE, "cwd", "/", "args", words, "env",
-                  gf_grant_environment(grant, json_object_get(process, "env")), "rlimits",
+                  gf_container_gpus_environment(given, json_object_get(process, "env")), "rlimits",
                   confine_limits(json_object_get(process, "rlimits"), caller)));
 }
 
-void gf_spec_confine(json_t *spec, const GfGrant *grant)
+void gf_spec_confine(json_t *spec, const GfContainerGpus *given)
 {
-    gf_spec_confine_process(gf_json_part(spec, "process"), grant);
+    gf_spec_confine_process(gf_json_part(spec, "process"), given);
     json_t *system = gf_json_part(spec, "linux");
-    g_autofree char *cgroup = gf_lease_cgroup(grant->lease);
+    g_autofree char *cgroup = gf_lease_cgroup(given->lease);
     json_object_set_new(system, "cgroupsPath", json_sprintf("%s/" GF_CONTAINER_LEAF, cgroup));
     json_object_del(system, "devices");
     /* Without a relay, NAT keeps a low source port low, and NFS takes that for root's word. */
-    if (!grant->lease->has_network_plan)
+    if (!given->lease->has_network_plan)
         json_object_del(json_object_get(system, "sysctl"), "net.ipv4.ip_unprivileged_port_start");
 }
 

@@ -3,7 +3,7 @@
 #include "docker/channel.h"
 #include "docker/proxy/reply.h"
 #include "docker/proxy/session.h"
-#include "docker/root/clerk.h"
+#include "docker/root/broker.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -21,7 +21,7 @@
 #define CONNECTIONS_PER_USER 256
 
 typedef struct {
-    int socket, clerks, exits;
+    int socket, brokers, exits;
     GHashTable *users;  /* by the pid that serves each connection */
     GHashTable *counts; /* of connections, by uid */
 } Listener;
@@ -65,14 +65,14 @@ static gboolean start_session(Listener *listener, int client, gpointer uid, GErr
     int ends[2];
     if (!gf_channel_open(ends, error))
         return FALSE;
-    GF_AUTOCLOSE int own = ends[0], clerks = ends[1];
+    GF_AUTOCLOSE int own = ends[0], brokers = ends[1];
     g_autoptr(json_t) nothing = json_object();
-    if (!gf_channel_send(listener->clerks, nothing, clerks, error))
+    if (!gf_channel_send(listener->brokers, nothing, brokers, error))
         return FALSE;
 
     pid_t pid = fork();
     if (pid == 0) {
-        int others[] = {listener->socket, listener->clerks, listener->exits, clerks};
+        int others[] = {listener->socket, listener->brokers, listener->exits, brokers};
         for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
             close(others[i]);
         gf_session_serve(client, own);
@@ -96,7 +96,7 @@ static void admit(Listener *listener)
         gf_reply_error(client, error, FALSE, TRUE);
 }
 
-static gboolean accept_all(int socket, int clerks, GError **error)
+static gboolean accept_all(int socket, int brokers, GError **error)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -105,14 +105,14 @@ static gboolean accept_all(int socket, int clerks, GError **error)
     GF_AUTOCLOSE int exits = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     g_autoptr(GHashTable) users = g_hash_table_new(NULL, NULL),
                           counts = g_hash_table_new(NULL, NULL);
-    Listener listener = {socket, clerks, exits, users, counts};
+    Listener listener = {socket, brokers, exits, users, counts};
     for (;;) {
-        struct pollfd wishes[] = {
-            {.fd = socket, .events = POLLIN}, {.fd = exits, .events = POLLIN}, {.fd = clerks}};
-        if (TEMP_FAILURE_RETRY(poll(wishes, G_N_ELEMENTS(wishes), -1)) < 0 || wishes[2].revents)
+        struct pollfd watched[] = {
+            {.fd = socket, .events = POLLIN}, {.fd = exits, .events = POLLIN}, {.fd = brokers}};
+        if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0 || watched[2].revents)
             return gf_fail(error, "the guard has lost the part of it that is root");
         reap(&listener);
-        if (wishes[0].revents)
+        if (watched[0].revents)
             admit(&listener);
     }
 }
@@ -132,12 +132,12 @@ gboolean gf_listener_run(int socket, const char *account, GError **error)
     if (pid == 0) {
         close(socket);
         close(ends[0]);
-        gf_clerks_serve(ends[1], user->pw_gid);
+        gf_brokers_serve(ends[1], user->pw_gid);
         _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
-    GF_AUTOCLOSE int clerks = ends[0];
+    GF_AUTOCLOSE int brokers = ends[0];
     if (pid < 0)
         return gf_fail_errno(error, "the guard cannot start");
-    return drop_privileges(user, error) && accept_all(socket, clerks, error);
+    return drop_privileges(user, error) && accept_all(socket, brokers, error);
 }

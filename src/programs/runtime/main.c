@@ -35,7 +35,7 @@
 typedef struct {
     const GfRuntime *runtime;
     const GfGuardSettings *settings;
-    GfGrant grant;
+    GfContainerGpus given;
 } Launch;
 
 /*
@@ -67,14 +67,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Remainder, remainder_clear)
 
 static gboolean rewrite_spec(const Launch *launch, Remainder *remainder, GError **error)
 {
-    const GfLease *lease = launch->grant.lease;
+    const GfLease *lease = launch->given.lease;
     const char *bundle = gf_runtime_option(launch->runtime, "bundle");
     g_autofree char *path = g_build_filename(bundle ? bundle : ".", "config.json", NULL);
     g_autofree char *enter = gf_program_find("gpufence-enter");
     g_autoptr(json_t) spec = gf_spec_file_read(path, error);
     g_autofree char *hook = g_find_program_in_path(NVIDIA_HOOK);
     if (!spec || !gf_spec_check(spec, launch->settings, error) ||
-        !gf_grant_prepare(&launch->grant, hook || gf_runtime_is_nvidias(launch->runtime), error))
+        !gf_container_gpus_prepare(&launch->given, hook || gf_runtime_is_nvidias(launch->runtime),
+                                   error))
         return FALSE;
     const char *root = gf_json_text_at(spec, "root/path");
     if (!enter || !root)
@@ -89,14 +90,14 @@ static gboolean rewrite_spec(const Launch *launch, Remainder *remainder, GError 
         return FALSE;
 
     g_autoptr(json_t) asked = json_copy(json_object_get(spec, "process"));
-    gf_spec_confine(spec, &launch->grant);
+    gf_spec_confine(spec, &launch->given);
     if (!gf_spec_users_apply(json_object_get(spec, "process"), asked, users, lease->caller, error))
         return FALSE;
     gf_spec_users_map(spec, &users->identity);
-    gf_filter_write_spec(spec, &launch->grant, lease->infiniband && launch->settings->infiniband);
+    gf_filter_write_spec(spec, &launch->given, lease->infiniband && launch->settings->infiniband);
     gf_spec_add_bind(spec, enter, GF_ENTER, "ro");
     /* As the engine does for --gpus. NVIDIA's runtime sees to that itself. */
-    if (hook && !gf_runtime_is_nvidias(launch->runtime) && launch->grant.cards->len > 0)
+    if (hook && !gf_runtime_is_nvidias(launch->runtime) && launch->given.cards->len > 0)
         gf_spec_add_prestart_hook(spec, hook);
     return (!lease->builds || gf_builder_prepare(spec, lease, launch->settings, error)) &&
            gf_spec_file_write(path, spec, error);
@@ -117,7 +118,7 @@ static gboolean keep_first_outside(int process, int root, GError **error)
 
 static gboolean finish_inside(const Launch *launch, const Remainder *remainder, GError **error)
 {
-    const GfLease *lease = launch->grant.lease;
+    const GfLease *lease = launch->given.lease;
     const char *pid_file = gf_runtime_option(launch->runtime, "pid-file");
     g_autofree char *pid = pid_file ? gf_root_read("", "%s", pid_file) : NULL;
     GF_AUTOCLOSE int process = gf_container_open_process(lease, gf_text_number(pid));
@@ -135,7 +136,7 @@ static gboolean finish_inside(const Launch *launch, const Remainder *remainder, 
 
 static gboolean finish(const Launch *launch, const Remainder *remainder, GError **failure)
 {
-    const GfLease *lease = launch->grant.lease;
+    const GfLease *lease = launch->given.lease;
     const GfUsers *users = &remainder->users;
     gf_users_give_files(users);
     if (!gf_volumes_prepare(remainder->engines_mounts, lease, users, launch->settings, failure))
@@ -156,7 +157,7 @@ static gboolean finish(const Launch *launch, const Remainder *remainder, GError 
 
 static gboolean create(const Launch *launch, GError **error)
 {
-    const GfLease *lease = launch->grant.lease;
+    const GfLease *lease = launch->given.lease;
     limit_life();
     GF_AUTOCLOSE int lock = gf_leases_open_lock(lease->container, error);
     if (lock < 0)
@@ -188,12 +189,12 @@ static void join(const Launch *launch, GError **error)
     g_autoptr(json_t) process = gf_spec_file_read(path ? path : "", error);
     if (!process)
         return;
-    const GfLease *lease = launch->grant.lease;
+    const GfLease *lease = launch->given.lease;
     g_auto(GfUsers) users;
     gf_users_init(&users, lease->caller);
     users.map = gf_user_maps_find(lease->container);
     g_autoptr(json_t) asked = json_copy(process);
-    gf_spec_confine_process(process, &launch->grant);
+    gf_spec_confine_process(process, &launch->given);
     if (gf_spec_users_apply(process, asked, &users, lease->caller, error) &&
         gf_spec_file_write(path, process, error))
         gf_runtime_hand_over(launch->runtime, lease->caller, error);
@@ -211,9 +212,9 @@ static gboolean launch_process(const GfRuntime *runtime, const GfLease *lease,
     g_autoptr(GfEntry) entry = gf_leases_read_job(lease->caller, error);
     if (!entry)
         return FALSE;
-    g_auto(GfGrant) grant;
-    gf_grant_init(&grant, lease, entry);
-    const Launch launch = {runtime, settings, grant};
+    g_auto(GfContainerGpus) given;
+    gf_container_gpus_init(&given, lease, entry);
+    const Launch launch = {runtime, settings, given};
     if (g_str_equal(runtime->verb, "create"))
         return create(&launch, error);
     join(&launch, error);

@@ -47,10 +47,10 @@ static const GfCard *find_card(const GfEntry *entry, const char *name)
     return NULL;
 }
 
-static gboolean refuse_gpus(const GfEntry *entry, const char *option, const char *wish,
+static gboolean refuse_gpus(const GfEntry *entry, const char *option, const char *request,
                             GError **error)
 {
-    g_autofree char *shown = gf_text_clip(wish);
+    g_autofree char *shown = gf_text_clip(request);
     guint count = entry->cards->len;
     if (count == 0)
         return gf_refuse(error,
@@ -62,17 +62,17 @@ static gboolean refuse_gpus(const GfEntry *entry, const char *option, const char
                      option, shown, entry->job, count, gf_plural(count));
 }
 
-static gboolean refuse_hidden(const Choice *choice, const char *option, const char *wish,
+static gboolean refuse_hidden(const Choice *choice, const char *option, const char *request,
                               GError **error)
 {
     g_autofree char *shown = gf_text_clip(choice->variable);
     return gf_refuse(error,
                      "%s%s is refused, as " VARIABLE "%s hides a GPU that it asks for; "
                      "leave one of the two out",
-                     option, wish, shown);
+                     option, request, shown);
 }
 
-/* An image's own value is not the user's wish: nearly all have "all". */
+/* An image's own value is not the user's request: nearly all have "all". */
 static const char *find_variable(const json_t *request)
 {
     const char *value = NULL;
@@ -115,11 +115,11 @@ static gboolean narrow(const Choice *choice, json_t *warnings, GError **error)
 /* Clients send -1 for all, and 0 where the user gave no count. */
 static gboolean pick_first(const Choice *choice, gint64 count, GError **error)
 {
-    g_autofree char *wish = count < 1 ? g_strdup("all") : g_strdup_printf("%" PRId64, count);
+    g_autofree char *request = count < 1 ? g_strdup("all") : g_strdup_printf("%" PRId64, count);
     if (MAX(count, 1) > choice->entry->cards->len)
-        return refuse_gpus(choice->entry, "--gpus ", wish, error);
+        return refuse_gpus(choice->entry, "--gpus ", request, error);
     if (MAX(count, 1) > choice->visible->len)
-        return refuse_hidden(choice, "--gpus ", wish, error);
+        return refuse_hidden(choice, "--gpus ", request, error);
     GF_FOREACH (const char, device, choice->visible)
         if (count < 1 || device_index < count)
             gf_strings_add_once(choice->chosen, device);
@@ -161,7 +161,7 @@ static gboolean take_request(const Choice *choice, const json_t *request, GError
            pick_first(choice, json_integer_value(json_object_get(request, "Count")), error);
 }
 
-static gboolean take_device(const GfApplicant *who, const json_t *device, GfLease *lease,
+static gboolean take_device(const GfRequester *who, const json_t *device, GfLease *lease,
                             json_t *warnings, GError **error)
 {
     const char *source = gf_json_text_at(device, "PathOnHost");
@@ -198,7 +198,7 @@ static gboolean take_device(const GfApplicant *who, const json_t *device, GfLeas
                          : ASK_SLURM);
 }
 
-gboolean gf_create_take_devices(const GfApplicant *who, json_t *request, GfLease *lease,
+gboolean gf_create_take_devices(const GfRequester *who, json_t *request, GfLease *lease,
                                 json_t *warnings, GError **error)
 {
     g_autoptr(GPtrArray) visible = gf_strings_new();
@@ -223,11 +223,11 @@ gboolean gf_create_take_devices(const GfApplicant *who, json_t *request, GfLease
     return TRUE;
 }
 
-gboolean gf_create_needs_uuids(const GfApplicant *who, const json_t *request)
+gboolean gf_create_needs_uuids(const GfRequester *who, const json_t *request)
 {
-    g_autoptr(json_t) wishes = json_pack(
+    g_autoptr(json_t) requests = json_pack(
         "[O?, s?]", gf_json_at(request, "HostConfig/DeviceRequests"), find_variable(request));
-    g_autofree char *text = json_dumps(wishes, 0);
+    g_autofree char *text = json_dumps(requests, 0);
     GF_FOREACH (const GfCard, card, who->entry->cards)
         if (gf_card_lacks_uuid(card))
             return gf_matches("(?i).*(GPU|MIG)-.*", text);

@@ -44,7 +44,7 @@ static void drop_capabilities(const GfLease *lease, json_t *host, json_t *warnin
     json_object_set_new(host, "CapAdd", kept);
 }
 
-void gf_create_drop_options(const GfApplicant *who, const GfLease *lease, json_t *host,
+void gf_create_drop_options(const GfRequester *who, const GfLease *lease, json_t *host,
                             json_t *warnings)
 {
     drop_runtime(lease, host, warnings);
@@ -60,7 +60,7 @@ void gf_create_drop_options(const GfApplicant *who, const GfLease *lease, json_t
             warn_of(warnings, "--security-opt", json_string_value(item),
                     "the engine's confinement applies to every container");
     json_array_foreach (json_object_get(host, "GroupAdd"), at, item)
-        if (gf_applicant_group(who, json_string_value(item)) == GF_UNKNOWN)
+        if (gf_requester_group(who, json_string_value(item)) == GF_UNKNOWN)
             warn_of(warnings, "--group-add", json_string_value(item),
                     "you are not in that group on the node; the container has all of yours");
 

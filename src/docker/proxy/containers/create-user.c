@@ -13,7 +13,7 @@
 #define FIRST_ACCOUNT 1000
 #define NOBODY 65534
 
-static gboolean names_caller(const GfApplicant *who, const char *name)
+static gboolean names_caller(const GfRequester *who, const char *name)
 {
     gint64 uid = gf_text_number(name);
     const struct passwd *user = uid == GF_UNKNOWN ? getpwnam(name) : NULL;
@@ -27,10 +27,10 @@ static gboolean names_other_account(const char *name)
     return uid > FIRST_ACCOUNT && uid != NOBODY && uid <= G_MAXUINT32 && getpwuid((uid_t)uid);
 }
 
-static gboolean set_caller(const GfApplicant *who, json_t *request, const char *group,
+static gboolean set_caller(const GfRequester *who, json_t *request, const char *group,
                            GError **error)
 {
-    gint64 gid = group ? gf_applicant_group(who, group) : who->caller->gid;
+    gint64 gid = group ? gf_requester_group(who, group) : who->caller->gid;
     if (gid == GF_UNKNOWN)
         return gf_refuse(error,
                          "--user %.64s is refused, as you are not in that group; give one of yours",
@@ -46,7 +46,7 @@ static GStrv split_user(const json_t *request)
     return g_strsplit(asked ? asked : "", ":", 2);
 }
 
-gboolean gf_create_take_user(const GfApplicant *who, json_t *request, GfLease *lease,
+gboolean gf_create_take_user(const GfRequester *who, json_t *request, GfLease *lease,
                              GError **error)
 {
     g_auto(GStrv) names = split_user(request);
@@ -60,7 +60,7 @@ gboolean gf_create_take_user(const GfApplicant *who, json_t *request, GfLease *l
                      gf_json_text_at(request, "User"));
 }
 
-gboolean gf_create_take_exec_user(const GfApplicant *who, json_t *request, gboolean has_image_users,
+gboolean gf_create_take_exec_user(const GfRequester *who, json_t *request, gboolean has_image_users,
                                   GError **error)
 {
     g_auto(GStrv) names = split_user(request);

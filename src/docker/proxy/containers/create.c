@@ -39,7 +39,7 @@ static void note_binds(json_t *request, const GfLease *lease)
     json_object_set_new(gf_json_part(request, "Labels"), GF_LABEL_BINDS, json_string(text));
 }
 
-GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warnings,
+GfLease *gf_create_confine(const GfRequester *who, json_t *request, json_t *warnings,
                            GError **error)
 {
     g_autoptr(GfLease) lease = gf_record_new(&gf_lease_type);
@@ -54,7 +54,7 @@ GfLease *gf_create_confine(const GfApplicant *who, json_t *request, json_t *warn
     gf_create_drop_options(who, lease, host, warnings);
     warn_of_limits(who->caller, host, warnings);
     replace_host_ipc(host);
-    gf_applicant_label(who, request);
+    gf_requester_label(who, request);
     note_binds(request, lease);
     json_object_update_new(host, json_pack("{s:s, s:[s]}", "Runtime", GF_RUNTIME_NAME,
                                            "SecurityOpt", "no-new-privileges"));

@@ -1,18 +1,18 @@
 #include "docker/proxy/containers/fields.h"
 
 // clang-format off
-#define SWITCH(name_) {.name = (name_), .shape = GF_SHAPE_SWITCH}
-#define NUMBER(name_) {.name = (name_), .shape = GF_SHAPE_NUMBER}
-#define TEXT(name_) {.name = (name_), .shape = GF_SHAPE_TEXT}
-#define TEXTS(name_, multitude_) {.name = (name_), .shape = GF_SHAPE_TEXT, .multitude = GF_##multitude_}
+#define SWITCH(name_) {.name = (name_), .shape = GF_VALUE_TYPE_SWITCH}
+#define NUMBER(name_) {.name = (name_), .shape = GF_VALUE_TYPE_NUMBER}
+#define TEXT(name_) {.name = (name_), .shape = GF_VALUE_TYPE_TEXT}
+#define TEXTS(name_, multitude_) {.name = (name_), .shape = GF_VALUE_TYPE_TEXT, .multitude = GF_##multitude_}
 #define OBJECT(name_, multitude_, fields_) \
-    {.name = (name_), .shape = GF_SHAPE_OBJECT, .multitude = GF_##multitude_, .fields = (fields_)}
-#define DROPPED(name_) {.name = (name_), .shape = GF_SHAPE_DROPPED}
+    {.name = (name_), .shape = GF_VALUE_TYPE_OBJECT, .multitude = GF_##multitude_, .fields = (fields_)}
+#define DROPPED(name_) {.name = (name_), .shape = GF_VALUE_TYPE_DROPPED}
 #define REFUSED(name_, option_, advice_) \
-    {.name = (name_), .shape = GF_SHAPE_REFUSED, .option = (option_), .advice = (advice_)}
+    {.name = (name_), .shape = GF_VALUE_TYPE_REFUSED, .option = (option_), .advice = (advice_)}
 #define ONLY(name_, shape_, multitude_, pattern_, option_, advice_) \
-    {(name_), GF_SHAPE_##shape_, GF_##multitude_, NULL, (pattern_), (option_), (advice_)}
-#define SIZES(name_) {.name = (name_), .shape = GF_SHAPE_NUMBER, .multitude = GF_LIST}
+    {(name_), GF_VALUE_TYPE_##shape_, GF_##multitude_, NULL, (pattern_), (option_), (advice_)}
+#define SIZES(name_) {.name = (name_), .shape = GF_VALUE_TYPE_NUMBER, .multitude = GF_LIST}
 #define END {0}
 
 #define AS_YOU "leave it out, as a container has your own powers and the job's GPUs"
@@ -57,7 +57,7 @@ static const GfSchema device[] = {
 static const GfSchema device_request[] = {
     ONLY("Driver", TEXT, ONE, "|nvidia|amd|cdi", "--gpus with the driver", NULL),
     NUMBER("Count"), TEXTS("DeviceIDs", LIST),
-    {.name = "Capabilities", .shape = GF_SHAPE_ANY},
+    {.name = "Capabilities", .shape = GF_VALUE_TYPE_ANY},
     REFUSED("Options", "--gpus with options", NULL), END,
 };
 

@@ -18,11 +18,11 @@
 /* The exit status of a container that was killed. */
 #define KILLED 137
 
-static gboolean tell_clerk(const GfCall *call, const char *verb, const GfRecordType *type,
-                           gconstpointer record, GError **error)
+static gboolean tell_broker(const GfCall *call, const char *verb, const GfRecordType *type,
+                            gconstpointer record, GError **error)
 {
     g_autoptr(json_t) answer =
-        gf_channel_ask(call->engine.clerk, verb, gf_record_to_json(type, record), NULL, error);
+        gf_channel_ask(call->engine.broker, verb, gf_record_to_json(type, record), NULL, error);
     return answer != NULL;
 }
 
@@ -38,7 +38,7 @@ static gboolean reword(GError **error)
 /* Only root can ask the driver. */
 static void learn_uuids(const GfCall *call)
 {
-    g_autoptr(json_t) uuids = gf_channel_ask(call->engine.clerk, "uuids", NULL, NULL, NULL);
+    g_autoptr(json_t) uuids = gf_channel_ask(call->engine.broker, "uuids", NULL, NULL, NULL);
     GF_FOREACH (GfCard, card, call->who->entry->cards)
         if (!card->gpu->uuid)
             card->gpu->uuid =
@@ -115,7 +115,7 @@ gboolean gf_serve_create(GfCall *call, GError **error)
                                    warnings, error))
         return FALSE;
     GF_FOREACH (const GfBind, bind, lease->binds)
-        if (!tell_clerk(call, "reach", &gf_bind_type, bind, error))
+        if (!tell_broker(call, "reach", &gf_bind_type, bind, error))
             return FALSE;
     if (!gf_networks_claim(call, warnings, error) || !gf_volumes_claim(call, error)) {
         /* A client would take "not found" to be about the image, and pull that. */
@@ -137,7 +137,7 @@ gboolean gf_serve_create(GfCall *call, GError **error)
         return reword(error);
     lease->container = g_strdup(gf_json_text_at(created, "Id"));
     if (!check_created(call, lease->container, error) ||
-        !tell_clerk(call, "lease", &gf_lease_type, lease, error)) {
+        !tell_broker(call, "lease", &gf_lease_type, lease, error)) {
         json_decref(gf_engine_ask(&call->engine, "DELETE", NULL, NULL, "/containers/%s?v=1",
                                   lease->container ? lease->container : ""));
         return FALSE;

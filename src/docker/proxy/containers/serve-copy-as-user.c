@@ -1,4 +1,4 @@
-/* Carries an archive between the client and the tar that the clerk runs for it. */
+/* Carries an archive between the client and the tar that the broker runs for it. */
 #include "docker/channel.h"
 #include "docker/proxy/handlers.h"
 #include "docker/proxy/reply.h"
@@ -27,7 +27,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tar, tar_clear)
 
 static json_t *ask(const GfCall *call, const char *verb, int *descriptor, GError **error)
 {
-    return gf_channel_ask(call->engine.clerk, verb,
+    return gf_channel_ask(call->engine.broker, verb,
                           json_pack("{s:s, s:O?, s:s}", "container", call->subject, "pid",
                                     gf_json_at(call->details, "State/Pid"), "path",
                                     gf_call_parameter(call, "path")),
@@ -50,9 +50,9 @@ static gboolean tar_start(Tar *tar, const GfCall *call, const char *verb, GError
 /* Whether the stream is ready. A complaint ends the copy, so that tar never waits to be heard. */
 static gboolean tar_await(Tar *tar, short event)
 {
-    struct pollfd wishes[] = {{.fd = tar->stream, .events = event},
-                              {.fd = tar->complaints, .events = POLLIN}};
-    return poll(wishes, G_N_ELEMENTS(wishes), -1) > 0 && !(wishes[1].revents & POLLIN);
+    struct pollfd watched[] = {{.fd = tar->stream, .events = event},
+                               {.fd = tar->complaints, .events = POLLIN}};
+    return poll(watched, G_N_ELEMENTS(watched), -1) > 0 && !(watched[1].revents & POLLIN);
 }
 
 static gboolean tar_finish(Tar *tar, GError **error)

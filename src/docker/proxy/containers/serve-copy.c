@@ -117,7 +117,7 @@ static json_t *hold_still(const GfCall *call, int *lock, GError **error)
 {
     if (gf_owner_kept_since(call->owner, call->details))
         return json_incref(call->details);
-    json_decref(gf_channel_ask(call->engine.clerk, "lock",
+    json_decref(gf_channel_ask(call->engine.broker, "lock",
                                json_pack("{s:s}", "container", call->subject), lock, error));
     if (*lock < 0 ||
         (flock(*lock, LOCK_EX) != 0 && !gf_fail_errno(error, "cannot lock the container")))

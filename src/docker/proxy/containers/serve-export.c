@@ -35,8 +35,8 @@ static void export_clear(Export *export)
         gf_archive_clear(&export->archive);
     gf_http_free(export->answer);
     if (export->reader)
-        json_decref(gf_engine_ask(&(GfEngine){NULL, export->call->engine.clerk, -1}, "DELETE", NULL,
-                                  NULL, "/containers/%s?v=1", export->reader));
+        json_decref(gf_engine_ask(&(GfEngine){NULL, export->call->engine.broker, -1}, "DELETE",
+                                  NULL, NULL, "/containers/%s?v=1", export->reader));
     g_free(export->reader);
     g_free(export->path);
 }
@@ -79,9 +79,9 @@ static gboolean make_reader(Export *export, GError **error)
                   json_object_get(call->details, "Image"), "Cmd", "-", "HostConfig", "Runtime",
                   GF_RUNTIME_NAME, "NetworkMode", "none", "AutoRemove", TRUE, "Mounts", mounts,
                   "Tmpfs", covered);
-    gf_applicant_label(call->who, request);
+    gf_requester_label(call->who, request);
     g_autoptr(json_t) created =
-        gf_engine_ask(&(GfEngine){NULL, call->engine.clerk, -1}, "POST", request, error,
+        gf_engine_ask(&(GfEngine){NULL, call->engine.broker, -1}, "POST", request, error,
                       "/containers/create?name=%s", export->reader);
     return created != NULL;
 }

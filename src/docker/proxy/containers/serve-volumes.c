@@ -36,7 +36,7 @@ gboolean gf_serve_volume_create(GfCall *call, GError **error)
     if (!known || !gf_disk_check(call, "a new volume", 0, error))
         return FALSE;
     json_object_set_new(call->body, "Name", json_string(known));
-    gf_applicant_label(call->who, call->body);
+    gf_requester_label(call->who, call->body);
     json_t *volume = gf_call_ask(call, error);
     json_object_set_new(volume, "Name", json_string(name));
     return gf_call_answer(call, GF_HTTP_CREATED, volume);
@@ -56,7 +56,7 @@ static gboolean claim(const GfCall *call, json_t *mount, GPtrArray *nameless, GE
     /* The engine fills a volume from the image as root, so the user must have no way into it yet.
      */
     json_object_set_new(options, "NoCopy", json_true());
-    gf_applicant_label(call->who, options);
+    gf_requester_label(call->who, options);
 
     g_autofree char *known = name_volume(call, name, error);
     if (gf_is_container_id(known))

@@ -39,7 +39,7 @@ static json_t *read_wishes(const GfCall *call, GError **error)
     static const struct {
         const char *parameter, *field;
         gboolean is_json;
-    } wishes[] = {
+    } requests[] = {
         {"networkmode", "NetworkMode", FALSE}, {"cpusetcpus", "CpusetCpus", FALSE},
         {"cpusetmems", "CpusetMems", FALSE},   {"cgroupparent", "CgroupParent", FALSE},
         {"cpushares", "CpuShares", TRUE},      {"cpuquota", "CpuQuota", TRUE},
@@ -52,11 +52,12 @@ static json_t *read_wishes(const GfCall *call, GError **error)
         json_sprintf("%" PRId64, call->who->caller->uid), "HostConfig", "AutoRemove", TRUE, "Init",
         FALSE, "LogConfig", "Type", "none", "Tmpfs", "/run", "mode=1777", "/tmp", "mode=1777");
     json_t *host = json_object_get(request, "HostConfig");
-    for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++) {
-        const char *text = gf_call_parameter(call, wishes[i].parameter);
-        json_t *value = text && wishes[i].is_json ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+        const char *text = gf_call_parameter(call, requests[i].parameter);
+        json_t *value =
+            text && requests[i].is_json ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
         if (text)
-            json_object_set_new(host, wishes[i].field, value ? value : json_string(text));
+            json_object_set_new(host, requests[i].field, value ? value : json_string(text));
     }
     json_object_set(host, "ExtraHosts", json_object_get(call->query, "extrahosts"));
     json_object_set_new(host, "Binds", list_mounts());
@@ -76,7 +77,7 @@ static gboolean create(GfBuildContainer *container, GError **error)
     if (!lease || !gf_networks_claim(call, warnings, error) || !gf_volumes_claim(call, error))
         return FALSE;
     /* A client that hangs up must not leave a container behind. */
-    GfEngine engine = {NULL, call->engine.clerk, -1};
+    GfEngine engine = {NULL, call->engine.broker, -1};
     g_autoptr(json_t) created =
         gf_engine_ask(&engine, "POST", call->body, error, "/containers/create?name=%s%s", name,
                       call->owner->suffix);
@@ -84,7 +85,7 @@ static gboolean create(GfBuildContainer *container, GError **error)
     lease->container = g_strdup(container->id);
     lease->builds = TRUE;
     g_autoptr(json_t) stored =
-        created ? gf_channel_ask(engine.clerk, "lease", gf_record_to_json(&gf_lease_type, lease),
+        created ? gf_channel_ask(engine.broker, "lease", gf_record_to_json(&gf_lease_type, lease),
                                  NULL, error)
                 : NULL;
     return stored != NULL;
@@ -107,7 +108,7 @@ static gboolean start(GfBuildContainer *container, GError **error)
         listen(listener, 1) != 0)
         return gf_fail_errno(error, "cannot make a socket for the build");
     /* The engine goes on with the start, even if the client hangs up. */
-    GfEngine engine = {NULL, call->engine.clerk, -1};
+    GfEngine engine = {NULL, call->engine.broker, -1};
     g_autoptr(json_t) started =
         gf_engine_ask(&engine, "POST", NULL, error, "/containers/%s/start", container->id);
     (void)unlink(address.sun_path);
@@ -135,7 +136,7 @@ void gf_build_container_free(GfBuildContainer *container)
 {
     if (!container)
         return;
-    GfEngine engine = {NULL, container->call->engine.clerk, -1};
+    GfEngine engine = {NULL, container->call->engine.broker, -1};
     if (container->id) {
         json_decref(gf_engine_ask(&engine, "DELETE", NULL, NULL, "/containers/%s?force=1&v=1",
                                   container->id));

@@ -270,7 +270,7 @@ gboolean gf_images_tag(const GfCall *call, const char *id, const char *name, GEr
 
     /* It takes none of the user's disk, and stays theirs if root removes its own names. */
     g_autofree char *holder = gf_image_records_new_holder(call);
-    const GfEngine engine = {NULL, call->engine.clerk, -1};
+    const GfEngine engine = {NULL, call->engine.broker, -1};
     g_autoptr(json_t) tagged =
         gf_engine_ask(&engine, "POST", NULL, error, "/images/%s/tag?repo=%s", id, holder);
     if (!tagged)

@@ -104,7 +104,7 @@ GfRegistry *gf_registry_start(const GfCall *call, const GfRegistryTask *task, GE
     GF_AUTOCLOSE int own = ends[0], theirs = ends[1];
     int messages = theirs;
     g_autoptr(json_t) answer = gf_channel_ask(
-        call->engine.clerk, "registry", json_pack("{s:i}", "pid", peer.pid), &messages, error);
+        call->engine.broker, "registry", json_pack("{s:i}", "pid", peer.pid), &messages, error);
     gf_close(&theirs);
     if (!answer)
         return NULL;

@@ -32,7 +32,7 @@ gboolean gf_network_is_internal(const json_t *network)
 /* An earlier release gave no suffix, and no options. No image can label a network. */
 static gboolean is_from_earlier_release(const GfCall *call, const json_t *network)
 {
-    return gf_applicant_owns(call->who, network, "Labels") &&
+    return gf_requester_owns(call->who, network, "Labels") &&
            gf_json_at(network, "Labels/" GF_LABEL_CGROUP) &&
            !gf_json_at(network, "Options/" NO_NAT);
 }
@@ -148,12 +148,12 @@ json_t *gf_networks_make(const GfCall *call, const json_t *networks, json_t *req
     avoid_what_the_node_uses(subnets);
 
     g_autofree char *name = gf_owner_name(call->owner, gf_json_text_at(request, "Name"));
-    gf_applicant_label(call->who, request);
+    gf_requester_label(call->who, request);
     json_object_update_new(request, json_pack("{s:s, s:s, s:b, s:b, s:{s:s}}", "Name", name,
                                               "Driver", "bridge", "CheckDuplicate", TRUE,
                                               "EnableIPv6", FALSE, "Options", NO_NAT, "false"));
     /* The lock must be held until the engine has made it, even if the client hangs up. */
-    const GfEngine engine = {NULL, call->engine.clerk, -1};
+    const GfEngine engine = {NULL, call->engine.broker, -1};
     for (guint i = 0; i < subnets->len; i++) {
         g_autoptr(GError) failure = NULL;
         set_subnet(request, g_array_index(subnets, guint32, i));

@@ -41,7 +41,7 @@ static gboolean find_member(const GfCall *call, const char *name, Member *member
 static gboolean ask(const Member *member, const char *network, const char *verb, json_t *endpoint,
                     GError **error)
 {
-    const GfEngine engine = {NULL, member->call->engine.clerk, -1};
+    const GfEngine engine = {NULL, member->call->engine.broker, -1};
     g_autoptr(json_t) body =
         json_pack("{s:s, s:O*}", "Container", member->id, "EndpointConfig", endpoint);
     g_autoptr(json_t) answer =
@@ -63,7 +63,7 @@ static gboolean filter_bridge(const Member *member, const json_t *network, GErro
         return TRUE;
     g_autoptr(GfBridge) bridge = gf_network_bridge(member->call, network);
     g_autoptr(json_t) answer =
-        gf_channel_ask(member->call->engine.clerk, "filter",
+        gf_channel_ask(member->call->engine.broker, "filter",
                        gf_record_to_json(&gf_bridge_type, bridge), NULL, error);
     return answer != NULL;
 }

@@ -16,5 +16,5 @@
 
 #include <sys/types.h>
 
-/* Starts a clerk for each channel that arrives on this one from `group`, until it closes. */
-void gf_clerks_serve(int channel, gid_t group);
+/* Starts a broker for each channel that arrives on this one from `group`, until it closes. */
+void gf_brokers_serve(int channel, gid_t group);

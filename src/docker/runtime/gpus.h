@@ -7,18 +7,19 @@
 typedef struct {
     const GfLease *lease;
     GPtrArray *cards; /* those of the lease's GPUs that the job has */
-} GfGrant;
+} GfContainerGpus;
 
-void gf_grant_init(GfGrant *grant, const GfLease *lease, const GfEntry *entry);
-void gf_grant_clear(GfGrant *grant);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfGrant, gf_grant_clear)
+void gf_container_gpus_init(GfContainerGpus *given, const GfLease *lease, const GfEntry *entry);
+void gf_container_gpus_clear(GfContainerGpus *given);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfContainerGpus, gf_container_gpus_clear)
 
 /*
  * Before a container starts: loads what CUDA needs of the driver and, for a site that
  * `has_toolkit`, learns the GPUs' UUIDs. Fails if the container would lack a GPU of its lease.
  */
-gboolean gf_grant_prepare(const GfGrant *grant, gboolean has_toolkit, GError **error);
+gboolean gf_container_gpus_prepare(const GfContainerGpus *given, gboolean has_toolkit,
+                                   GError **error);
 
 /* A process's variables, with the grant's in place of any that would have the toolkit add devices.
  */
-json_t *gf_grant_environment(const GfGrant *grant, const json_t *asked);
+json_t *gf_container_gpus_environment(const GfContainerGpus *given, const json_t *asked);

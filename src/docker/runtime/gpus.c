@@ -1,4 +1,4 @@
-#include "docker/runtime/grant.h"
+#include "docker/runtime/gpus.h"
 
 #include "base/text.h"
 #include "docker/devices.h"
@@ -7,37 +7,38 @@
 
 #include <string.h>
 
-void gf_grant_init(GfGrant *grant, const GfLease *lease, const GfEntry *entry)
+void gf_container_gpus_init(GfContainerGpus *given, const GfLease *lease, const GfEntry *entry)
 {
-    *grant = (GfGrant){lease, g_ptr_array_new()};
+    *given = (GfContainerGpus){lease, g_ptr_array_new()};
     GF_FOREACH (GfCard, card, entry->cards)
         if (gf_strings_contain(lease->gpus, card->gpu->device))
-            g_ptr_array_add(grant->cards, card);
+            g_ptr_array_add(given->cards, card);
 }
 
-void gf_grant_clear(GfGrant *grant)
+void gf_container_gpus_clear(GfContainerGpus *given)
 {
-    g_clear_pointer(&grant->cards, g_ptr_array_unref);
+    g_clear_pointer(&given->cards, g_ptr_array_unref);
 }
 
 /* On the node, CUDA's first call has this set-uid program do it. In a container it cannot. */
-static void load_unified_memory(const GfGrant *grant)
+static void load_unified_memory(const GfContainerGpus *given)
 {
     gboolean has_nvidia = FALSE;
-    GF_FOREACH (const GfCard, card, grant->cards)
+    GF_FOREACH (const GfCard, card, given->cards)
         has_nvidia |= card->gpu->vendor == GF_VENDOR_NVIDIA;
     if (has_nvidia && !gf_device_number("", GF_NVIDIA_UVM))
         g_free(
             gf_command_output((const char *[]){"nvidia-modprobe", "-u", "-c=0", NULL}, NULL, NULL));
 }
 
-gboolean gf_grant_prepare(const GfGrant *grant, gboolean has_toolkit, GError **error)
+gboolean gf_container_gpus_prepare(const GfContainerGpus *given, gboolean has_toolkit,
+                                   GError **error)
 {
-    load_unified_memory(grant);
+    load_unified_memory(given);
     if (has_toolkit)
-        gf_devices_learn_uuids(grant->cards);
-    GF_FOREACH (const char, device, grant->lease->gpus) {
-        const GfCard *card = gf_cards_find(grant->cards, device);
+        gf_devices_learn_uuids(given->cards);
+    GF_FOREACH (const char, device, given->lease->gpus) {
+        const GfCard *card = gf_cards_find(given->cards, device);
         if (!card || !gf_device_number("", device))
             return gf_fail(error, "the job's GPU %s has gone; tell the administrators", device);
         if (has_toolkit && gf_card_lacks_uuid(card))
@@ -50,10 +51,10 @@ gboolean gf_grant_prepare(const GfGrant *grant, gboolean has_toolkit, GError **e
 }
 
 /* UUIDs are the only names that the toolkit takes in each of its modes. "void" keeps it out. */
-static char *name_for_toolkit(const GfGrant *grant)
+static char *name_for_toolkit(const GfContainerGpus *given)
 {
     g_autoptr(GPtrArray) names = gf_strings_new();
-    GF_FOREACH (const GfCard, card, grant->cards)
+    GF_FOREACH (const GfCard, card, given->cards)
         if (card->gpu->vendor == GF_VENDOR_NVIDIA && card->gpu->uuid)
             gf_strings_add_once(names, card->gpu->uuid);
     return names->len > 0 ? gf_strings_join(names, ",") : g_strdup("void");
@@ -70,9 +71,9 @@ static gboolean asks_toolkit(const char *variable)
                             name);
 }
 
-json_t *gf_grant_environment(const GfGrant *grant, const json_t *asked)
+json_t *gf_container_gpus_environment(const GfContainerGpus *given, const json_t *asked)
 {
-    const char *capabilities = grant->lease->driver_capabilities;
+    const char *capabilities = given->lease->driver_capabilities;
     json_t *environment = json_array(), *variable;
     size_t at;
     json_array_foreach (asked, at, variable) {
@@ -81,7 +82,7 @@ json_t *gf_grant_environment(const GfGrant *grant, const json_t *asked)
             !(capabilities && g_str_has_prefix(text, "NVIDIA_DRIVER_CAPABILITIES=")))
             json_array_append(environment, variable);
     }
-    g_autofree char *gpus = name_for_toolkit(grant);
+    g_autofree char *gpus = name_for_toolkit(given);
     json_array_append_new(environment, json_sprintf("NVIDIA_VISIBLE_DEVICES=%s", gpus));
     if (capabilities)
         json_array_append_new(environment,

@@ -1,8 +1,8 @@
-#include "applicant.h"
+#include "requester.h"
 
 #include <string.h>
 
-GfApplicant *applicant_new(void)
+GfRequester *requester_new(void)
 {
     g_autoptr(json_t) greeting = json_loads(
         "{\"caller\": {\"node\": \"n1\", \"job\": 7, \"uid\": 2001, \"gid\": 2001, \"cgroup\": "
@@ -13,7 +13,7 @@ GfApplicant *applicant_new(void)
         "\"parent\": \"/dev/nvidia4\", \"gpu_instance\": 2, \"compute_instance\": 1}}]}}",
         0, NULL);
     g_autoptr(GError) error = NULL;
-    GfApplicant *who = gf_record_from_json(&gf_applicant_type, greeting, &error);
+    GfRequester *who = gf_record_from_json(&gf_requester_type, greeting, &error);
     g_assert_no_error(error);
     return who;
 }

@@ -9,15 +9,15 @@ typedef struct {
     GfCaller *caller;
     GfEntry *entry;
     GfGuardSettings *settings;
-} GfApplicant;
-GF_DECLARE_RECORD(GfApplicant, gf_applicant);
+} GfRequester;
+GF_DECLARE_RECORD(GfRequester, gf_requester);
 
 /* Sets the labels of an object that is to be created, over any that the client gave those names. */
-void gf_applicant_label(const GfApplicant *who, json_t *request);
+void gf_requester_label(const GfRequester *who, json_t *request);
 /* Whether an object's labels, at that path in it, name this user. */
-gboolean gf_applicant_owns(const GfApplicant *who, const json_t *object, const char *labels);
+gboolean gf_requester_owns(const GfRequester *who, const json_t *object, const char *labels);
 /* Narrows the engine's filters, which it returns, to this user's objects. */
-json_t *gf_applicant_narrow(const GfApplicant *who, json_t *filters);
+json_t *gf_requester_narrow(const GfRequester *who, json_t *filters);
 
 /* The number of one of the caller's groups, from its name or number; else GF_UNKNOWN. */
-gint64 gf_applicant_group(const GfApplicant *who, const char *name);
+gint64 gf_requester_group(const GfRequester *who, const char *name);
