@@ -10,10 +10,7 @@
  */
 #pragma once
 
+#include "abi/builder.h"
 #include "base/base.h"
-
-/* The container's two volumes. The first outlives the build. */
-#define GF_BUILD_CACHE "/cache"
-#define GF_BUILD_SCRATCH "/var/tmp"
 
 gboolean gf_builder_run(GError **error);

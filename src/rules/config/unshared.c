@@ -99,9 +99,10 @@ static void check_defaults(GfCheck *check, const GfPartition *partition, const G
             continue;
         }
 
-        GfFinding *finding = !job.memory_by || (partition->gives_all_memory && !is_per_gpu)
+        const GfPair *pair = job.memory_by;
+        GfFinding *finding = !pair || (partition->gives_all_memory && !is_per_gpu)
                                  ? report_no_default(check, partition, members)
-                                 : report_large_default(check, members, job.memory_by, job.memory,
+                                 : report_large_default(check, members, pair, job.memory,
                                                         spec->usable_memory, "MiB");
         if (gf_effective_has_other_submit_plugin(config))
             gf_finding_fact(finding, "unless", "a job_submit plugin gives each job other amounts");

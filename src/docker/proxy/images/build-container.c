@@ -1,6 +1,6 @@
 #include "docker/proxy/images/build-container.h"
 
-#include "docker/builder/builder.h"
+#include "abi/builder.h"
 #include "docker/channel.h"
 #include "docker/proxy/containers/create.h"
 #include "docker/proxy/containers/fields.h"
@@ -8,7 +8,6 @@
 #include "docker/proxy/networks/network-plans.h"
 #include "docker/proxy/networks/networks.h"
 #include "docker/proxy/own.h"
-#include "docker/root/sweep.h"
 #include "host/programs.h"
 
 #include <sys/socket.h>
