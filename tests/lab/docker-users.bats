@@ -99,10 +99,10 @@ with_settings() {
 }
 
 @test "the container's root is denied root's and other users' files, mounts, devices and raw sockets" {
-    root_shell 'mkdir -m 1777 /tmp/site; cd /tmp/site; umask 077
+    root_shell 'rm -rf /var/tmp/site; mkdir -m 1777 /var/tmp/site; cd /var/tmp/site; umask 077
         for name in root bob group closed; do echo $name >$name; done; mkdir -m 755 folder
         chown bob:alice bob; chgrp project group; chmod 640 group; chgrp alice closed; chmod 604 closed; mknod -m 666 device c 1 5'
-    local each options='-v /tmp/site:/s -w /s' attempts=(
+    local each options='-v /var/tmp/site:/s -w /s' attempts=(
         'cat root' 'cat bob' 'cat closed' 'su web -c "cat closed"' 'touch folder/new' 'chmod 644 root' 'chown 0 bob' 'mv bob mine'
         'mount -t tmpfs none /opt' 'mknod /tmp/disk c 1 5' 'head -c 1 device' 'ip link set lo down'
         'arping -c 1 -D -I lo 127.0.0.1 2>&1 | grep -v "not permitted" | grep .' 'unshare -U true' 'hostname other'
