@@ -17,7 +17,8 @@ on them, and stops the leaks. Only root sees other users' processes.
 
 # COMMON OPTIONS
 
-*check*, *who*, *top*, *evict*, *snapshot*, *stranded* and *report* take these.
+*check*, *who*, *top*, *evict*, *snapshot*, *stranded*, *usage* and *report*
+take these.
 
 *--json*
 	Print JSON. Keys are only ever added, and what is not known is null.
@@ -236,7 +237,7 @@ instead, among which may be saved output of *sacct*(1).
 	Try this share in place of gpufence.conf's.
 
 *--anonymize*
-	Replace the names of nodes, partitions and users.
+	Replace the names of nodes, partitions, users and accounts.
 
 *--all*
 	List every node; or over time, every job that stranded GPUs or that a policy
@@ -245,11 +246,29 @@ instead, among which may be saved output of *sacct*(1).
 *--fail-on* error|warning|note
 	Stranded GPUs count as a warning.
 
+## usage [path...]
+
+Counts the GPU-hours that jobs were given, and of those how many were used and
+idle; the hours stranded; and how long jobs waited. It does so by account, user,
+partition, GPU model and week, from Slurm's accounting. Use comes from each
+step's gres/gpuutil, and is unknown where Slurm has not recorded that.
+
+It reads what *stranded* reads, and takes its *--since*, which here is 30d unless
+given, *--until*, *--columns*, *--cpus-per-gpu*, *--memory-per-gpu* and
+*--anonymize*.
+
+*--all*
+	List every row, not the largest ten.
+
+*--csv*
+	Print every row as one table, for a spreadsheet. Notes go to standard error.
+
 ## report [path...]
 
 Prints one HTML page that needs nothing else: the findings with their fixes, a
-map of the GPUs, and stranded time. It reads what *check* and *stranded* read,
-and takes the latter's *--since*, *--until*, *--columns*, *--cpus-per-gpu*,
+map of the GPUs, GPU-hours and stranded time. It reads what *check*, *stranded*
+and *usage* read. It takes *--nodes*, *--node-timeout* and *--clush* as *check*
+does, and *stranded*'s *--since*, *--until*, *--columns*, *--cpus-per-gpu*,
 *--memory-per-gpu*, *--anonymize* and *--fail-on*.
 
 *--no-history*

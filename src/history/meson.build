@@ -1,6 +1,7 @@
 # Plays past jobs back. No I/O.
 uses = [parts['policy']]
 sources = files(
+  'gpu-hours.c',
   'replay-held.c',
   'replay-nodes.c',
   'replay-queue.c',

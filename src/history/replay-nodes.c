@@ -18,6 +18,16 @@ static gboolean hides_parts(const GfConfig *config, const GPtrArray *gres)
            (gf_gres_count(gres, "mps") > 0 && !gf_text_list_has(recorded, "gres/mps"));
 }
 
+/* "a100", or "a100 or v100" for a node with both. */
+static char *name_model(const GPtrArray *gres)
+{
+    g_autoptr(GPtrArray) types = gf_strings_new();
+    GF_FOREACH (const GfGres, item, gres)
+        if (item->type && g_str_equal(item->name, "gpu"))
+            gf_strings_add_once(types, item->type);
+    return gf_strings_join(types, " or ");
+}
+
 static void add_node(const Source *source, const char *name, const GPtrArray *gres, gint64 cpus,
                      gint64 memory, gint64 sockets, const GPtrArray *partitions)
 {
@@ -25,7 +35,7 @@ static void add_node(const Source *source, const char *name, const GPtrArray *gr
     const GfConfig *config = source->snapshot->config;
     if (gf_names_add(&history->node_names, name) < history->nodes->len)
         return;
-    g_autofree char *list = gf_strings_join(partitions, ",");
+    g_autofree char *list = gf_strings_join(partitions, ","), *model = name_model(gres);
     GfHistoryNode node = {
         .gpus = MIN(gf_gres_count(gres, "gpu"), G_MAXUINT16),
         .parts = gf_gres_count_shared(gres),
@@ -35,6 +45,7 @@ static void add_node(const Source *source, const char *name, const GPtrArray *gr
         .jobs_per_core = gf_census_jobs_per_core(config, partitions),
         .hides_parts = hides_parts(config, gres),
         .partitions = gf_names_add(&history->partitions, list),
+        .model = gf_names_add(&history->models, model),
     };
     if (node.gpus > 0) {
         GfSourcedShare sourced = gf_share_on_node(source->snapshot->settings, config, partitions,

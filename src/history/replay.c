@@ -262,8 +262,7 @@ static gboolean find_member(guint32 position, gconstpointer data, guint32 *key)
     return TRUE;
 }
 
-/* Outputs that overlap have a run twice. The one that saw more of it stays. */
-static GArray *list_distinct_runs(const GfLosses *losses)
+GArray *gf_replay_list_runs(const GfLosses *losses)
 {
     static const size_t keys[] = {offsetof(GfHistoryJob, start), offsetof(GfHistoryJob, task),
                                   offsetof(GfHistoryJob, id)};
@@ -305,7 +304,7 @@ GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since
             recount(&replay, i);
     }
 
-    GArray *runs = list_distinct_runs(losses);
+    GArray *runs = gf_replay_list_runs(losses);
     play(&replay, runs);
     g_array_unref(runs);
     advance(&replay, until);

@@ -13,5 +13,11 @@ void gf_history_mark_hidden_parts(GfHistory *history);
 /* From `since` up to `until`. It takes the history. */
 GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since, gint64 until);
 
+/*
+ * The positions of the history's jobs, by id, task and start. Outputs that overlap have a run
+ * twice, and the one that saw more of it stays.
+ */
+GArray *gf_replay_list_runs(const GfLosses *losses);
+
 /* The part of gf_replay() which adds up jobs' outcomes. `blameless` is what no job stranded. */
 void gf_replay_tally(GfLosses *losses, GfLoss blameless);

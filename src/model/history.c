@@ -67,6 +67,8 @@ GfHistory *gf_history_new(void)
     GfHistory *history = g_new0(GfHistory, 1);
     history->node_names = names_new();
     history->users = names_new();
+    history->accounts = names_new();
+    history->models = names_new();
     history->partitions = names_new();
     history->unknown_nodes = names_new();
     history->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(GfHistoryNode)), 1);
@@ -74,6 +76,7 @@ GfHistory *gf_history_new(void)
     history->shares = g_array_new(FALSE, FALSE, sizeof(GfShareCount));
     history->jobs = g_array_new(FALSE, FALSE, sizeof(GfHistoryJob));
     history->places = g_array_new(FALSE, FALSE, sizeof(guint32));
+    history->steps = g_array_new(FALSE, FALSE, sizeof(GfHistoryStep));
     history->first = G_MAXINT64;
     history->caveats = gf_strings_new();
     return history;
@@ -85,6 +88,8 @@ void gf_history_free(GfHistory *history)
         return;
     names_clear(&history->node_names);
     names_clear(&history->users);
+    names_clear(&history->accounts);
+    names_clear(&history->models);
     names_clear(&history->partitions);
     names_clear(&history->unknown_nodes);
     g_array_unref(history->nodes);
@@ -92,6 +97,7 @@ void gf_history_free(GfHistory *history)
     g_array_unref(history->shares);
     g_array_unref(history->jobs);
     g_array_unref(history->places);
+    g_array_unref(history->steps);
     g_ptr_array_unref(history->caveats);
     g_free(history);
 }

@@ -23,6 +23,7 @@ typedef struct {
     gboolean hides_parts; /* slurm.conf does not show that accounting records its shards or MPS */
     GfShare share;
     guint32 partitions; /* their comma list, in the history's `partitions` */
+    guint32 model;      /* its GPUs' types, in the history's `models` */
 } GfHistoryNode;
 
 #define GF_NO_TASK G_MAXUINT32
@@ -30,7 +31,8 @@ typedef struct {
 /* One run of a job. A time of 0 is one that never came. */
 typedef struct {
     guint32 id, task;
-    guint32 user, partition;
+    guint32 user, account, partition;
+    guint32 model; /* 0 unless accounting has its GPUs' type */
     guint32 eligible, start, end;
     guint32 gpus, parts, cpus, memory; /* on all its nodes together; parts are shards or MPS */
     guint32 nodes, gpu_nodes;          /* over which its CPUs and memory spread, and its GPUs */
@@ -38,6 +40,22 @@ typedef struct {
     gboolean may_have_parts;           /* it shows no GPU, but accounting would not show a shard */
     guint32 first_place, places;       /* its stretch of the history's `places` */
 } GfHistoryJob;
+
+/* A step of a run that had GPUs. */
+typedef struct {
+    guint32 id, task, job_start; /* the run's */
+    guint32 name;                /* a hash, which tells it from the run's other steps */
+    guint32 start, end;
+    guint32 gpus; /* 0 if that is not known */
+    gint32 load;  /* gres/gpuutil: 100 for each GPU that was fully busy; or GF_UNKNOWN */
+} GfHistoryStep;
+
+/* What a history is read for. Each has all of those before it. */
+typedef enum {
+    GF_DETAIL_JOBS,
+    GF_DETAIL_ACCOUNTS,
+    GF_DETAIL_STEPS,
+} GfDetail;
 
 /* Why a line was left out. */
 typedef enum {
@@ -67,15 +85,17 @@ gint64 gf_read_count_left_out(const GfReadCount *count);
 char *gf_read_count_describe(const GfReadCount *count);
 
 typedef struct {
+    GfDetail detail;
     GfNames node_names;
     GArray *nodes; /* GfHistoryNode, by position in `node_names`; those without GPUs too */
-    GfNames users, partitions;
+    GfNames users, accounts, partitions, models;
     GArray *handouts; /* GfHandout, by position in `partitions`, as far as those are known */
     GArray *shares;   /* GfShareCount, of the nodes with GPUs */
     GfNames unknown_nodes;
 
     GArray *jobs;       /* GfHistoryJob: those that ran on a node with GPUs, or waited for GPUs */
     GArray *places;     /* guint32: positions of nodes with GPUs */
+    GArray *steps;      /* GfHistoryStep */
     gint64 first, last; /* the earliest and the latest moment that any record names */
     GfReadCount count;
     GPtrArray *caveats; /* sentences, which name nobody */

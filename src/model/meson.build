@@ -9,6 +9,7 @@ sources = files(
   'edits.c',
   'effective.c',
   'finding.c',
+  'gpu-hours.c',
   'gres.c',
   'handout.c',
   'history.c',

@@ -219,8 +219,7 @@ void gf_losses_list(GString *out, const GfLosses *losses, guint first, guint cou
     }
 }
 
-/* To a millionth of an hour, which drops what rounding has added. */
-static json_t *hours_to_json(double seconds)
+json_t *gf_hours_json(double seconds)
 {
     return json_real((double)(gint64)MIN(seconds / GF_HOUR * 1e6 + 0.5, 1e18) / 1e6);
 }
@@ -228,8 +227,8 @@ static json_t *hours_to_json(double seconds)
 /* Adds to `object`, and returns it. */
 static json_t *with_loss(json_t *object, GfLoss loss)
 {
-    json_object_set_new(object, "stranded_gpu_hours", hours_to_json(loss.all));
-    json_object_set_new(object, "while_waiting_gpu_hours", hours_to_json(loss.while_waiting));
+    json_object_set_new(object, "stranded_gpu_hours", gf_hours_json(loss.all));
+    json_object_set_new(object, "while_waiting_gpu_hours", gf_hours_json(loss.while_waiting));
     return object;
 }
 
@@ -240,7 +239,7 @@ static json_t *rows_to_json(const GPtrArray *rows, gboolean are_times)
         const GfLossRow *row = rows->pdata[i];
         json_t *object = json_pack(
             "{s:o, s:o}", "name", gf_json_text(row->name), are_times ? "gpu_hours" : "jobs",
-            are_times ? hours_to_json(row->capacity) : json_integer(row->jobs));
+            are_times ? gf_hours_json(row->capacity) : json_integer(row->jobs));
         json_array_append_new(array, with_loss(object, row->loss));
     }
     return array;
@@ -272,8 +271,8 @@ json_t *gf_losses_json(const GfLosses *losses)
         json_pack("{s:i, s:s, s:s, s:{s:I, s:I}, s:I, s:o, s:o}", "schema", GF_JSON_SCHEMA, "since",
                   since, "until", until, "share", "cpus", (json_int_t)losses->share.cpus, "memory",
                   (json_int_t)losses->share.memory, "jobs_run", (json_int_t)losses->jobs,
-                  "gpu_hours", hours_to_json(losses->capacity), "in_use_gpu_hours",
-                  hours_to_json(losses->in_use)),
+                  "gpu_hours", gf_hours_json(losses->capacity), "in_use_gpu_hours",
+                  gf_hours_json(losses->in_use)),
         losses->stranded);
     json_object_set_new(json, "shares", gf_shares_json(losses->history->shares));
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)

@@ -6,6 +6,8 @@
 
 /* GPU-seconds as hours, with the decimals that their size calls for. */
 char *gf_hours_format(double seconds);
+/* The same to a millionth of an hour, which drops what rounding has added. */
+json_t *gf_hours_json(double seconds);
 
 /* A few sentences with the totals. */
 GPtrArray *gf_losses_verdict(const GfLosses *losses);

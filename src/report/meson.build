@@ -7,6 +7,7 @@ sources = files(
   'evictions.c',
   'excerpt.c',
   'fence.c',
+  'gpu-hours.c',
   'grid.c',
   'json.c',
   'log-summary.c',

@@ -43,6 +43,14 @@ faulty() {
     fires files-differ warning 'cgroup.conf on n3' 'n3: ConstrainDevices=yes'
     fires driver-differs warning '535.104.05 on n3' '550.54.15 on n[1-2]'
     fires fence-differs warning 'off on n3' 'audit on n[1-2]'
+    local checked=$report findings
+    findings=$(jq -c '[.findings[].rule] | sort' <<<"$report")
+    exits 1 gpufence report --nodes all --anonymize --json
+    report=$printed
+    reports '[.check.checked, .stranded.gpus, ([.check.findings[].rule] | sort)]' "[3,21,$findings]"
+    exits 1 gpufence report --nodes all
+    says 'cgroup.conf on n3'
+    report=$checked
 
     # Through a gateway, which alone knows the way, and with a progress bar on a terminal.
     root_shell 'printf "[routes]\nlab: n1\nn1: n[2-4]\n" >/etc/clustershell/topology.conf; hosts add n4

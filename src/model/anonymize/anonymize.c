@@ -58,6 +58,11 @@ void gf_anonymize_history(GfHistory *history, GfPseudonyms *pseudonyms)
     anonymize_names(pseudonyms, GF_PRIVATE_USER, &history->users);
     anonymize_names(pseudonyms, GF_PRIVATE_PARTITION, &history->partitions);
     anonymize_names(pseudonyms, GF_PRIVATE_NODES, &history->unknown_nodes);
+    GPtrArray *accounts = history->accounts.names;
+    g_hash_table_remove_all(history->accounts.positions);
+    for (guint i = 1; i < accounts->len; i++)
+        gf_replace((char **)&accounts->pdata[i],
+                   gf_pseudonym(pseudonyms, "account", accounts->pdata[i]));
 }
 
 void gf_anonymize_with(GfSnapshot *snapshot, GfPseudonyms *pseudonyms)

@@ -6,7 +6,6 @@
 #include "ledger/types/event.h"
 #include "model/answer.h"
 #include "policy/census.h"
-#include "programs/gpufence/progress.h"
 #include "programs/gpufence/verdict.h"
 #include "report/metrics.h"
 #include "report/patch.h"
@@ -14,14 +13,11 @@
 
 #include <stdlib.h>
 
-#define DEFAULT_NODE_TIMEOUT 30
-#define MAX_NODE_TIMEOUT 3600
 #define MAX_PATCH_ROUNDS 12
 
 typedef struct {
     GfOptions options;
-    char *fail_on, *format, *output, *nodes, *clush, *answer;
-    int node_timeout;
+    char *fail_on, *format, *output, *answer;
     gboolean diff, this_node, metrics;
     GfSeverity level;
 } Choices;
@@ -32,8 +28,6 @@ static void choices_clear(Choices *choices)
     g_free(choices->fail_on);
     g_free(choices->format);
     g_free(choices->output);
-    g_free(choices->nodes);
-    g_free(choices->clush);
     g_free(choices->answer);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Choices, choices_clear)
@@ -52,13 +46,10 @@ static gboolean validate(Choices *choices, GError **error)
                        options->json ? "--json" : "--format");
     if (choices->output && !choices->metrics)
         return gf_fail(error, "--output is for --format prometheus");
-    if (choices->nodes && (options->paths || options->root || choices->diff || choices->this_node))
-        return gf_fail(error, "--nodes takes no paths, --sysroot, --diff or --this-node; write its "
-                              "host list without blanks, such as 'gpu[01-04],viz1'");
+    if (options->nodes && (choices->diff || choices->this_node))
+        return gf_fail(error, "--nodes takes no paths, --sysroot, --diff or --this-node");
     if (choices->this_node && (choices->diff || (options->paths && !options->root)))
         return gf_fail(error, "--this-node takes no --diff, and paths only with --sysroot");
-    if (choices->node_timeout < 1 || choices->node_timeout > MAX_NODE_TIMEOUT)
-        return gf_fail(error, "--node-timeout takes from 1 to %d seconds", MAX_NODE_TIMEOUT);
     return gf_parse_level(choices->fail_on, &choices->level, error);
 }
 
@@ -69,13 +60,6 @@ static gboolean parse_choices(Choices *choices, char **arguments, GError **error
          "Exit with 1 from error (the default), warning or note up", "LEVEL"},
         {"diff", 0, 0, G_OPTION_ARG_NONE, &choices->diff,
          "Print those findings' fixes as a patch for patch -p1", NULL},
-        {"nodes", 0, 0, G_OPTION_ARG_STRING, &choices->nodes,
-         "Look at these nodes, or all with GPUs, through clush", "HOSTLIST|all"},
-        {"node-timeout", 0, 0, G_OPTION_ARG_INT, &choices->node_timeout,
-         "Wait this long for each of them (default " G_STRINGIFY(DEFAULT_NODE_TIMEOUT) ")",
-         "SECONDS"},
-        {"clush", 0, 0, G_OPTION_ARG_STRING, &choices->clush, "Give clush these options too",
-         "OPTIONS"},
         {"this-node", 0, 0, G_OPTION_ARG_NONE, &choices->this_node, "Say nothing of other nodes",
          NULL},
         {"format", 0, 0, G_OPTION_ARG_STRING, &choices->format, "text, json or prometheus",
@@ -143,17 +127,13 @@ static int print_audit(const Choices *choices, const GPtrArray *snapshots, const
 
 int gf_command_check(char **arguments, GError **error)
 {
-    g_auto(Choices) choices = {.node_timeout = DEFAULT_NODE_TIMEOUT};
+    g_auto(Choices) choices = {.options.takes_nodes = TRUE};
     if (!parse_choices(&choices, arguments, error))
         return GF_EXIT_TROUBLE;
-    GfGathering gathering = {choices.nodes, choices.clush, (guint)choices.node_timeout,
-                             gf_progress};
-    choices.options.gathering = choices.nodes ? &gathering : NULL;
     choices.options.asking = choices.answer ? GF_ASK_NOTHING : GF_ASK_ALL;
     choices.options.unparsed = !choices.metrics;
 
     g_autoptr(GPtrArray) snapshots = gf_options_collect(&choices.options, error);
-    gf_progress_end();
     const GfSnapshot *first = snapshots ? snapshots->pdata[0] : NULL;
     if (!first || !gf_has_subject(first, error))
         return GF_EXIT_TROUBLE;
@@ -163,7 +143,7 @@ int gf_command_check(char **arguments, GError **error)
     GfAuditPlan plan = {choices.this_node, choices.diff};
     g_autoptr(GfAudit) audit = gf_audit_run(snapshots, plan);
     int status = print_audit(&choices, snapshots, audit, error);
-    if (status == GF_EXIT_TROUBLE || !choices.nodes || audit->answered > 0)
+    if (status == GF_EXIT_TROUBLE || !choices.options.nodes || audit->answered > 0)
         return status;
     gf_fail(error, "no node could be checked");
     return GF_EXIT_TROUBLE;

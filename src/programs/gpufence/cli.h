@@ -21,6 +21,7 @@ int gf_command_fence(char **arguments, GError **error);
 int gf_command_policy(char **arguments, GError **error);
 int gf_command_prove(char **arguments, GError **error);
 int gf_command_stranded(char **arguments, GError **error);
+int gf_command_usage(char **arguments, GError **error);
 int gf_command_report(char **arguments, GError **error);
 int gf_command_health(char **arguments, GError **error);
 int gf_command_setup(char **arguments, GError **error);
@@ -35,9 +36,12 @@ typedef struct {
     char *root, *release, *settings, *colour;
     int timeout;
     gboolean json, no_bpf;
+    char *nodes, *clush; /* only for a command that `takes_nodes` */
+    int node_timeout;
 
     /* The command's own choices: see GfCollectOptions. */
     gboolean only_gpus, only_cluster, packed, unparsed;
+    gboolean takes_nodes;
     GfAsking asking;
     const GfGathering *gathering; /* NULL unless other nodes are to be looked at */
 } GfOptions;

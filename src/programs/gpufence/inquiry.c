@@ -3,6 +3,7 @@
 #include "base/moment.h"
 #include "base/text.h"
 #include "conf/slurm/conf-reader.h"
+#include "history/gpu-hours.h"
 #include "history/replay.h"
 #include "ledger/types/event.h"
 #include "model/anonymize/anonymize.h"
@@ -23,6 +24,7 @@ void gf_inquiry_clear(GfInquiry *inquiry)
                      inquiry->memory, inquiry->fail_on, inquiry->history_failure};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    gf_gpu_hours_free(inquiry->hours);
     gf_losses_free(inquiry->losses);
     g_clear_pointer(&inquiry->snapshots, g_ptr_array_unref);
 }
@@ -54,7 +56,7 @@ gboolean gf_inquiry_parse(GfInquiry *inquiry, char **arguments, const char *summ
 {
     const GOptionEntry shared[] = {
         {"since", 0, 0, G_OPTION_ARG_STRING, &inquiry->since,
-         "Count stranded time from then: 30d, 12h or 2026-03-01", "WHEN"},
+         "Count from then: 30d, 12h or 2026-03-01", "WHEN"},
         {"until", 0, 0, G_OPTION_ARG_STRING, &inquiry->until,
          "And up to then (default: now, or the end of saved output)", "WHEN"},
         {"columns", 0, 0, G_OPTION_ARG_STRING, &inquiry->columns,
@@ -64,12 +66,13 @@ gboolean gf_inquiry_parse(GfInquiry *inquiry, char **arguments, const char *summ
         {"memory-per-gpu", 0, 0, G_OPTION_ARG_STRING, &inquiry->memory, "And this of memory",
          "SIZE"},
         {"anonymize", 0, 0, G_OPTION_ARG_NONE, &inquiry->anonymize,
-         "Replace the names of nodes, partitions and users", NULL},
+         "Replace the names of nodes, partitions, users and accounts", NULL},
+        /* This stays last, as a command with no findings leaves it out. */
         {"fail-on", 0, 0, G_OPTION_ARG_STRING, &inquiry->fail_on,
          "Exit with 1 from error (the default), warning or note up", "LEVEL"},
     };
     g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
-    g_array_append_vals(entries, shared, G_N_ELEMENTS(shared));
+    g_array_append_vals(entries, shared, G_N_ELEMENTS(shared) - (inquiry->needs_history ? 1 : 0));
     for (; own->long_name; own++)
         g_array_append_vals(entries, own, 1);
     return gf_options_parse(&inquiry->options, arguments, summary, (GOptionEntry *)entries->data,
@@ -181,8 +184,10 @@ static gboolean read_history(const GfInquiry *inquiry, const GPtrArray *files, G
                narrow(window, inquiry->since, inquiry->until, error);
     }
     if (!first || inquiry->options.paths || inquiry->options.root)
-        return gf_fail(error, "none of the files is sacct's output, and with files Slurm is not "
-                              "asked; save it with `" GF_SACCT_COMMAND "`");
+        return gf_fail(error,
+                       "none of the files is sacct's output, and with files Slurm is not "
+                       "asked; save it with `%s`",
+                       inquiry->wants_hours ? GF_SACCT_USAGE_COMMAND : GF_SACCT_COMMAND);
     if (history->nodes->len == 1 && first->controller_failure)
         return gf_fail(error, "%s", first->controller_failure);
     *window = (Window){0, gf_now()};
@@ -197,6 +202,9 @@ static void anonymize(const GfInquiry *inquiry, GfHistory *history)
 {
     g_autoptr(GfPseudonyms) pseudonyms = gf_pseudonyms_new();
     GF_FOREACH (GfSnapshot, snapshot, inquiry->snapshots) {
+        /* Nodes that were reached through clush come unparsed. */
+        if (!snapshot->config)
+            gf_conf_parse(snapshot, NULL);
         gf_anonymize_with(snapshot, pseudonyms);
         gf_conf_parse(snapshot, NULL);
     }
@@ -211,11 +219,25 @@ static gboolean is_at_hand(const GfInquiry *inquiry, const GPtrArray *files)
     return is_configured(inquiry, "AccountingStorageType", "slurmdbd");
 }
 
+static GfRelease find_release(const GfInquiry *inquiry)
+{
+    const GfSnapshot *first = inquiry->snapshots->len ? inquiry->snapshots->pdata[0] : NULL;
+    return gf_release_parse(first ? first->release : NULL);
+}
+
+static GfDetail choose_detail(const GfInquiry *inquiry)
+{
+    if (!inquiry->wants_hours)
+        return GF_DETAIL_JOBS;
+    return gf_release_before(find_release(inquiry), GF_RELEASE_LOAD_RECORDED) ? GF_DETAIL_ACCOUNTS
+                                                                              : GF_DETAIL_STEPS;
+}
+
 gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
 {
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     g_autoptr(GPtrArray) files = gf_sacct_find_files(inquiry->options.paths, others);
-    gboolean is_asked = inquiry->since || inquiry->until;
+    gboolean is_asked = inquiry->needs_history || inquiry->since || inquiry->until;
     GF_FOREACH (const GfSacctFile, saved, files)
         is_asked |= saved->is_named || others->len == 0;
     if (!collect_snapshots(inquiry, others, error))
@@ -226,6 +248,7 @@ gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
     if (is_asked || (inquiry->wants_history && is_at_hand(inquiry, files))) {
         g_autoptr(GError) failure = NULL;
         history = gf_history_of_nodes(inquiry->snapshots);
+        history->detail = choose_detail(inquiry);
         gboolean is_read =
             read_history(inquiry, files, history, &window, is_asked ? error : &failure);
         gf_progress_end();
@@ -243,5 +266,7 @@ gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
         inquiry->losses = gf_replay(g_steal_pointer(&history),
                                     ((const GfSnapshot *)inquiry->snapshots->pdata[0])->settings,
                                     window.since, window.until);
+    if (inquiry->losses && inquiry->wants_hours)
+        inquiry->hours = gf_gpu_hours_count(inquiry->losses, find_release(inquiry));
     return TRUE;
 }

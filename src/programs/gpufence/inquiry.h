@@ -1,7 +1,7 @@
-/* What `stranded` and `report` share: their options, and the snapshots and history behind both. */
+/* What `stranded`, `usage` and `report` share: their options, snapshots and history. */
 #pragma once
 
-#include "model/losses.h"
+#include "model/gpu-hours.h"
 #include "programs/gpufence/verdict.h"
 
 typedef struct {
@@ -9,11 +9,14 @@ typedef struct {
     char *since, *until, *columns, *cpus, *memory, *fail_on;
     gboolean anonymize;
     GfSeverity level; /* from `fail_on` */
-    /* The command's own choice: it takes a history unasked, where one is at hand. */
-    gboolean wants_history;
+    /* The command's own choices. */
+    gboolean wants_history; /* unasked, where one is at hand */
+    gboolean needs_history; /* it has nothing else to show, and no findings */
+    gboolean wants_hours;
 
     GPtrArray *snapshots;
     GfLosses *losses;      /* NULL without history */
+    GfGpuHours *hours;     /* with `losses`, for `wants_hours` */
     char *history_failure; /* why `wants_history` gave none */
 } GfInquiry;
 

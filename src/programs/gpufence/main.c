@@ -23,6 +23,7 @@ static const Command commands[] = {
     {"prove", gf_command_prove,
      "run small jobs, and compare the GPUs they get with those they reach"},
     {"stranded", gf_command_stranded, "count idle GPUs that no job can get, now or over time"},
+    {"usage", gf_command_usage, "count the GPU-hours that jobs were given, and how many they used"},
     {"report", gf_command_report, "print one HTML page with the findings and a map of the GPUs"},
     {"health", gf_command_health, "check this node for Slurm's HealthCheckProgram or NHC"},
     {"policy", gf_command_policy, "try: say what the submit policy would make of a job"},

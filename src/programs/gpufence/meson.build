@@ -21,6 +21,7 @@ sources = files(
   'stranded.c',
   'top.c',
   'trials.c',
+  'usage.c',
   'verdict.c',
   'who.c',
   'why.c',

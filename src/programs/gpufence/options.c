@@ -3,11 +3,15 @@
 #include "base/text.h"
 #include "collect/collect.h"
 #include "conf/settings-file.h"
+#include "programs/gpufence/progress.h"
 
 #include <unistd.h>
 
 #define DEFAULT_TIMEOUT 3
+#define DEFAULT_NODE_TIMEOUT 30
 #define MAX_TIMEOUT 3600
+/* How many of the shared options, at their head, go with `takes_nodes`. */
+#define NODE_OPTIONS 3
 
 gboolean gf_parse_arguments(char **arguments, const char *summary, const GOptionEntry *entries,
                             const GOptionEntry *more, GError **error)
@@ -28,6 +32,8 @@ void gf_options_clear(GfOptions *options)
     g_free(options->release);
     g_free(options->settings);
     g_free(options->colour);
+    g_free(options->nodes);
+    g_free(options->clush);
 }
 
 static gboolean validate(const GfOptions *options, GError **error)
@@ -36,6 +42,11 @@ static gboolean validate(const GfOptions *options, GError **error)
         return gf_fail(error, "--slurm-version takes a release such as 23.11.5");
     if (options->timeout < 1 || options->timeout > MAX_TIMEOUT)
         return gf_fail(error, "--timeout takes from 1 to %d seconds", MAX_TIMEOUT);
+    if (options->node_timeout < 1 || options->node_timeout > MAX_TIMEOUT)
+        return gf_fail(error, "--node-timeout takes from 1 to %d seconds", MAX_TIMEOUT);
+    if (options->nodes && (options->paths || options->root))
+        return gf_fail(error, "--nodes takes no paths or --sysroot; write its host list without "
+                              "blanks, such as 'gpu[01-04],viz1'");
     if (options->colour && !gf_text_list_has("auto,always,never", options->colour))
         return gf_fail(error, "--color takes auto, always or never");
     return TRUE;
@@ -45,7 +56,15 @@ gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summ
                           const GOptionEntry *own, GError **error)
 {
     options->timeout = DEFAULT_TIMEOUT;
+    options->node_timeout = DEFAULT_NODE_TIMEOUT;
     const GOptionEntry shared[] = {
+        {"nodes", 0, 0, G_OPTION_ARG_STRING, &options->nodes,
+         "Look at these nodes, or all with GPUs, through clush", "HOSTLIST|all"},
+        {"node-timeout", 0, 0, G_OPTION_ARG_INT, &options->node_timeout,
+         "Wait this long for each of them (default " G_STRINGIFY(DEFAULT_NODE_TIMEOUT) ")",
+         "SECONDS"},
+        {"clush", 0, 0, G_OPTION_ARG_STRING, &options->clush, "Give clush these options too",
+         "OPTIONS"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
         {"color", 0, 0, G_OPTION_ARG_STRING, &options->colour, "auto, always or never", "WHEN"},
         {"config", 0, 0, G_OPTION_ARG_FILENAME, &options->settings,
@@ -62,7 +81,9 @@ gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summ
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->paths, NULL, "[PATH...]"},
         {0},
     };
-    return gf_parse_arguments(arguments, summary, shared, own, error) && validate(options, error);
+    return gf_parse_arguments(arguments, summary,
+                              shared + (options->takes_nodes ? 0 : NODE_OPTIONS), own, error) &&
+           validate(options, error);
 }
 
 gboolean gf_options_colour(const GfOptions *options)
@@ -97,9 +118,11 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         .asking = options->asking,
         .notices = notices,
     };
-    g_autoptr(GPtrArray) snapshots = options->gathering
-                                         ? gf_gather(&request, options->gathering, error)
-                                         : gf_collect(&request, error);
+    GfGathering asked = {options->nodes, options->clush, (guint)options->node_timeout, gf_progress};
+    const GfGathering *gathering = options->nodes ? &asked : options->gathering;
+    g_autoptr(GPtrArray) snapshots =
+        gathering ? gf_gather(&request, gathering, error) : gf_collect(&request, error);
+    gf_progress_end();
     GF_FOREACH (const char, sentence, notices) {
         g_autofree char *printable = gf_text_printable(sentence);
         g_printerr("gpufence: %s\n", printable);

@@ -4,7 +4,6 @@
 #include "base/moment.h"
 #include "report/losses.h"
 
-#define MAX_DAYS 100
 #define AXIS_LABELS 6
 
 /* In hours: the least round number that no bar exceeds. */
@@ -22,9 +21,15 @@ static double find_top(const GPtrArray *rows)
     return 10 * unit;
 }
 
+gboolean gf_page_chart_has_label(guint bar, guint count)
+{
+    guint every = (count + AXIS_LABELS - 1) / AXIS_LABELS;
+    return bar % every == 0 && bar + (every + 1) / 2 <= count;
+}
+
 void gf_page_chart(GString *out, const GfLosses *losses)
 {
-    gboolean by_day = losses->rows[GF_BY_DAY]->len <= MAX_DAYS;
+    gboolean by_day = losses->rows[GF_BY_DAY]->len <= GF_CHART_MAX_DAYS;
     const GPtrArray *rows = losses->rows[by_day ? GF_BY_DAY : GF_BY_WEEK];
     double top = find_top(rows);
     gf_html(
@@ -35,7 +40,6 @@ void gf_page_chart(GString *out, const GfLosses *losses)
         "<div class=plot><div class=scale><span>%.10g</span><span>%.10g</span><span>0</span></div>"
         "<div class=bars>",
         by_day ? "day" : "week", top, top / 2);
-    guint every = (rows->len + AXIS_LABELS - 1) / AXIS_LABELS;
     GF_FOREACH (const GfLossRow, row, rows) {
         g_autofree char *all = gf_hours_format(row->loss.all);
         g_autofree char *waiting = gf_hours_format(row->loss.while_waiting);
@@ -46,7 +50,7 @@ void gf_page_chart(GString *out, const GfLosses *losses)
                 row->name, all, waiting,
                 100 * (row->loss.all - row->loss.while_waiting) / GF_HOUR / top,
                 100 * row->loss.while_waiting / GF_HOUR / top);
-        if (row_index % every == 0 && row_index + (every + 1) / 2 <= rows->len)
+        if (gf_page_chart_has_label(row_index, rows->len))
             gf_html(out, "<time>%s</time>", row->name);
         g_string_append(out, "</div>\n");
     }

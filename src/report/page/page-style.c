@@ -5,10 +5,10 @@
 const char *const gf_page_style[] = {
     ":root{color-scheme:light dark;--back:#fff;--text:#1b1f24;--faint:#59626d;--line:#d3d9e0;"
     "--card:#f5f7f9;--busy:#a3bfde;--error:#b3261e;--warning:#865a00;--note:#59626d;"
-    "--clean:#1a7038;--stranded:#b93c00}",
+    "--clean:#1a7038;--stranded:#b93c00;--used:#1f5a96;--idle:#f0c060}",
     "@media(prefers-color-scheme:dark){:root{--back:#13161a;--text:#e4e8ed;--faint:#9ba5b1;"
     "--line:#353c45;--card:#1c2026;--busy:#3c587a;--error:#ff8c82;--warning:#e5b851;"
-    "--note:#9ba5b1;--clean:#62cb85;--stranded:#ffa361}}",
+    "--note:#9ba5b1;--clean:#62cb85;--stranded:#ffa361;--used:#3f7fc4;--idle:#f0cd80}}",
     "*{box-sizing:border-box}",
     "body{margin:0;background:var(--back);color:var(--text);font:15px/1.5 system-ui,sans-serif;"
     "overflow-wrap:anywhere}",
@@ -74,18 +74,27 @@ const char *const gf_page_style[] = {
     "overflow-wrap:normal}",
     ".scale{display:flex;flex-direction:column;justify-content:space-between;line-height:0;"
     "text-align:right}",
-    ".bars{display:flex;flex:1;min-width:0;border-top:1px solid var(--line);"
+    ".bars,.columns{display:flex;flex:1;min-width:0;border-top:1px solid var(--line);"
     "border-bottom:1px solid var(--faint);background:linear-gradient(var(--line),"
     "var(--line)) center/100% 1px no-repeat}",
-    ".bars div{position:relative;display:flex;flex:1;flex-direction:column;"
+    ".bars div,.columns div{position:relative;display:flex;flex:1;flex-direction:column;"
     "justify-content:flex-end;max-width:90px}",
-    ".bars i{width:80%}",
-    ".bars time{position:absolute;top:100%;padding:4px 0 0 3px;"
+    ".bars i,.columns i{width:80%}",
+    ".columns div{flex-direction:column-reverse;justify-content:flex-start}",
+    ".bars time,.columns time{position:absolute;top:100%;padding:4px 0 0 3px;"
     "border-left:1px solid var(--faint);white-space:nowrap}",
     ".waited{background:var(--stranded)}",
-    ".unwanted{background:repeating-linear-gradient(45deg,var(--faint) 0 1px,"
+    ".used{background:var(--used)}.idle{background:var(--idle)}",
+    ".unwanted,.unrecorded{background:repeating-linear-gradient(45deg,var(--faint) 0 1px,"
     "var(--back) 1px 4px);box-shadow:inset 0 0 0 1px var(--faint)}",
-    "@media(max-width:600px){.bars time{font-size:8px}dl{display:block}dd{margin-left:1em}}",
+    ".rankings{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(420px,100%),1fr));"
+    "gap:0 48px}",
+    ".rankings figure{margin:0 0 22px;font-size:14px}",
+    ".ranking{display:grid;grid-template-columns:fit-content(35%) 1fr max-content;gap:3px 10px;"
+    "align-items:center;margin-top:6px}",
+    ".ranking div{display:flex}",
+    "@media(max-width:600px){.bars time,.columns "
+    "time{font-size:8px}dl{display:block}dd{margin-left:1em}}",
     NULL,
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)

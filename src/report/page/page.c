@@ -3,6 +3,7 @@
 #include "base/moment.h"
 #include "base/text.h"
 #include "report/census.h"
+#include "report/gpu-hours.h"
 #include "report/losses.h"
 #include "report/share.h"
 
@@ -30,13 +31,13 @@ static void put_row(GString *out, const GfGrid *grid, gpointer *cells)
     g_string_append_c(out, '\n');
 }
 
-static void put_grids(GString *out, const GPtrArray *grids)
+static void put_grids(GString *out, const GPtrArray *grids, guint max_open_rows)
 {
     GF_FOREACH (const GfGrid, grid, grids) {
         guint rows = grid->cells->len / grid->headings->len;
         if (rows == 0)
             continue;
-        if (rows <= MAX_OPEN_ROWS)
+        if (rows <= max_open_rows)
             gf_html(out, "<details open><summary>%s</summary>", grid->title);
         else
             gf_html(out, "<details><summary>%s (%" PRId64 ")</summary>", grid->title,
@@ -118,9 +119,26 @@ static void put_gpus(GString *out, const GfPage *page)
         gf_html(out, "<p>%s A stranded GPU is idle, and no other job can get it. %s</p>", verdict,
                 shares);
         gf_page_map(out, page->census, page->audit);
-        put_grids(out, grids);
+        put_grids(out, grids, MAX_OPEN_ROWS);
     }
     put_caveats(out, page->census->caveats);
+    g_string_append(out, "</section>\n");
+}
+
+static void put_gpu_hours(GString *out, const GfGpuHours *hours)
+{
+    g_autoptr(GPtrArray) verdict = gf_gpu_hours_verdict(hours);
+    g_autoptr(GPtrArray) grids = gf_gpu_hours_grids(hours, MAX_ROWS);
+    g_autoptr(GPtrArray) caveats = gf_gpu_hours_caveats(hours);
+    g_string_append(out, "<section id=usage><h2>GPU-hours</h2><p>");
+    GF_FOREACH (const char, sentence, verdict)
+        gf_html(out, "%s ", sentence);
+    g_string_append(out, "</p><p class=faint>A GPU-hour is one GPU for one hour. An idle GPU "
+                         "belongs to a job that does not keep it busy: an hour at 30% load counts "
+                         "as 0.3 used and 0.7 idle.</p>");
+    gf_page_gpu_hours(out, hours);
+    put_caveats(out, caveats);
+    put_grids(out, grids, 0);
     g_string_append(out, "</section>\n");
 }
 
@@ -136,7 +154,7 @@ static void put_history(GString *out, const GfPage *page)
         g_string_append(out, "</p>");
         put_caveats(out, caveats);
         gf_page_chart(out, page->losses);
-        put_grids(out, grids);
+        put_grids(out, grids, MAX_OPEN_ROWS);
     } else {
         gf_html(out, "It could not be counted: %s.</p>", page->history_failure);
     }
@@ -157,6 +175,8 @@ void gf_page_write(GString *out, const GfPage *page)
     put_header(out, page, verdict);
     gf_page_findings(out, page->audit);
     put_gpus(out, page);
+    if (page->hours)
+        put_gpu_hours(out, page->hours);
     if (page->losses || page->history_failure)
         put_history(out, page);
     g_string_append(out, "</main></body></html>\n");

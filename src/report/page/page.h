@@ -2,7 +2,10 @@
 #pragma once
 
 #include "model/finding.h"
-#include "model/losses.h"
+#include "model/gpu-hours.h"
+
+/* Past this, a chart has a bar for each week. */
+#define GF_CHART_MAX_DAYS 100
 
 typedef struct {
     const GfAudit *audit;
@@ -10,6 +13,7 @@ typedef struct {
     const GfLosses *losses;      /* or NULL, */
     const char *history_failure; /* perhaps for this reason */
     gint64 made;
+    const GfGpuHours *hours; /* with `losses` */
 } GfPage;
 
 void gf_page_write(GString *out, const GfPage *page);
@@ -18,6 +22,9 @@ void gf_page_write(GString *out, const GfPage *page);
 void gf_page_findings(GString *out, const GfAudit *audit);
 void gf_page_map(GString *out, const GfCensus *census, const GfAudit *audit);
 void gf_page_chart(GString *out, const GfLosses *losses);
+void gf_page_gpu_hours(GString *out, const GfGpuHours *hours);
+/* Whether one of a chart's `count` bars has its date below it. */
+gboolean gf_page_chart_has_label(guint bar, guint count);
 /* Ends with NULL. */
 extern const char *const gf_page_style[];
 extern const char *const gf_gpu_state_words[];

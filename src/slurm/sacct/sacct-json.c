@@ -3,6 +3,8 @@
 
 #include "base/record.h"
 
+#include <string.h>
+
 /* Jansson holds the whole text, in ten times its size. */
 #define MAX_BYTES (64 << 20)
 
@@ -51,6 +53,31 @@ static char *write_tres(const json_t *list)
     return g_string_free(text, FALSE);
 }
 
+/* Later releases wrap a step's times in an object. */
+static char *write_step_time(const json_t *step, const char *key)
+{
+    const json_t *time = json_object_get(json_object_get(step, "time"), key);
+    return json_is_object(time) ? write_number(time, "number", "None")
+                                : write_number(json_object_get(step, "time"), key, "None");
+}
+
+static void add_step(GfSacctReader *reader, const char *job, const json_t *step, size_t position)
+{
+    g_autoptr(GPtrArray) strings = gf_strings_new();
+    const char *id = gf_json_text_at(step, "step/id"), *name = id ? strchr(id, '.') : NULL;
+    if (!name && g_strcmp0(gf_json_text_at(step, "step/name"), "extern") == 0)
+        name = ".extern";
+    GfSacctRecord record = {{
+        [GF_SACCT_ID] = keep(strings, name ? g_strconcat(job, name, NULL)
+                                           : g_strdup_printf("%s.%zu", job, position)),
+        [GF_SACCT_START] = keep(strings, write_step_time(step, "start")),
+        [GF_SACCT_END] = keep(strings, write_step_time(step, "end")),
+        [GF_SACCT_ALLOCATED] = keep(strings, write_tres(gf_json_at(step, "tres/allocated"))),
+        [GF_SACCT_USAGE] = keep(strings, write_tres(gf_json_at(step, "tres/requested/total"))),
+    }};
+    gf_sacct_keep_step(reader, &record);
+}
+
 static gboolean add_job(GfSacctReader *reader, const json_t *job, gint64 number, GError **error)
 {
     g_autoptr(GPtrArray) strings = gf_strings_new();
@@ -66,8 +93,15 @@ static gboolean add_job(GfSacctReader *reader, const json_t *job, gint64 number,
         [GF_SACCT_NODES] = nodes ? nodes : "",
         [GF_SACCT_USER] = gf_json_text_at(job, "user"),
         [GF_SACCT_PARTITION] = gf_json_text_at(job, "partition"),
+        [GF_SACCT_ACCOUNT] = gf_json_text_at(job, "account"),
     }};
-    return gf_sacct_add(reader, &record, number, 1, error);
+    if (!gf_sacct_add(reader, &record, number, 1, error))
+        return FALSE;
+    size_t i;
+    const json_t *step;
+    json_array_foreach (json_object_get(job, "steps"), i, step)
+        add_step(reader, record.fields[GF_SACCT_ID], step, i);
+    return TRUE;
 }
 
 gboolean gf_sacct_read_json(GfSacctReader *reader, FILE *file, GError **error)

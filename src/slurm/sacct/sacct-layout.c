@@ -19,6 +19,8 @@ static const char *const column_names[GF_SACCT_FIELD_COUNT][3] = {
     [GF_SACCT_REQUESTED] = {"ReqTRES"},
     [GF_SACCT_USER] = {"User", "UID"},
     [GF_SACCT_PARTITION] = {"Partition"},
+    [GF_SACCT_ACCOUNT] = {"Account"},
+    [GF_SACCT_USAGE] = {"TRESUsageInTot"},
 };
 
 static const char free_text_columns[] =
@@ -66,7 +68,7 @@ gboolean gf_sacct_is_header(const char *line)
         return FALSE;
     g_autoptr(GPtrArray) names = split_names(line);
     guint known = 0;
-    for (GfSacctField field = 0; field < GF_SACCT_FIELD_COUNT; field++)
+    for (GfSacctField field = 0; field < GF_SACCT_ACCOUNT; field++)
         known += find_column(names, field) != GF_UNKNOWN;
     return known >= (find_column(names, GF_SACCT_ID) == GF_UNKNOWN ? 4 : 2);
 }

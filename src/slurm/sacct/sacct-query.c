@@ -1,4 +1,4 @@
-/* Asks slurmdbd through sacct, for no column that a user can write. */
+/* Asks slurmdbd through sacct, so that nothing a user writes can pass for a record. */
 #include "slurm/sacct/sacct-record.h"
 
 #include "base/moment.h"
@@ -23,17 +23,41 @@ static char *write_utc(gint64 moment)
     return g_date_time_format(time, "%FT%T");
 }
 
+/*
+ * Unless Slurm enforces accounts, a job's is any text that its user gives, and sacct quotes
+ * nothing. So sacct ends each field with a `mark` that nobody can guess. This turns that into its
+ * usual form.
+ */
+static void replace_marks(char *output, const char *mark)
+{
+    g_autoptr(GPtrArray) columns = gf_text_words(GF_SACCT_USAGE_COLUMNS, ",");
+    char *to = output;
+    const char *from = output, *end;
+    for (guint64 field = 1; (end = strstr(from, mark)); field++) {
+        for (; from < end; from++)
+            *to++ = strchr("|\"\r\n", *from) ? '?' : *from;
+        from += strlen(mark);
+        *to++ = field % columns->len == 0 && *from == '\n' ? *from++ : '|';
+    }
+    *to = '\0';
+}
+
 static gboolean query_slice(GfHistory *history, gint64 from, gint64 to, gboolean is_first,
                             GError **error)
 {
     g_autofree char *start = write_utc(from), *end = write_utc(to);
-    g_autofree char *command =
-        g_strdup_printf("sacct --allusers --allocations --duplicates --local --parsable2 "
-                        "--noconvert --starttime=%s --endtime=%s --format=" GF_SACCT_COLUMNS,
-                        start, end);
+    g_autofree char *mark = history->detail >= GF_DETAIL_ACCOUNTS ? g_uuid_string_random() : NULL;
+    g_autofree char *command = g_strdup_printf(
+        "sacct --allusers %s--duplicates --local --noconvert --starttime=%s --endtime=%s %s%s",
+        history->detail >= GF_DETAIL_STEPS ? "" : "--allocations ", start, end,
+        mark ? "--format=" GF_SACCT_USAGE_COLUMNS " --parsable --delimiter="
+             : "--format=" GF_SACCT_COLUMNS " --parsable2",
+        mark ? mark : "");
     g_autofree char *output = run(command, error);
     if (!output)
         return FALSE;
+    if (mark)
+        replace_marks(output, mark);
     g_autoptr(FILE) file = fmemopen(output, strlen(output), "r");
     g_autoptr(GfSacctReader) reader = gf_sacct_reader_new(history, is_first ? 0 : from);
     if (!gf_sacct_read_table(reader, file, NULL, NULL, 0, error))

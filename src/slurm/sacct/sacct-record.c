@@ -8,12 +8,16 @@
 #include <string.h>
 
 #define MAX_JOBS 16000000
+#define MAX_STEPS 16000000
 #define MAX_PLACES 128000000
 #define MAX_NAMES 1000000
 #define MAX_REMEMBERED 65536
+#define TYPED_GPU "gres/gpu:"
+#define LOAD "gres/gpuutil="
 
 typedef struct {
     guint32 gpus, parts, cpus, memory, nodes;
+    guint32 model;
 } Amounts;
 
 struct GfSacctReader {
@@ -22,6 +26,7 @@ struct GfSacctReader {
     GHashTable *amounts; /* TRES list -> Amounts: a few shapes make up most jobs */
     guint first_job;
     gint64 known_before, latest;
+    GfHistoryJob last_job; /* sacct prints a job's steps after it */
 };
 
 GfSacctReader *gf_sacct_reader_new(GfHistory *history, gint64 known_before)
@@ -62,7 +67,7 @@ static guint32 to_amount(gint64 number)
 }
 
 /* Its `cpus` are 0 if the text is no TRES list. */
-static Amounts parse_amounts(const char *tres)
+static Amounts parse_amounts(GfHistory *history, const char *tres)
 {
     g_autofree char *gres = gf_tres_to_gres(tres);
     g_autoptr(GPtrArray) items = gf_gres_parse(gres, NULL);
@@ -71,14 +76,23 @@ static Amounts parse_amounts(const char *tres)
         (memory == GF_UNKNOWN && (g_str_has_prefix(tres, "mem=") || strstr(tres, ",mem="))))
         return (Amounts){0};
     Amounts amounts = {to_amount(gf_gres_count(items, "gpu")),
-                       to_amount(gf_gres_count_shared(items)), 0, to_amount(memory), 0};
-    g_autoptr(GPtrArray) entries = gf_text_words(tres, ",");
+                       to_amount(gf_gres_count_shared(items)),
+                       0,
+                       to_amount(memory),
+                       0,
+                       0};
+    g_autoptr(GPtrArray) entries = gf_text_words(tres, ","), types = gf_strings_new();
     GF_FOREACH (const char, entry, entries) {
         if (g_str_has_prefix(entry, "cpu="))
             amounts.cpus = to_amount(gf_gres_parse_count(entry + strlen("cpu=")));
         else if (g_str_has_prefix(entry, "node="))
             amounts.nodes = to_amount(gf_gres_parse_count(entry + strlen("node=")));
+        else if (g_str_has_prefix(entry, TYPED_GPU))
+            g_ptr_array_add(types, g_strndup(entry + strlen(TYPED_GPU),
+                                             strcspn(entry + strlen(TYPED_GPU), "=")));
     }
+    g_autofree char *model = gf_strings_join(types, " and ");
+    amounts.model = gf_names_add(&history->models, model);
     return amounts;
 }
 
@@ -91,7 +105,7 @@ static Amounts find_amounts(GfSacctReader *reader, const char *tres)
         return *known;
     if (g_hash_table_size(reader->amounts) >= MAX_REMEMBERED)
         g_hash_table_remove_all(reader->amounts);
-    Amounts amounts = parse_amounts(tres);
+    Amounts amounts = parse_amounts(reader->history, tres);
     g_hash_table_insert(reader->amounts, g_strdup(tres), g_memdup2(&amounts, sizeof amounts));
     return amounts;
 }
@@ -192,6 +206,7 @@ static GfFlaw parse_record(GfSacctReader *reader, const GfSacctRecord *record, G
             return GF_FLAW_NODES;
     }
     job->gpus = held.gpus;
+    job->model = held.model;
     job->parts = held.parts;
     job->cpus = held.cpus;
     job->memory = held.memory;
@@ -253,8 +268,56 @@ static void keep(GfSacctReader *reader, const GfSacctRecord *record, GfHistoryJo
     if (job->places == 0 && !(wants_gpus && job->eligible > 0))
         return;
     job->user = name_position(&history->users, record->fields[GF_SACCT_USER]);
+    if (history->detail >= GF_DETAIL_ACCOUNTS)
+        job->account = name_position(&history->accounts, record->fields[GF_SACCT_ACCOUNT]);
     job->partition = name_position(&history->partitions, record->fields[GF_SACCT_PARTITION]);
     g_array_append_vals(history->jobs, job, 1);
+}
+
+/* A column that is cut short ends in +, and its number then does not parse. */
+static gint32 parse_load(const char *usage)
+{
+    const char *entry = usage ? strstr(usage, LOAD) : NULL;
+    g_autofree char *number =
+        entry ? g_strndup(entry + strlen(LOAD), strcspn(entry + strlen(LOAD), ",")) : NULL;
+    gint64 load = gf_text_number(number);
+    return (gint32)(load > G_MAXINT32 ? GF_UNKNOWN : load);
+}
+
+void gf_sacct_keep_step(GfSacctReader *reader, const GfSacctRecord *record)
+{
+    GfHistory *history = reader->history;
+    const GfHistoryJob *job = &reader->last_job;
+    const char *const *fields = record->fields;
+    const char *name = strchr(fields[GF_SACCT_ID], '.');
+    GfHistoryJob own = {0};
+    if (history->detail < GF_DETAIL_STEPS || !fields[GF_SACCT_USAGE] || !name ||
+        (job->gpus == 0 && job->parts == 0) || !parse_id(fields[GF_SACCT_ID], &own) ||
+        own.id != job->id || own.task != job->task)
+        return;
+    /* Of a step whose times are broken, the use is unknown for all of the job's time. */
+    gboolean is_timed = parse_times(reader, fields, &own) && own.start > 0;
+    GfHistoryStep step = {
+        job->id,
+        job->task,
+        job->start,
+        g_str_hash(name),
+        .start = is_timed ? own.start : job->start,
+        .end = is_timed && own.end > 0 ? own.end : G_MAXUINT32,
+        .gpus = find_amounts(reader, fields[GF_SACCT_ALLOCATED]).gpus,
+        .load = is_timed ? parse_load(fields[GF_SACCT_USAGE]) : GF_UNKNOWN,
+    };
+    /* The extern step has only what pam_slurm_adopt puts there, so its silence says nothing. */
+    if (step.start < reader->known_before || (step.load <= 0 && g_str_equal(name, ".extern")))
+        return;
+    g_array_append_val(history->steps, step);
+    if (history->steps->len <= MAX_STEPS)
+        return;
+    history->detail = GF_DETAIL_ACCOUNTS;
+    g_array_set_size(history->steps, 0);
+    gf_strings_add_once(history->caveats,
+                        "use is not counted past gpufence's limit of " G_STRINGIFY(
+                            MAX_STEPS) " steps; take a shorter time");
 }
 
 gboolean gf_sacct_add(GfSacctReader *reader, const GfSacctRecord *record, gint64 line, gint64 lines,
@@ -263,18 +326,24 @@ gboolean gf_sacct_add(GfSacctReader *reader, const GfSacctRecord *record, gint64
     GfHistory *history = reader->history;
     GfHistoryJob job = {0};
     GfFlaw flaw = parse_record(reader, record, &job);
-    if (flaw != GF_FLAW_NONE)
+    if (flaw != GF_FLAW_NONE) {
         gf_sacct_leave_out(reader, flaw, line, lines);
-    else if (is_step(record))
+    } else if (is_step(record)) {
         history->count.steps++;
-    else if (job.eligible == 0 || job.eligible >= reader->known_before)
-        keep(reader, record, &job);
+        gf_sacct_keep_step(reader, record);
+    } else {
+        reader->last_job = job;
+        if (job.eligible == 0 || job.eligible >= reader->known_before)
+            keep(reader, record, &job);
+    }
 
     if (history->jobs->len > MAX_JOBS || history->places->len > MAX_PLACES ||
-        history->users.names->len + history->partitions.names->len > MAX_NAMES)
+        history->users.names->len + history->accounts.names->len + history->partitions.names->len +
+                history->models.names->len >
+            MAX_NAMES)
         return gf_fail(error,
                        "the history is past gpufence's limits of %d jobs, %d nodes of all jobs "
-                       "together, and %d users and partitions; take a shorter time",
+                       "together, and %d names; take a shorter time",
                        MAX_JOBS, MAX_PLACES, MAX_NAMES);
     return TRUE;
 }

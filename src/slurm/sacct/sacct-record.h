@@ -14,6 +14,9 @@ typedef enum {
     GF_SACCT_REQUESTED,
     GF_SACCT_USER,
     GF_SACCT_PARTITION,
+    /* The rest serve only `usage`. */
+    GF_SACCT_ACCOUNT,
+    GF_SACCT_USAGE,
     GF_SACCT_FIELD_COUNT,
 } GfSacctField;
 
@@ -25,7 +28,7 @@ typedef struct {
 /* Reads one file, or one answer of sacct's. */
 typedef struct GfSacctReader GfSacctReader;
 
-/* Jobs that were eligible before `known_before` are passed over: an earlier answer had them. */
+/* Passes over jobs that were eligible, and steps that began, before `known_before`. */
 GfSacctReader *gf_sacct_reader_new(GfHistory *history, gint64 known_before);
 /* Ends the jobs that had not ended: at `now`, or if that is 0, at the latest moment it has seen. */
 void gf_sacct_reader_finish(GfSacctReader *reader, gint64 now);
@@ -37,6 +40,8 @@ gboolean gf_sacct_is_sound(GfSacctReader *reader, const GfSacctRecord *record);
 /* Adds the record, or counts its `lines` as left out. It fails only past a limit. */
 gboolean gf_sacct_add(GfSacctReader *reader, const GfSacctRecord *record, gint64 line, gint64 lines,
                       GError **error);
+/* Keeps a step of the job that was added last, if the history wants it. gf_sacct_add() calls it. */
+void gf_sacct_keep_step(GfSacctReader *reader, const GfSacctRecord *record);
 void gf_sacct_leave_out(GfSacctReader *reader, GfFlaw flaw, gint64 line, gint64 lines);
 /* Notes what the totals lose for want of the fields that are NULL in `sample`. */
 void gf_sacct_note_lacks(GfSacctReader *reader, const GfSacctRecord *sample);

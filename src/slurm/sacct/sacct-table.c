@@ -47,8 +47,12 @@ static gboolean choose_reading(Table *table, GfSacctRecord *chosen)
             gf_sacct_pick(layout, table->cells, g_array_index(layout->free_text, guint, i));
         if (!gf_sacct_is_sound(table->reader, &record))
             continue;
-        if (found && memcmp(record.fields, chosen->fields, sizeof record.fields) != 0)
+        if (found &&
+            memcmp(record.fields, chosen->fields, GF_SACCT_ACCOUNT * sizeof *record.fields) != 0)
             return FALSE;
+        for (GfSacctField field = GF_SACCT_ACCOUNT; found && field < GF_SACCT_FIELD_COUNT; field++)
+            if (record.fields[field] != chosen->fields[field])
+                record.fields[field] = "";
         *chosen = record;
         found = TRUE;
     }
