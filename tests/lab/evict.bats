@@ -29,9 +29,9 @@ while True: print(log.recv(4096).decode(), file=open("/run/syslog", "a"), flush=
     start bob 'standin compute /dev/nvidia0; echo "status $?"; sleep 600'
     hold_as bob 1
     as bob bash -c "trap '' TERM; setsid --fork standin compute /dev/nvidia2 </dev/null &>/dev/null"
-    lab run docker run --detach --name escaped --network none -v /dev/nvidia3:/dev/nvidia3 \
-        --device-cgroup-rule 'c *:* rw' standin /standin compute /dev/nvidia3
-    lab run docker exec --detach escaped /standin hold
+    local container=(docker run --detach --network none -v /dev/nvidia3:/dev/nvidia3 --device-cgroup-rule 'c *:* rw')
+    lab run "${container[@]}" --name escaped standin /standin hold
+    lab run docker exec --detach escaped /standin compute /dev/nvidia3
     eventually computes_on 0 bob
     eventually computes_on 2 bob
     eventually computes_on 3 root
@@ -51,8 +51,7 @@ while True: print(log.recv(4096).decode(), file=open("/run/syslog", "a"), flush=
     says 'nothing was ended'
     holders_are "$everyone"
 
-    # A container's first process ignores SIGTERM, unless it has a handler.
-    evicts 0 'bob ended, bob killed, bob leave, root killed' --apply --grace 3
+    evicts 0 'bob ended, bob killed, bob leave, root ended' --apply --grace 3
     holders_are 'alice 0, bob 1'
     eventually has_output 2 'status 143'
     eventually prints_nothing lab run docker ps --quiet
@@ -61,10 +60,16 @@ while True: print(log.recv(4096).decode(), file=open("/run/syslog", "a"), flush=
     local log
     for log in "$(gpufence fence log)" "$(lab run cat /run/syslog)"; do
         equal "$(grep -o 'killed /dev/nvidia.\|SIG[A-Z]* from .gpufence evict., run by carol' <<<"$log" |
-            cut -d ' ' -f 1 | LC_ALL=C sort | uniq -c | xargs)" '2 SIGKILL 3 SIGTERM 5 killed'
+            cut -d ' ' -f 1 | LC_ALL=C sort | uniq -c | xargs)" '1 SIGKILL 3 SIGTERM 4 killed'
     done
 
     lab run touch /run/nvml/crash
     evicts 0 'bob ended' --apply --force
     holders_are 'alice 0'
+
+    lab run rm /run/nvml/crash
+    lab run "${container[@]}" --restart always standin /standin compute /dev/nvidia3
+    eventually computes_on 3 root
+    evicts 1 'root survived' --apply --grace 0
+    says 'docker stop'
 }
