@@ -60,14 +60,18 @@ read_up_options() {
 }
 
 # Takes the former release from this repository's history, once.
-unpack_former() {
+# Several labs may run at once, so it takes a lock.
+unpack_former() (
+    mkdir -p "$former_folder"
+    exec 9<"$former_folder"
+    flock 9
     [[ ! -d $former_folder/source ]] || return 0
     git -C "$top" cat-file -e "$former_commit^{commit}" 2>/dev/null ||
         die "this copy's git history lacks the former release, $former_commit"
     mkdir -p "$former_folder/source.part"
     git -C "$top" archive "$former_commit" | tar -x -C "$former_folder/source.part"
     mv "$former_folder"/source{.part,}
-}
+)
 
 start_services() {
     run services start-slurm
