@@ -226,6 +226,9 @@ Counts the GPUs that sit idle because jobs took their node's CPUs, its memory or
 all of it: now, or over time from Slurm's accounting. With paths it reads those
 instead, among which may be saved output of *sacct*(1).
 
+Where Slurm gathers it, the jobs to blame are shown with the CPUs and memory that
+they used. That comes from *sacct*, and for running jobs from *sstat*.
+
 *--since* _when_, *--until* _when_
 	Count stranded time in between. Each is a span before now, such as 90m, 12h,
 	30d or 4w, or a moment such as 2026-03-01 or 2026-03-01T14:30.

@@ -6,5 +6,6 @@ sources = files(
   'replay-nodes.c',
   'replay-queue.c',
   'replay-tally.c',
+  'replay-use.c',
   'replay.c',
 )

@@ -64,6 +64,8 @@ void gf_held_resources_add(GfHeldResources *sum, const GfHeldResources *more, in
     sum->cpus += times * more->cpus;
     sum->memory += times * more->memory;
     sum->unshared_jobs += times * more->unshared_jobs;
+    sum->used_millicpus += times * more->used_millicpus;
+    sum->unmeasured_cpus += times * more->unmeasured_cpus;
     sum->charge.cpus += times * more->charge.cpus;
     sum->charge.memory += times * more->charge.memory;
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
@@ -77,6 +79,23 @@ GfFree gf_held_resources_leaves(const GfHeldResources *held, const GfHistoryNode
                       : node->cpus * node->jobs_per_core;
     return (GfFree){node->gpus - count_taken(held, node), less(cpus, held->cpus),
                     less(node->memory, held->memory)};
+}
+
+void gf_held_resources_set_use(GfHeldResources *held, const GfHistoryJob *job, double cpus_used)
+{
+    if (cpus_used < 0)
+        held->unmeasured_cpus = held->cpus;
+    else
+        held->used_millicpus =
+            (gint64)(MIN(cpus_used / job->cpus, 1) * (double)held->cpus * 1000 + 0.5);
+}
+
+gint64 gf_held_resources_strand_by_use(const GfHeldResources *held, const GfHistoryNode *node,
+                                       gint64 more)
+{
+    GfFree free = gf_held_resources_leaves(held, node);
+    free.cpus = less(node->cpus, gf_divide_up(held->used_millicpus, 1000) + more);
+    return gf_stranding(free, node->share).gpus;
 }
 
 static guint judge_charge(gint64 charge, gint64 spare, gint64 others)

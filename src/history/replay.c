@@ -15,6 +15,7 @@
 typedef struct {
     GfHeldResources held;
     gint64 in_use, stranded;
+    gint64 recoverable, unmeasured; /* of the stranded GPUs */
     GfCause cause;
     gint64 read_at; /* when the meter was last brought up to date */
     gint64 waited;  /* the pool's wait until then */
@@ -61,8 +62,22 @@ static void read_meter(Replay *replay, guint32 position)
         gf_loss_add(&load->meter[load->cause], loss, 1 / (double)excess);
     else
         gf_loss_add(&replay->blameless, loss, 1);
+    replay->losses->recoverable += (double)(load->recoverable * (waited - load->waited));
+    replay->losses->unmeasured += (double)(load->unmeasured * (waited - load->waited));
     load->read_at = replay->now;
     load->waited = waited;
+}
+
+/* Of the `stranded` GPUs, which lack CPUs or memory. */
+static void count_recoverable(Load *load, const GfHistoryNode *node, gint64 stranded)
+{
+    load->recoverable = load->unmeasured = 0;
+    if (stranded == 0)
+        return;
+    gint64 most = gf_held_resources_strand_by_use(&load->held, node, load->held.unmeasured_cpus);
+    gint64 least = gf_held_resources_strand_by_use(&load->held, node, 0);
+    load->recoverable = MAX(stranded - most, 0);
+    load->unmeasured = MAX(stranded - least, 0) - load->recoverable;
 }
 
 static void recount(Replay *replay, guint32 position)
@@ -80,6 +95,7 @@ static void recount(Replay *replay, guint32 position)
     replay->in_use += in_use - load->in_use;
     load->stranded = stranded;
     load->in_use = in_use;
+    count_recoverable(load, node, stranding.gpus);
     load->cause = stranding.by_cpus ? GF_CAUSE_CPUS : GF_CAUSE_MEMORY;
     if (unasked > 0)
         load->cause = GF_CAUSE_WHOLE_NODE;
@@ -135,6 +151,7 @@ static void move_job(Replay *replay, guint32 position, int change)
         Load *load = &replay->loads[on];
         GfHeldResources held = gf_held_resources_of(job, place, node_at(replay, on));
         held.unshared_jobs = handout->own_cores;
+        gf_held_resources_set_use(&held, job, replay->losses->outcomes[position].cpus_used);
         if (change >= 0)
             judge(replay, position, on, &held);
         read_meter(replay, on);
@@ -305,6 +322,7 @@ GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since
     }
 
     GArray *runs = gf_replay_list_runs(losses);
+    gf_replay_measure_use(losses, runs);
     play(&replay, runs);
     g_array_unref(runs);
     advance(&replay, until);

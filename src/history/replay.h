@@ -21,3 +21,5 @@ GArray *gf_replay_list_runs(const GfLosses *losses);
 
 /* The part of gf_replay() which adds up jobs' outcomes. `blameless` is what no job stranded. */
 void gf_replay_tally(GfLosses *losses, GfLoss blameless);
+/* The part that sets the outcomes' use. `runs` is from gf_replay_list_runs(). */
+void gf_replay_measure_use(GfLosses *losses, const GArray *runs);

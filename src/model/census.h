@@ -34,11 +34,19 @@ typedef struct {
 
 void gf_gpu_count_add(GfGpuCount *sum, const GfGpuCount *more);
 
+/* What a job used on a node. Either is below 0 if it is not known. */
+typedef struct {
+    double cpus;   /* on average */
+    gint64 memory; /* MiB */
+} GfUse;
+#define GF_USE_UNKNOWN ((GfUse){GF_UNKNOWN, GF_UNKNOWN})
+
 /* A job that holds more than its GPUs' shares of what ran out, and what it has on the node. */
 typedef struct {
     const GfJob *job;
     gint64 gpus, cpus, memory;
     const GfPartition *partition; /* of an excused job */
+    GfUse used;
 } GfCulprit;
 
 typedef struct {

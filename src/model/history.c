@@ -77,6 +77,7 @@ GfHistory *gf_history_new(void)
     history->jobs = g_array_new(FALSE, FALSE, sizeof(GfHistoryJob));
     history->places = g_array_new(FALSE, FALSE, sizeof(guint32));
     history->steps = g_array_new(FALSE, FALSE, sizeof(GfHistoryStep));
+    history->uses = g_array_new(FALSE, FALSE, sizeof(GfStepUse));
     history->first = G_MAXINT64;
     history->caveats = gf_strings_new();
     return history;
@@ -98,6 +99,7 @@ void gf_history_free(GfHistory *history)
     g_array_unref(history->jobs);
     g_array_unref(history->places);
     g_array_unref(history->steps);
+    g_array_unref(history->uses);
     g_ptr_array_unref(history->caveats);
     g_free(history);
 }

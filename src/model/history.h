@@ -50,6 +50,15 @@ typedef struct {
     gint32 load;  /* gres/gpuutil: 100 for each GPU that was fully busy; or GF_UNKNOWN */
 } GfHistoryStep;
 
+/* The CPUs and memory that a step used, on all its nodes together. */
+typedef struct {
+    guint32 id, task, job_start; /* the run's */
+    guint32 name;                /* as above */
+    guint32 start, end;
+    float cpus;     /* on average; below 0 if that is not known */
+    guint32 memory; /* MiB at its tasks' peaks; 0 if that is not known */
+} GfStepUse;
+
 /* What a history is read for. Each has all of those before it. */
 typedef enum {
     GF_DETAIL_JOBS,
@@ -86,6 +95,8 @@ char *gf_read_count_describe(const GfReadCount *count);
 
 typedef struct {
     GfDetail detail;
+    gboolean wants_use;
+    GArray *uses; /* GfStepUse, with `wants_use` */
     GfNames node_names;
     GArray *nodes; /* GfHistoryNode, by position in `node_names`; those without GPUs too */
     GfNames users, accounts, partitions, models;

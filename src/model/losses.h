@@ -38,7 +38,9 @@ typedef enum {
 
 typedef struct {
     GfLoss loss;
-    guint8 would;                    /* a bit for each GfWould */
+    float cpus_used;     /* on average, on all its nodes together; below 0 if it is not known */
+    guint32 memory_used; /* MiB at the peak, likewise; 0 if it is not known */
+    guint8 would;        /* a bit for each GfWould */
     gboolean has_run, is_whole_node; /* the first: on a node with GPUs, in the time looked at */
 } GfJobOutcome;
 
@@ -49,6 +51,12 @@ typedef struct {
     gint64 jobs;   /* that ran on nodes with GPUs in that time */
     double capacity, in_use;
     GfLoss stranded, by_cause[GF_CAUSE_COUNT];
+    /*
+     * Of the time stranded while jobs waited: that for which the node's unused cores would have
+     * given a GPU its share; and that for which they might, as some job's use is not known.
+     */
+    double recoverable, unmeasured;
+    gboolean has_use;                    /* some job's use of CPUs is known */
     GPtrArray *rows[GF_BREAKDOWN_COUNT]; /* GfLossRow: times in their order, the rest worst first */
     GfLossRow would[GF_WOULD_COUNT];
     GfJobOutcome *outcomes; /* of each of the history's jobs */

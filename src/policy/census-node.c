@@ -105,8 +105,9 @@ static void blame(GfNodeCensus *node, const GfConfig *config, const GfJobOnNode 
     gboolean is_excused = node->cause == GF_CAUSE_WHOLE_NODE ? handout.whole_nodes
                           : node->cause == GF_CAUSE_CPUS ? gf_handout_gives_cpus(&handout, &held)
                                                          : gf_handout_gives_memory(&handout, &held);
-    GfCulprit culprit = {job_on_node->job, gpus, has->cpus, has->memory,
-                         is_excused ? partition : NULL};
+    GfCulprit culprit = {
+        job_on_node->job, gpus, has->cpus, has->memory, is_excused ? partition : NULL,
+        GF_USE_UNKNOWN};
     g_array_append_vals(is_excused ? node->excused : node->culprits, &culprit, 1);
 }
 

@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "report/report.h"
 #include "report/share.h"
+#include "report/use.h"
 
 #define MAX_PENDING_SHOWN 20
+#define CULPRIT_HEADINGS "Responsible job|User|Node| GPUs| CPUs| Memory"
 #define COUNT_HEADINGS " GPUs| In use| Usable| Stranded| Down"
 
 static const GfCulprit *culprit_at(const GfNodeCensus *node, guint position)
@@ -77,14 +79,24 @@ static void put_job(GfGrid *grid, const GfJob *job, const GfNodeCensus *node, gi
     gf_grid_put_memory(grid, memory);
 }
 
+static gboolean shows_use(const GfCensus *census)
+{
+    GF_FOREACH (const GfNodeCensus, node, census->nodes)
+        for (guint i = 0; i < node->culprits->len; i++)
+            if (gf_use_is_known(culprit_at(node, i)->used))
+                return TRUE;
+    return FALSE;
+}
+
 GPtrArray *gf_census_grids(const GfCensus *census, gboolean all, guint max_rows)
 {
     GPtrArray *grids = gf_grids_new();
     GfGrid *partitions = gf_grids_add(grids, "Partitions", "Partition| Nodes|" COUNT_HEADINGS);
     GfGrid *nodes = gf_grids_add(grids, "Nodes with stranded GPUs",
                                  "Node|" COUNT_HEADINGS "| Free CPUs| Free memory|By");
-    GfGrid *culprits =
-        gf_grids_add(grids, "Jobs responsible", "Responsible job|User|Node| GPUs| CPUs| Memory");
+    gboolean has_use = shows_use(census);
+    GfGrid *culprits = gf_grids_add(grids, "Jobs responsible",
+                                    has_use ? CULPRIT_HEADINGS GF_USE_HEADINGS : CULPRIT_HEADINGS);
     GfGrid *pending = gf_grids_add(grids, "Pending jobs that could have run",
                                    "Pending job|User|Would fit on| GPUs| CPUs| Memory");
     GF_FOREACH (const GfPartitionCensus, partition, census->partitions) {
@@ -97,9 +109,11 @@ GPtrArray *gf_census_grids(const GfCensus *census, gboolean all, guint max_rows)
             put_node(nodes, node);
         for (guint i = 0; i < node->culprits->len; i++) {
             const GfCulprit *culprit = culprit_at(node, i);
-            if (has_room(culprits, max_rows))
-                put_job(culprits, culprit->job, node, culprit->gpus, culprit->cpus,
-                        culprit->memory);
+            if (!has_room(culprits, max_rows))
+                continue;
+            put_job(culprits, culprit->job, node, culprit->gpus, culprit->cpus, culprit->memory);
+            if (has_use)
+                gf_grid_put_use(culprits, culprit->used);
         }
     }
     for (guint i = 0; i < census->blocked->len; i++) {
@@ -153,8 +167,9 @@ static json_t *node_to_json(const GfNodeCensus *node, json_t *responsible)
     for (guint i = 0; i < node->culprits->len; i++) {
         const GfCulprit *culprit = culprit_at(node, i);
         json_array_append_new(jobs, gf_json_number(culprit->job->id));
-        json_array_append_new(responsible, job_to_json(culprit->job, node, culprit->gpus,
-                                                       culprit->cpus, culprit->memory));
+        json_t *job =
+            job_to_json(culprit->job, node, culprit->gpus, culprit->cpus, culprit->memory);
+        json_array_append_new(responsible, gf_json_with_use(job, culprit->used));
     }
     return with_count(
         json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", gf_json_text(node->state->name),

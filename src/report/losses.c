@@ -6,6 +6,7 @@
 #include "model/hostlist.h"
 #include "report/report.h"
 #include "report/share.h"
+#include "report/use.h"
 
 #define MAX_ROWS 10
 #define MAX_JSON_ROWS 1000
@@ -37,6 +38,7 @@ typedef struct {
     const char *user, *partition;
     char *id, *shape;
     GPtrArray *policies;
+    GfUse used; /* on each of its nodes, as in `shape` */
 } Notable;
 
 static void notable_clear(Notable *notable)
@@ -63,6 +65,10 @@ static Notable find_notable(const GfLosses *losses, guint rank)
         .shape = gf_history_job_shape(job, outcome->is_whole_node),
         .policies = g_ptr_array_new(),
     };
+    guint32 nodes = MAX(job->nodes, 1);
+    notable.used =
+        (GfUse){(double)outcome->cpus_used / nodes,
+                outcome->memory_used ? gf_divide_up(outcome->memory_used, nodes) : GF_UNKNOWN};
     for (GfWould would = 0; would < GF_WOULD_COUNT; would++)
         if (outcome->would & 1U << would)
             g_ptr_array_add(notable.policies, (gpointer)policies[would].key);
@@ -78,6 +84,25 @@ char *gf_hours_format(double seconds)
 static double percent(double part, double whole)
 {
     return whole > 0 ? 100 * part / whole : 0;
+}
+
+static gboolean is_recoverable_known(const GfLosses *losses)
+{
+    return losses->has_use || losses->unmeasured <= 0;
+}
+
+static char *describe_recoverable(const GfLosses *losses)
+{
+    if (!is_recoverable_known(losses))
+        return g_strdup(
+            "Whether jobs used the cores that they held is not known. That needs JobAcctGatherType "
+            "in slurm.conf and, in saved output, steps and TotalCPU.");
+    g_autofree char *sure = gf_hours_format(losses->recoverable);
+    g_autofree char *unsure = gf_hours_format(losses->unmeasured);
+    g_autofree char *rest = g_strdup_printf(" For %s more, some job's use is not known.", unsure);
+    return g_strdup_printf("While jobs waited, cores that were held but not used would have "
+                           "covered %s stranded GPU-hours.%s",
+                           sure, losses->unmeasured > 0 ? rest : "");
 }
 
 GPtrArray *gf_losses_verdict(const GfLosses *losses)
@@ -101,6 +126,8 @@ GPtrArray *gf_losses_verdict(const GfLosses *losses)
                                            "cause: %s.",
                                            percent(losses->stranded.all, losses->capacity),
                                            percent(losses->in_use, losses->capacity), by_cause));
+    if (losses->stranded.while_waiting > 0)
+        g_ptr_array_add(lines, describe_recoverable(losses));
     g_ptr_array_add(lines, g_strdup_printf("%" PRId64 " job%s ran on nodes with GPUs.",
                                            losses->jobs, gf_plural(losses->jobs)));
     g_ptr_array_extend_and_steal(lines, gf_shares_describe(losses->history->shares));
@@ -152,8 +179,11 @@ GPtrArray *gf_losses_grids(const GfLosses *losses)
         put_loss(grid, row->loss);
     }
 
-    grid = gf_grids_add(grids, "The jobs that stranded most",
-                        "Job|User|Request for a node|" LOSS_HEADINGS "|Caught by");
+    grid =
+        gf_grids_add(grids, "The jobs that stranded most",
+                     losses->has_use ? "Job|User|Request for a node" GF_USE_HEADINGS
+                                       "|" LOSS_HEADINGS "|Caught by"
+                                     : "Job|User|Request for a node|" LOSS_HEADINGS "|Caught by");
     grid->omitted = MAX(losses->notable->len, MAX_ROWS) - MAX_ROWS;
     for (guint rank = 0; rank < MIN(losses->notable->len, MAX_ROWS); rank++) {
         g_auto(Notable) notable = find_notable(losses, rank);
@@ -161,6 +191,8 @@ GPtrArray *gf_losses_grids(const GfLosses *losses)
         gf_grid_put(grid, "%s", notable.id);
         gf_grid_put(grid, "%s", or_dash(notable.user));
         gf_grid_put(grid, "%s", notable.shape);
+        if (losses->has_use)
+            gf_grid_put_use(grid, notable.used);
         put_loss(grid, notable.outcome->loss);
         gf_grid_put(grid, "%s", or_dash(caught));
     }
@@ -206,16 +238,22 @@ void gf_losses_list(GString *out, const GfLosses *losses, guint first, guint cou
 {
     if (first == 0)
         g_string_append(out, "job\tuser\tpartition\tstart\tshape\tstranded_gpu_hours\t"
-                             "while_waiting_gpu_hours\tpolicies\n");
+                             "while_waiting_gpu_hours\tpolicies\tcpus_used\tmemory_used\n");
     for (guint rank = first; rank < MIN(first + count, losses->notable->len); rank++) {
         g_auto(Notable) notable = find_notable(losses, rank);
         g_autofree char *user = gf_text_printable(notable.user);
         g_autofree char *partition = gf_text_printable(notable.partition);
         g_autofree char *start = gf_moment_format(notable.job->start, "%FT%T");
         g_autofree char *caught = gf_strings_join(notable.policies, ",");
-        g_string_append_printf(out, "%s\t%s\t%s\t%s\t%s\t%.4f\t%.4f\t%s\n", notable.id, user,
+        g_string_append_printf(out, "%s\t%s\t%s\t%s\t%s\t%.4f\t%.4f\t%s\t", notable.id, user,
                                partition, start, notable.shape, notable.outcome->loss.all / GF_HOUR,
                                notable.outcome->loss.while_waiting / GF_HOUR, caught);
+        if (notable.used.cpus >= 0)
+            g_string_append_printf(out, "%.2f", notable.used.cpus);
+        g_string_append_c(out, '\t');
+        if (notable.used.memory >= 0)
+            g_string_append_printf(out, "%" PRId64, notable.used.memory);
+        g_string_append_c(out, '\n');
     }
 }
 
@@ -256,7 +294,8 @@ static json_t *jobs_to_json(const GfLosses *losses)
                       gf_json_number(task == GF_NO_TASK ? GF_UNKNOWN : (gint64)task), "user",
                       gf_json_text(notable.user), "partition", gf_json_text(notable.partition),
                       "shape", notable.shape, "policies", gf_json_texts(notable.policies));
-        json_array_append_new(array, with_loss(object, notable.outcome->loss));
+        json_array_append_new(
+            array, with_loss(gf_json_with_use(object, notable.used), notable.outcome->loss));
     }
     return array;
 }
@@ -274,6 +313,10 @@ json_t *gf_losses_json(const GfLosses *losses)
                   "gpu_hours", gf_hours_json(losses->capacity), "in_use_gpu_hours",
                   gf_hours_json(losses->in_use)),
         losses->stranded);
+    json_object_set_new(json, "recoverable_gpu_hours",
+                        is_recoverable_known(losses) ? gf_hours_json(losses->recoverable)
+                                                     : json_null());
+    json_object_set_new(json, "unmeasured_gpu_hours", gf_hours_json(losses->unmeasured));
     json_object_set_new(json, "shares", gf_shares_json(losses->history->shares));
     for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
         json_object_set_new(gf_json_part(json, "causes"), gf_cause_names[cause],

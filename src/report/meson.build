@@ -21,6 +21,7 @@ sources = files(
   'top-json.c',
   'top.c',
   'trials.c',
+  'use.c',
   'who.c',
   'why.c',
 )

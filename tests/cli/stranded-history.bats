@@ -137,6 +137,69 @@ ran() {
     lacks "$report" 'add gres/shard'
 }
 
+# Job 1 strands 3 GPUs for two hours, and job 2 waits through the second. Each STEP is
+# NAME|FROM-HOUR|TO-HOUR|TotalCPU|TRESUsageInTot.
+with_steps() {
+    local step name from to total usage day=2026-03-01T0
+    write sacct 'JobID|Partition|Eligible|Start|End|NodeList|AllocTRES|ReqTRES|TotalCPU|TRESUsageInTot' \
+        "1|all|${day}1:00:00|${day}1:00:00|${day}3:00:00|gpu1|cpu=20,gres/gpu=1,mem=${memory-40G}||00:00:00|"
+    for step; do
+        IFS='|' read -r name from to total usage <<<"$step"
+        append sacct "1.$name||$day$from:00:00|$day$from:00:00|$day$to:00:00|gpu1|cpu=20||$total|$usage"
+    done
+    append sacct "2|all|${day}2:00:00|${day}3:00:00|${day}4:00:00|gpu1|cpu=2,gres/gpu=1,mem=4G||00:00:00|"
+    count site sacct
+}
+
+recovers() {
+    reports '[.recoverable_gpu_hours, .unmeasured_gpu_hours, (.worst_jobs[0] | .cpus_used, .memory_used)] | map(if . then . + 0 else . end)' "$1"
+}
+
+@test "time is recoverable where the cores that jobs left unused cover a GPU's share" {
+    with_steps 'batch|1|3|10:00:00|cpu=09:59:00,mem=3G'
+    hours '[6,3,0]'
+    recovers '[3,0,5,3072]'
+    exits 0 gpufence stranded site sacct
+    says 'would have covered 3.0 stranded GPU-hours.'
+    says 'CPUS USED'
+    exits 0 gpufence stranded --all site sacct
+    says $'stranding,reserve_refused\t5.00\t3072'
+    count site sacct sacct
+    recovers '[3,0,5,3072]'
+
+    with_steps 'batch|1|3|1-10:00:00|'
+    recovers '[1,0,17,null]'
+    with_steps 'batch|1|3|00:00:00|cpu=1-16:00:00,mem=1048576'
+    recovers '[0,0,20,1]'
+    # Idle cores do not make up for memory.
+    memory=246G with_steps 'batch|1|3|00:00.004|mem=1G'
+    recovers '[1,0,0,1024]'
+}
+
+@test "steps add up, their memory only while they overlap, and each counts within --since" {
+    with_steps 'batch|1|3|00:00.010|mem=1G' 'extern|1|3|00:00:00|' '0|1|2|20:00:00|mem=8G' '1|2|3|02:00:00|mem=4G'
+    recovers '[3,0,11,9216]'
+    count site sacct --since 2026-03-01T02:00
+    recovers '[3,0,2,5120]'
+}
+
+@test "use that is not recorded is unknown, never zero" {
+    with_steps
+    recovers '[null,3,null,null]'
+    exits 0 gpufence stranded site sacct
+    says 'Whether jobs used the cores that they held is not known'
+    with_steps 'batch|1|3|00:00:00|'
+    recovers '[null,3,null,null]'
+    with_steps 'batch|1|3|00:01.000|mem=1G' '0|1|3|00:00:00|'
+    recovers '[null,3,null,null]'
+    with_steps 'batch|1|3|10:00:0+|cpu=1+'
+    recovers '[null,3,null,null]'
+    with_steps 'batch|1|3|00:01.000|mem=1G' '0|1|3|1-16:00:00|mem=1G'
+    edit sacct 's/[|]1-16:00:00.*//'
+    count site sacct
+    recovers '[null,3,null,null]'
+}
+
 @test "--since and --until cut jobs short, and a span counts back from the end of saved output" {
     history
     count site sacct --since 2026-03-02T01:30 --until 2026-03-02T02:30
@@ -150,7 +213,7 @@ ran() {
     exits 2 gpufence stranded site sacct --since yesterday
     says 'take 90m'
     exits 2 gpufence stranded site --since 30d
-    says 'sacct -aXDP'
+    says 'sacct -aDP'
 }
 
 @test "a job waits only for its own partitions' nodes, and one that never starts waits too" {

@@ -33,6 +33,7 @@ void fuzz_sacct(const GString *input)
     g_autofree char *path = fuzz_put_bytes("sacct", input);
     g_autoptr(GPtrArray) files = gf_sacct_find_files((char *[]){path, NULL}, others);
     g_autoptr(GfHistory) history = gf_history_of_nodes(snapshots);
+    history->wants_use = TRUE;
     if (files->len == 0 ||
         !gf_sacct_read_file(history, files->pdata[0], GF_SACCT_COLUMNS, ignore_progress, NULL) ||
         history->first >= history->last)

@@ -206,3 +206,54 @@ has_recorded() {
     exits 0 lab run --as bob bash -c "PATH=/run/silent:\$PATH gpufence stranded --since 1h"
     says "no other user's job was seen"
 }
+
+# A job that still runs has no record of its use.
+has_waited_unmeasured() {
+    count --since 1h
+    reports '[.recoverable_gpu_hours, .unmeasured_gpu_hours * 3600 > 20]' '[null,true]'
+}
+
+# has_used FILTER ARGUMENT...: that job kept one CPU busy for a while, and held on to 200 MB.
+has_used() {
+    count "${@:2}"
+    reports "$1 | [.cpus_used > 0, .cpus_used < 1.5, .memory_used >= 190, .memory_used < 1000]" '[true,true,true,true]'
+}
+
+@test "what a job used of its cores and memory: from sstat, from slurmdbd and from saved output" {
+    ! in_vm || skip 'the VM has no slurmdbd'
+    [[ -z ${GPUFENCE_SLURM-} || -e $GPUFENCE_SLURM/sbin/slurmdbd ]] || skip 'that Slurm has no slurmdbd'
+    append "$conf/slurm.conf" JobAcctGatherType=jobacct_gather/linux JobAcctGatherFrequency=1
+    lab_up
+    lab run bash -c "$(<"$top/lab/accounting")" accounting
+    start alice "srun true; exec perl -e 'vec(\$held, 199999999, 8) = 1; 1 while (times)[0] < 3; sleep 600'" --gres=gpu:1 -c20 --mem=8G
+    queue bob true --gres=gpu:1 -c2
+    eventually has_used '.responsible[0]'
+    report=$(lab run --as bob gpufence stranded --json)
+    reports '.responsible[0] | [.cpus_used, .memory_used]' '[null,null]'
+    contains "$report" 'only root'
+    eventually has_waited_unmeasured
+
+    cancel 1
+    eventually has_recorded 2
+    lab run bash -c 'set -e; sacct -aDP -S now-1hour -o ALL >all; sacct -aXDP -S now-1hour -o ALL >no-steps
+        sacct -a -S now-1hour --json >json'
+    for inputs in '--since 3d' 'all /etc/slurm' 'json /etc/slurm'; do
+        read -ra inputs <<<"$inputs"
+        has_used '.worst_jobs[0]' "${inputs[@]}"
+        reports '[.recoverable_gpu_hours > 0, .recoverable_gpu_hours == .while_waiting_gpu_hours]' '[true,true]'
+    done
+    count no-steps /etc/slurm
+    reports '[.recoverable_gpu_hours, .worst_jobs[0].cpus_used]' '[null,null]'
+
+    # slurmdbd is asked a day at a time, and gives only that day's steps. So let job 1 have run for
+    # 50 hours, with 10 CPUs busy in the last 10 of them.
+    local t=$((EPOCHSECONDS - 60 * 3600))
+    lab run mariadb --no-defaults --socket=/run/lab-database/socket slurm_acct_db --execute "
+        update lab_job_table j join lab_step_table s using (job_db_inx)
+            set j.time_submit = $t, j.time_eligible = $t, j.time_start = $t, j.time_end = $t + 180000,
+                s.time_start = $t + if(id_step = 0, 144000, 0), s.time_end = $t + 180000,
+                s.user_sec = if(id_step = 0, 360000, 1)
+            where id_job = 1"
+    count --since 5d
+    reports '.worst_jobs[0].cpus_used + 0' 2
+}

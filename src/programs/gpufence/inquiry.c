@@ -233,6 +233,14 @@ static GfDetail choose_detail(const GfInquiry *inquiry)
                                                                               : GF_DETAIL_STEPS;
 }
 
+gboolean gf_inquiry_gathers_use(const GfInquiry *inquiry)
+{
+    return !inquiry->options.paths && !inquiry->options.root &&
+           is_configured(inquiry, "AccountingStorageType", "slurmdbd") &&
+           (is_configured(inquiry, "JobAcctGatherType", "cgroup") ||
+            is_configured(inquiry, "JobAcctGatherType", "linux"));
+}
+
 gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
 {
     g_autoptr(GPtrArray) others = g_ptr_array_new();
@@ -249,6 +257,8 @@ gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
         g_autoptr(GError) failure = NULL;
         history = gf_history_of_nodes(inquiry->snapshots);
         history->detail = choose_detail(inquiry);
+        history->wants_use =
+            !inquiry->needs_history && (files->len > 0 || gf_inquiry_gathers_use(inquiry));
         gboolean is_read =
             read_history(inquiry, files, history, &window, is_asked ? error : &failure);
         gf_progress_end();

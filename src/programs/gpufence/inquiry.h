@@ -27,3 +27,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfInquiry, gf_inquiry_clear)
 gboolean gf_inquiry_parse(GfInquiry *inquiry, char **arguments, const char *summary,
                           const GOptionEntry *own, GError **error);
 gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error);
+
+/* Whether Slurm is asked, and its accounting gathers the CPUs and memory that steps use. */
+gboolean gf_inquiry_gathers_use(const GfInquiry *inquiry);

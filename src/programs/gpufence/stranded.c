@@ -3,6 +3,7 @@
 #include "policy/census.h"
 #include "report/census.h"
 #include "report/losses.h"
+#include "slurm/sacct/sacct-use.h"
 
 #define JOBS_AT_A_TIME 4096
 
@@ -21,6 +22,8 @@ static int print_now(const GfInquiry *inquiry, gboolean all, GError **error)
                 unknown ? GF_CENSUS_AMBIGUOUS : (const char *)census->caveats->pdata[0]);
         return GF_EXIT_TROUBLE;
     }
+    if (gf_inquiry_gathers_use(inquiry))
+        gf_sacct_ask_use(census);
     int status = find_status(inquiry, census->gpus.by_state[GF_GPU_STRANDED] > 0);
     if (inquiry->options.json)
         return gf_print_json(gf_census_json(census), status, error);

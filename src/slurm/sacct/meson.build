@@ -5,4 +5,5 @@ sources += files(
   'sacct-query.c',
   'sacct-record.c',
   'sacct-table.c',
+  'sacct-use.c',
 )

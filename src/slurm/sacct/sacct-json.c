@@ -61,6 +61,15 @@ static char *write_step_time(const json_t *step, const char *key)
                                 : write_number(json_object_get(step, "time"), key, "None");
 }
 
+/* As MINUTES:SECONDS, which is how the table has it. */
+static char *write_total_cpu(const json_t *step)
+{
+    double seconds = json_number_value(gf_json_at(step, "time/total/seconds")) +
+                     json_number_value(gf_json_at(step, "time/total/microseconds")) / 1e6;
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    return g_strconcat("0:", g_ascii_formatd(number, sizeof number, "%.3f", seconds), NULL);
+}
+
 static void add_step(GfSacctReader *reader, const char *job, const json_t *step, size_t position)
 {
     g_autoptr(GPtrArray) strings = gf_strings_new();
@@ -73,6 +82,7 @@ static void add_step(GfSacctReader *reader, const char *job, const json_t *step,
         [GF_SACCT_START] = keep(strings, write_step_time(step, "start")),
         [GF_SACCT_END] = keep(strings, write_step_time(step, "end")),
         [GF_SACCT_ALLOCATED] = keep(strings, write_tres(gf_json_at(step, "tres/allocated"))),
+        [GF_SACCT_TOTAL_CPU] = keep(strings, write_total_cpu(step)),
         [GF_SACCT_USAGE] = keep(strings, write_tres(gf_json_at(step, "tres/requested/total"))),
     }};
     gf_sacct_keep_step(reader, &record);

@@ -21,6 +21,7 @@ static const char *const column_names[GF_SACCT_FIELD_COUNT][3] = {
     [GF_SACCT_PARTITION] = {"Partition"},
     [GF_SACCT_ACCOUNT] = {"Account"},
     [GF_SACCT_USAGE] = {"TRESUsageInTot"},
+    [GF_SACCT_TOTAL_CPU] = {"TotalCPU"},
 };
 
 static const char free_text_columns[] =

@@ -46,10 +46,12 @@ static gboolean query_slice(GfHistory *history, gint64 from, gint64 to, gboolean
                             GError **error)
 {
     g_autofree char *start = write_utc(from), *end = write_utc(to);
-    g_autofree char *mark = history->detail >= GF_DETAIL_ACCOUNTS ? g_uuid_string_random() : NULL;
+    g_autofree char *mark =
+        history->detail >= GF_DETAIL_ACCOUNTS || history->wants_use ? g_uuid_string_random() : NULL;
     g_autofree char *command = g_strdup_printf(
         "sacct --allusers %s--duplicates --local --noconvert --starttime=%s --endtime=%s %s%s",
-        history->detail >= GF_DETAIL_STEPS ? "" : "--allocations ", start, end,
+        history->detail >= GF_DETAIL_STEPS || history->wants_use ? "" : "--allocations ", start,
+        end,
         mark ? "--format=" GF_SACCT_USAGE_COLUMNS " --parsable --delimiter="
              : "--format=" GF_SACCT_COLUMNS " --parsable2",
         mark ? mark : "");

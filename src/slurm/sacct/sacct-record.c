@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "slurm/sacct/sacct-use.h"
 
 #include <string.h>
 
@@ -26,6 +27,7 @@ struct GfSacctReader {
     GHashTable *amounts; /* TRES list -> Amounts: a few shapes make up most jobs */
     guint first_job;
     gint64 known_before, latest;
+    gboolean is_last_on_gpu_nodes;
     GfHistoryJob last_job; /* sacct prints a job's steps after it */
 };
 
@@ -284,8 +286,48 @@ static gint32 parse_load(const char *usage)
     return (gint32)(load > G_MAXINT32 ? GF_UNKNOWN : load);
 }
 
+static void keep_use(GfSacctReader *reader, const GfSacctRecord *record)
+{
+    GfHistory *history = reader->history;
+    const GfHistoryJob *job = &reader->last_job;
+    const char *const *fields = record->fields;
+    const char *name = strchr(fields[GF_SACCT_ID], '.');
+    GfHistoryJob own = {0};
+    if (!history->wants_use || !reader->is_last_on_gpu_nodes || !name ||
+        (!fields[GF_SACCT_USAGE] && !fields[GF_SACCT_TOTAL_CPU]) ||
+        !parse_id(fields[GF_SACCT_ID], &own) || own.id != job->id || own.task != job->task)
+        return;
+    gboolean is_timed = parse_times(reader, fields, &own) && own.start > 0 && own.end > 0;
+    double seconds = is_timed
+                         ? gf_sacct_cpu_seconds(fields[GF_SACCT_TOTAL_CPU], fields[GF_SACCT_USAGE])
+                         : GF_UNKNOWN;
+    GfStepUse use = {
+        job->id,
+        job->task,
+        job->start,
+        g_str_hash(name),
+        .start = own.start > 0 ? own.start : job->start,
+        .end = is_timed ? own.end : G_MAXUINT32,
+        .cpus = (float)(seconds < 0 ? GF_UNKNOWN : seconds / MAX(own.end - own.start, 1)),
+        .memory = to_amount(gf_sacct_memory(fields[GF_SACCT_USAGE])),
+    };
+    /* The extern step is often empty, and then has no record. */
+    if (use.start < reader->known_before || (seconds < 0 && g_str_equal(name, ".extern")))
+        return;
+    g_array_append_val(history->uses, use);
+    if (history->uses->len <= MAX_STEPS)
+        return;
+    history->wants_use = FALSE;
+    g_array_set_size(history->uses, 0);
+    gf_strings_add_once(
+        history->caveats,
+        "the use of CPUs and memory is not counted past gpufence's limit of " G_STRINGIFY(
+            MAX_STEPS) " steps; take a shorter time");
+}
+
 void gf_sacct_keep_step(GfSacctReader *reader, const GfSacctRecord *record)
 {
+    keep_use(reader, record);
     GfHistory *history = reader->history;
     const GfHistoryJob *job = &reader->last_job;
     const char *const *fields = record->fields;
@@ -333,8 +375,10 @@ gboolean gf_sacct_add(GfSacctReader *reader, const GfSacctRecord *record, gint64
         gf_sacct_keep_step(reader, record);
     } else {
         reader->last_job = job;
-        if (job.eligible == 0 || job.eligible >= reader->known_before)
+        gboolean is_new = job.eligible == 0 || job.eligible >= reader->known_before;
+        if (is_new)
             keep(reader, record, &job);
+        reader->is_last_on_gpu_nodes = !is_new || job.places > 0;
     }
 
     if (history->jobs->len > MAX_JOBS || history->places->len > MAX_PLACES ||
@@ -354,6 +398,15 @@ void gf_sacct_leave_out(GfSacctReader *reader, GfFlaw flaw, gint64 line, gint64 
     if (count->left_out[flaw] == 0)
         count->first_left_out[flaw] = line;
     count->left_out[flaw] += lines;
+
+    /* The line may have been the step that did the last job's work. */
+    const GfHistoryJob *job = &reader->last_job;
+    GfStepUse unknown = {
+        job->id,           job->task, job->start, .start = job->start, .end = G_MAXUINT32,
+        .cpus = GF_UNKNOWN};
+    if (reader->history->wants_use && reader->is_last_on_gpu_nodes)
+        g_array_append_val(reader->history->uses, unknown);
+    reader->is_last_on_gpu_nodes = FALSE;
 }
 
 void gf_sacct_note_lacks(GfSacctReader *reader, const GfSacctRecord *sample)

@@ -14,9 +14,10 @@ typedef enum {
     GF_SACCT_REQUESTED,
     GF_SACCT_USER,
     GF_SACCT_PARTITION,
-    /* The rest serve only `usage`. */
+    /* A record can do without the rest. */
     GF_SACCT_ACCOUNT,
     GF_SACCT_USAGE,
+    GF_SACCT_TOTAL_CPU,
     GF_SACCT_FIELD_COUNT,
 } GfSacctField;
 

@@ -6,9 +6,9 @@
 
 #define GF_SACCT_COLUMNS                                                                           \
     "JobIDRaw,User,Partition,Eligible,Start,End,Elapsed,NodeList,AllocTRES,ReqTRES"
-#define GF_SACCT_COMMAND "sacct -aXDP -S now-30days -o " GF_SACCT_COLUMNS
+#define GF_SACCT_COMMAND "sacct -aDP -S now-30days -o " GF_SACCT_COLUMNS ",TotalCPU,TRESUsageInTot"
 /* The same, with what `usage` needs. */
-#define GF_SACCT_USAGE_COLUMNS GF_SACCT_COLUMNS ",TRESUsageInTot,Account"
+#define GF_SACCT_USAGE_COLUMNS GF_SACCT_COLUMNS ",TotalCPU,TRESUsageInTot,Account"
 #define GF_SACCT_USAGE_COMMAND "sacct -aDP -S now-30days -o " GF_SACCT_USAGE_COLUMNS
 
 /* `total` is 0 if it is not known. */
