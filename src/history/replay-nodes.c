@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/gres.h"
 #include "policy/census.h"
+#include "policy/share.h"
 
 typedef struct {
     GfHistory *history;

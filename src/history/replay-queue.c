@@ -1,6 +1,7 @@
 #include "history/replay-queue.h"
 
 #include "base/text.h"
+#include "policy/share.h"
 
 static GPtrArray *list_partitions(const GfHistory *history, guint32 position)
 {

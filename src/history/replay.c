@@ -9,6 +9,7 @@
 #include "base/order.h"
 #include "history/replay-held.h"
 #include "history/replay-queue.h"
+#include "policy/share.h"
 
 #define LOOKAHEAD 4U /* events */
 

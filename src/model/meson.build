@@ -22,7 +22,6 @@ sources = files(
   'ruling.c',
   'secrets.c',
   'settings.c',
-  'share.c',
   'snapshot.c',
   'source-pool.c',
   'source.c',

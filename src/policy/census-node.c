@@ -5,6 +5,7 @@
 #include "model/effective.h"
 #include "model/gres.h"
 #include "model/handout.h"
+#include "policy/share.h"
 #include "policy/stranding.h"
 
 /* A GPU with a shard in use is not free. Where only a count is known, shards pack tightly. */

@@ -1,5 +1,7 @@
 #include "policy/census.h"
 
+#include "policy/share.h"
+
 #include <string.h>
 
 #define NO_NODES                                                                                   \

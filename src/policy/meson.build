@@ -11,6 +11,7 @@ sources = files(
   'footprint.c',
   'harm.c',
   'ruling.c',
+  'share.c',
   'site.c',
   'spread.c',
   'stranding.c',

@@ -3,6 +3,7 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "policy/census.h"
+#include "policy/share.h"
 #include "policy/stranding.h"
 
 static gint64 count_declared(const GPtrArray *gres, const char *name)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/ruling.h"
-#include "model/share.h"
 #include "model/snapshot.h"
 
 /* Nodes that any request fits alike, however many lines of slurm.conf declare them. */

@@ -5,6 +5,12 @@
 
 #define MAX_SHARES_SHOWN 5
 
+static const char *const source_names[] = {
+    [GF_SHARE_FROM_DEFAULT] = "default", [GF_SHARE_FROM_SETTINGS] = "gpufence.conf",
+    [GF_SHARE_FROM_OPTION] = "option",   [GF_SHARE_FROM_PARTITION] = "partition",
+    [GF_SHARE_FROM_NODE] = "node",
+};
+
 static char *describe_source(GfShareSource source, const char *option, const char *setting)
 {
     switch (source) {
@@ -47,9 +53,8 @@ GPtrArray *gf_shares_describe(const GArray *counts)
 json_t *gf_share_json(GfSourcedShare sourced)
 {
     return json_pack("{s:I, s:I, s:s, s:s}", "cpus", (json_int_t)sourced.share.cpus, "memory",
-                     (json_int_t)sourced.share.memory, "cpus_from",
-                     gf_share_source_names[sourced.cpus_from], "memory_from",
-                     gf_share_source_names[sourced.memory_from]);
+                     (json_int_t)sourced.share.memory, "cpus_from", source_names[sourced.cpus_from],
+                     "memory_from", source_names[sourced.memory_from]);
 }
 
 json_t *gf_shares_json(const GArray *counts)

@@ -1,7 +1,4 @@
-#include "model/share.h"
-
-const char *const gf_share_source_names[] = {"default",   "gpufence.conf", "option",
-                                             "partition", "node",          NULL};
+#include "policy/share.h"
 
 static GfShareSource choose(gint64 set, gboolean is_option, gint64 usual, gint64 *amount)
 {
