@@ -216,6 +216,19 @@ outside() {
     root_shell "ls /run/gpufence/user-maps/$plain*"
 }
 
+@test "a mount that the engine keeps after a stop is writable, and has the container's ids" {
+    in_job 0 'docker run -d --name aa rooted sh -c "truncate -s 50M /large; exec /standin hold"'
+    local id root
+    id=$(id_of aa)
+    root=$(lab run docker inspect --format '{{.GraphDriver.Data.MergedDir}}' "$id")
+    eventually lab run test -s "$root/large"
+    # An export that nobody reads holds the mount.
+    root_shell "setsid --fork sh -c 'docker export $id | { head -c 1 >/tmp/begun; until [ -e /tmp/over ]; do sleep 1; done; }' </dev/null &>/dev/null"
+    eventually lab run test -s /tmp/begun
+    in_job 0 'docker stop -t 0 aa'
+    equal "$(root_shell "mkdir $root/new; stat -c %u $root/srv/page; touch /tmp/over")" 33
+}
+
 @test "with the caller's own numbers, a container has the node's ids and nothing else" {
     in_job 0 'docker run -d --name aa --user $(id -u):$(id -g) rooted /standin hold'
     prints 'docker exec aa sh -c "id -u; id -G; echo \$HOME; ! cat /root/tool 2>/dev/null"' $'2001\n2001 3000\n/'

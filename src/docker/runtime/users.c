@@ -135,6 +135,11 @@ void gf_users_end(const char *container)
     g_autoptr(GfUserMap) map = gf_user_maps_find(container);
     if (!map || !map->may_change || !gf_layers_freeze(map->rootfs, (dev_t)map->device))
         return;
+    /* The engine may keep this mount, as Docker 26 does after an export, and writes there at the
+     * next. */
+    g_autoptr(GfLayers) layers = gf_layers_find(map->rootfs, NULL);
+    if (layers)
+        gf_layers_mount(layers, -1, NULL);
     map->may_change = FALSE;
     /* If /run is full: without a map, its files count as frozen too. */
     if (!gf_user_maps_store(container, map, NULL))
