@@ -112,7 +112,8 @@ a file which only root can change; the fence does not.
 *tell_jobs* = without_gpus
 	Or *all*, or *none*: which jobs are told of a denial. CUDA tries every GPU as
 	it starts, so *all* also tells and logs healthy jobs. Unless this is *none*,
-	a job is told of anyone else who is using its GPU.
+	a job is told of anyone else who is using its GPU, of its idle GPUs, and of
+	taking more memory than its shards stand for.
 
 ## [submit]
 
@@ -135,6 +136,36 @@ a file which only root can change; the fence does not.
 
 *exempt_users*, *exempt_accounts*, *exempt_qos*, *exempt_reservations*
 	Whose jobs the policy leaves alone, by name.
+
+## [idle]
+
+A time is a number with *s*, *m*, *h* or *d*.
+
+*after* = 1h
+	How long a job may leave a GPU unused before the GPU is idle, and the job is
+	told so. Or *never*.
+
+*cancel* = no
+	Whether a job on one node is cancelled when all its GPUs are idle. It is
+	warned first. An open GPU whose use cannot be measured is never idle.
+
+*grace* = 30m
+	The time from that warning to the cancelling.
+
+*exempt_users*, *exempt_accounts*, *exempt_qos*, *exempt_partitions*, *exempt_reservations*
+	Whose jobs are not cancelled, by name. They are still reported and told.
+
+## [shards]
+
+*cancel* = no
+	Whether a job is cancelled, after a warning, for taking more of a card's
+	memory than its shards stand for.
+
+*grace* = 2m
+	The time that it has to free the rest.
+
+*exempt_users*, *exempt_accounts*, *exempt_qos*, *exempt_partitions*, *exempt_reservations*
+	As under [idle].
 
 ## [health]
 

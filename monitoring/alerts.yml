@@ -21,6 +21,15 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the GPUs are idle and cannot be scheduled"
           description: "`gpufence stranded` names the jobs."
 
+      # A GPU counts only once it has been unused for [idle] after.
+      - alert: GpufenceGpusIdle
+        expr: max by (node) (gpufence_idle_gpus) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "jobs on {{ $labels.node }} leave {{ $value }} GPU(s) unused"
+          description: "`gpufence check` there names the jobs."
+
       - alert: GpufenceFenceWeak
         expr: count by (rule) (max by (rule, node) (gpufence_finding{rule=~"fence-incomplete|fence-differs"}))
         for: 1h

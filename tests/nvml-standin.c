@@ -1,12 +1,15 @@
 /*
  * A stand-in for libnvidia-ml.so.1, on the GPUs and MIG instances under /proc/driver/nvidia.
  *
- * It lists the contexts of lab/context.h: a busy one with 1536 MiB, an idle one with 414 MiB. It
+ * It lists the contexts of lab/context.h: a busy one with 1536 MiB, an idle one with 414 MiB, of a
+ * card's 8192. A GPU's samples show work while it has a busy one. It
  * keeps each GPU that it attaches open. An instance has the profile that its id has on an A100,
  * unless a file `profile` in its giN folder gives another. Files in /run/nvml make it worse:
  *
  *   hang           while this exists it does not answer, as on a failed card
  *   crash          it ends its process
+ *   few-samples    it keeps only its last sample of each GPU's work
+ *   burst          every GPU worked for a moment, at this file's time of change
  *   foreign-pids   it gives the pids of another PID namespace
  *
  * If /run/nvml/attached exists, the minor of each GPU that it attaches is added to it.
@@ -18,6 +21,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -35,6 +40,8 @@ enum {
 #define NO_INSTANCE UINT_MAX
 #define MAX_DEVICES 256
 #define MAX_LOCKS 4096
+#define SAMPLES 72U
+#define SAMPLE_MICROSECONDS 166667ULL
 #define TEXT_SIZE 96
 #define FOREIGN_PID_OFFSET 5000000
 
@@ -278,4 +285,41 @@ int nvmlDeviceGetComputeRunningProcesses_v2(const Device *gpu, unsigned *count, 
             contexts[*count - 1] = context;
     }
     return *count <= room ? SUCCESS : INSUFFICIENT_SIZE;
+}
+
+int nvmlDeviceGetMemoryInfo(const Device *gpu, unsigned long long total_free_used[3])
+{
+    total_free_used[0] = 8192ULL << 20;
+    return gpu->parent ? NOT_SUPPORTED : SUCCESS;
+}
+
+static unsigned long long sample_number(struct timespec time)
+{
+    return (unsigned long long)(time.tv_sec * 1000000 + time.tv_nsec / 1000) / SAMPLE_MICROSECONDS;
+}
+
+/* Only of kernels, which is kind 1. A sample is its time and its value. */
+int nvmlDeviceGetSamples(const Device *gpu, int kind, unsigned long long since, int *type,
+                         unsigned *count, unsigned long long (*samples)[2])
+{
+    static Lock locks[MAX_LOCKS];
+    static unsigned lock_count;
+    if (gpu->parent || kind != 1 || since != 0 || *count < SAMPLES)
+        return NOT_SUPPORTED;
+    lock_count = lock_count ? lock_count : read_locks(locks);
+    bool busy = false;
+    for (unsigned i = 0; i < lock_count; i++)
+        busy |= covers(&locks[i], CONTEXT_BUSY, gpu);
+    struct stat burst = {0};
+    (void)stat("/run/nvml/burst", &burst);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    *type = 1;
+    *count = access("/run/nvml/few-samples", F_OK) == 0 ? 1 : SAMPLES;
+    for (unsigned i = 0; i < *count; i++) {
+        unsigned long long sample = sample_number(now) - i;
+        samples[i][0] = sample * SAMPLE_MICROSECONDS;
+        samples[i][1] = busy || sample == sample_number(burst.st_mtim) + 1 ? 100 : 0;
+    }
+    return SUCCESS;
 }

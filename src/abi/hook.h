@@ -11,6 +11,8 @@
 #define GF_BOOK_SCRIPT "script" /* the batch script, so that the job can be requeued */
 #define GF_BOOK_SRUN "srun"     /* the only step of an srun that can start again */
 #define GF_BOOK_OTHER "other"
+/* In its place at a step's end, if that is likely to be the job's end too. */
+#define GF_LAST_STEP "last"
 
 #define GF_SAY_LOG "log "          /* for slurmd's log */
 #define GF_SAY_TELL "tell "        /* for the job's standard error */

@@ -63,13 +63,24 @@ gint64 gf_span_of_time_parse(const char *text)
     static const struct {
         const char *suffix;
         gint64 seconds;
-    } units[] = {{"m", 60}, {"h", GF_HOUR}, {"d", GF_DAY}, {"w", 7 * GF_DAY}};
+    } units[] = {{"s", 1}, {"m", 60}, {"h", GF_HOUR}, {"d", GF_DAY}, {"w", 7 * GF_DAY}};
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
         gint64 count = gf_text_number_between(text, "", units[i].suffix);
         if (count > 0)
             return count * units[i].seconds;
     }
     return GF_UNKNOWN;
+}
+
+char *gf_seconds_describe(gint64 seconds)
+{
+    gint64 hours = seconds / GF_HOUR, minutes = seconds % GF_HOUR / 60;
+    if (hours > 0 && minutes > 0)
+        return g_strdup_printf("%" PRId64 "h %" PRId64 "m", hours, minutes);
+    if (hours > 0)
+        return g_strdup_printf("%" PRId64 "h", hours);
+    return minutes > 0 ? g_strdup_printf("%" PRId64 "m", minutes)
+                       : g_strdup_printf("%" PRId64 "s", MAX(seconds, 0));
 }
 
 char *gf_moment_format(gint64 moment, const char *format)

@@ -11,8 +11,10 @@ gint64 gf_now(void);
 /* Reads 2026-03-01, with T14:30 or T14:30:59, or seconds. GF_UNKNOWN outside 2000 to 2099. */
 gint64 gf_moment_parse(const char *text, GTimeZone *zone);
 
-/* Reads "90m", "12h", "30d" or "4w" as seconds. GF_UNKNOWN for any other text. */
+/* Reads "45s", "90m", "12h", "30d" or "4w" as seconds. GF_UNKNOWN for any other text. */
 gint64 gf_span_of_time_parse(const char *text);
+/* "45s", "5m" or "26h 10m". */
+char *gf_seconds_describe(gint64 seconds);
 
 /* By a format of g_date_time_format(). */
 char *gf_moment_format(gint64 moment, const char *format);

@@ -12,6 +12,7 @@
 #include "host/gpu/usage.h"
 #include "host/host.h"
 #include "ledger/ledger.h"
+#include "ledger/use-report.h"
 #include "model/node/node-view.h"
 #include "slurm/controller.h"
 
@@ -122,6 +123,7 @@ static void read_fence(GfSnapshot *snapshot)
 {
     GfMachine *machine = snapshot->machine;
     machine->fence = gf_fence_status_read(snapshot);
+    machine->use = gf_use_report_read_current();
     g_autoptr(GfLog) log = machine->fence ? gf_log_read() : NULL;
     if (log) {
         machine->denied = MAX(log->denied, 0);

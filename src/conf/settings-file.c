@@ -1,6 +1,7 @@
 #include "conf/settings-file.h"
 
 #include "abi/places.h"
+#include "base/moment.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "host/file.h"
@@ -14,6 +15,7 @@
 
 #define FORMAT 1
 #define MAX_BYTES (1 << 20)
+#define LONGEST_SPAN (366 * GF_DAY)
 #define PARTITION_PREFIX "partition "
 #define LIST_SEPARATORS "; \t"
 
@@ -23,6 +25,7 @@ typedef struct {
     const char *key, *value;
     const char *choices;
     const GPtrArray *rules;
+    const char *group;
 } Entry;
 
 typedef struct {
@@ -319,6 +322,51 @@ static gboolean read_exempt(const Entry *entry, GError **error)
     return read_names(entry, names, error);
 }
 
+static GfUseSettings *use_of(const Entry *entry)
+{
+    GfUseSettings **use =
+        g_str_equal(entry->group, "idle") ? &entry->settings->idle : &entry->settings->shards;
+    if (!*use)
+        *use = gf_record_new(&gf_use_settings_type);
+    return *use;
+}
+
+static gboolean read_span(const Entry *entry, gint64 *seconds, GError **error)
+{
+    g_autofree char *text = g_ascii_strdown(entry->value, -1);
+    *seconds = gf_span_of_time_parse(text);
+    return (*seconds > 0 && *seconds <= LONGEST_SPAN) ||
+           gf_fail(error, "expected a time such as 30s, 90m, 2h or 1d, of at most a year");
+}
+
+static gboolean read_idle_after(const Entry *entry, GError **error)
+{
+    use_of(entry)->after = 0;
+    return gf_text_list_has("never", entry->value) ||
+           read_span(entry, &use_of(entry)->after, error);
+}
+
+static gboolean read_grace(const Entry *entry, GError **error)
+{
+    return read_span(entry, &use_of(entry)->grace, error);
+}
+
+static gboolean read_cancel(const Entry *entry, GError **error)
+{
+    return read_answer(entry, &use_of(entry)->cancel, error);
+}
+
+static gboolean read_spared(const Entry *entry, GError **error)
+{
+    GfUseSettings *use = use_of(entry);
+    GPtrArray *names = g_str_equal(entry->key, "exempt_users")        ? use->exempt_users
+                       : g_str_equal(entry->key, "exempt_accounts")   ? use->exempt_accounts
+                       : g_str_equal(entry->key, "exempt_qos")        ? use->exempt_qos
+                       : g_str_equal(entry->key, "exempt_partitions") ? use->exempt_partitions
+                                                                      : use->exempt_reservations;
+    return read_names(entry, names, error);
+}
+
 static const Key keys[] = {
     {"gpufence", "format", read_format, NULL},
     {"share", "cpus_per_gpu", read_cpus, NULL},
@@ -350,6 +398,21 @@ static const Key keys[] = {
     {PARTITION_PREFIX "NAME", "exempt_accounts", read_exempt, NULL},
     {PARTITION_PREFIX "NAME", "exempt_qos", read_exempt, NULL},
     {PARTITION_PREFIX "NAME", "exempt_reservations", read_exempt, NULL},
+    {"idle", "after", read_idle_after, NULL},
+    {"idle", "cancel", read_cancel, NULL},
+    {"idle", "grace", read_grace, NULL},
+    {"idle", "exempt_users", read_spared, NULL},
+    {"idle", "exempt_accounts", read_spared, NULL},
+    {"idle", "exempt_qos", read_spared, NULL},
+    {"idle", "exempt_partitions", read_spared, NULL},
+    {"idle", "exempt_reservations", read_spared, NULL},
+    {"shards", "cancel", read_cancel, NULL},
+    {"shards", "grace", read_grace, NULL},
+    {"shards", "exempt_users", read_spared, NULL},
+    {"shards", "exempt_accounts", read_spared, NULL},
+    {"shards", "exempt_qos", read_spared, NULL},
+    {"shards", "exempt_partitions", read_spared, NULL},
+    {"shards", "exempt_reservations", read_spared, NULL},
     {"health", "drain", read_drain, NULL},
     {"health", "rules", read_drain_rules, NULL},
     {"health", "max_drained", read_drain_limit, NULL},
@@ -393,7 +456,8 @@ static gboolean read_entry(GfSettings *settings, GKeyFile *file, const char *gro
     g_autofree char *value = g_key_file_get_value(file, group, name, NULL);
     Entry entry = {settings,     is_partition ? group + strlen(PARTITION_PREFIX) : NULL,
                    name,         g_strstrip(value),
-                   key->choices, rules};
+                   key->choices, rules,
+                   group};
     if (key->read(&entry, error))
         return TRUE;
     g_prefix_error(error, "%s = %s: ", typed, value);

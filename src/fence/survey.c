@@ -130,6 +130,30 @@ static gboolean has_several_types(const GfNodeView *view)
     return types->len > 1;
 }
 
+/* slurmd spreads a count evenly over a line's files, or over all GPUs. */
+static gint64 count_shards(const GfNodeView *view, const GfGpu *gpu)
+{
+    gint64 declared = gf_gres_count(view->declared, "shard"), listed = 0, own = GF_UNKNOWN;
+    gboolean has_files = FALSE;
+    GF_FOREACH (const GfGresRecord, record, view->records) {
+        if (g_strcmp0(record->name, "shard") != 0)
+            continue;
+        listed += record->count;
+        has_files |= record->files->len > 0;
+        if (gf_strings_contain(record->files, gpu->device))
+            own = record->count / record->files->len;
+    }
+    gint64 gpus = view->map->slots->len;
+    if (declared == 0 || (listed > 0 && listed != declared))
+        return GF_UNKNOWN;
+    if (has_files)
+        return own;
+    GF_FOREACH (const GfGres, gres, view->declared)
+        if (gres->type && g_str_equal(gres->name, "shard") && has_several_types(view))
+            return GF_UNKNOWN;
+    return gpus > 0 && declared % gpus == 0 ? declared / gpus : GF_UNKNOWN;
+}
+
 static gint64 stamp_of(const char *path)
 {
     g_autofree char *text = path ? gf_root_read("", "%s", path) : NULL;
@@ -171,6 +195,7 @@ GfGpuList *gf_survey_gpu_list(const char *conf, const char *node, const char *gr
         GfCard *card = add_card(gpu_list->cards, use->gpu);
         card->idx = use->idx;
         card->managed = use->managed;
+        card->shards = count_shards(view, use->gpu);
     }
     if (snapshot->directory) {
         const GfSource *source = snapshot->config->files[GF_ROLE_SLURM].source;

@@ -27,7 +27,9 @@ GfEntry *gf_entry_read(const char *node, gint64 job)
 gboolean gf_entry_write(GfEntry *entry, GError **error)
 {
     g_autofree char *name = entry_name(entry->node, entry->job);
-    mode_t mark = entry->denials->len > 0 || gf_entry_has_untold_holder(entry) ? GF_NEWS_MARK : 0;
+    gboolean has_news =
+        entry->denials->len > 0 || gf_entry_has_untold_holder(entry) || entry->was_idle;
+    mode_t mark = has_news ? GF_NEWS_MARK : 0;
     entry->changed = !gf_store_write_marked(&gf_entry_type, entry, name, entry->uid, mark, error);
     return !entry->changed;
 }

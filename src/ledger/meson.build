@@ -9,5 +9,6 @@ sources = files(
   'seen-trespassers.c',
   'spool.c',
   'store.c',
+  'use-report.c',
   'user-maps.c',
 )

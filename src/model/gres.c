@@ -13,6 +13,7 @@ static void gres_free(gpointer data)
     GfGres *gres = data;
     g_free(gres->name);
     g_free(gres->type);
+    g_free(gres->shares);
     g_clear_pointer(&gres->indexes, g_array_unref);
     g_clear_pointer(&gres->sockets, g_array_unref);
     g_free(gres);
@@ -67,6 +68,7 @@ static void parse_detail(GfGres *gres, const char *detail, gboolean has_count)
         gres->sockets = gf_numbers_parse(detail + strlen("S:"));
     } else if (strchr(detail, '/')) {
         gres->indexes = parse_shares(detail);
+        gres->shares = g_strdup(detail);
     }
 }
 
@@ -224,6 +226,26 @@ GArray *gf_gres_find_gpus_in_parts(const GPtrArray *used)
 }
 
 /* A TRES list may count the same GPUs twice: as gres/gpu, and again as gres/gpu:a100. */
+gint64 gf_gres_count_shards_of(const GPtrArray *items, gint64 idx, gint64 *total)
+{
+    gint64 held = 0;
+    GF_FOREACH (const GfGres, gres, items) {
+        if (!g_str_equal(gres->name, "shard") || !gres->indexes ||
+            !gf_numbers_contain(gres->indexes, idx))
+            continue;
+        g_autoptr(GPtrArray) numbers = gf_text_words(gres->shares, ",/");
+        if (2 * idx + 1 < numbers->len) {
+            held += gf_text_number(numbers->pdata[2 * idx]);
+            *total = gf_text_number(numbers->pdata[2 * idx + 1]);
+        } else if (gres->indexes->len == 1) {
+            held += gres->count;
+        } else {
+            return GF_UNKNOWN;
+        }
+    }
+    return held > 0 && held <= G_MAXUINT32 ? held : GF_UNKNOWN;
+}
+
 char *gf_tres_to_gres(const char *tres)
 {
     g_autoptr(GPtrArray) items = g_ptr_array_new();

@@ -10,6 +10,7 @@ typedef struct {
     gint64 count;
     GArray *indexes; /* the devices in use, or NULL if the text does not say which */
     GArray *sockets; /* from "(S:0-1)", or NULL */
+    char *shares;    /* "1/4,2/4": how many are held of each GPU, and how many it has; or NULL */
     gboolean no_consume;
 } GfGres;
 
@@ -45,6 +46,12 @@ GArray *gf_gres_gpu_indexes(const GPtrArray *items, gboolean shared);
  */
 gint64 gf_gres_count_gpus_in_parts(const GPtrArray *used);
 GArray *gf_gres_find_gpus_in_parts(const GPtrArray *used);
+
+/*
+ * How many shards a job's items have of the GPU `idx`, or GF_UNKNOWN. Sets `total` to how many that
+ * GPU has, if the items say so, as newer releases of Slurm's do.
+ */
+gint64 gf_gres_count_shards_of(const GPtrArray *items, gint64 idx, gint64 *total);
 
 /* The GRES in a TRES list ("cpu=4,gres/gpu=2") as a GRES list ("gpu:2"). NULL if it has none. */
 char *gf_tres_to_gres(const char *tres);

@@ -12,6 +12,8 @@ static const char *const names[] = {
     "container-escaped",
     "gpu-trespass",
     "process-leftover",
+    "gpu-idle",
+    "shard-over-memory",
     "gpu-stranded",
     "reserve-unwired",
     "reserve-undercharged",

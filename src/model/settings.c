@@ -2,6 +2,10 @@
 
 #include "model/hostlist.h"
 
+#define DEFAULT_IDLE_AFTER 3600
+#define DEFAULT_IDLE_GRACE 1800
+#define DEFAULT_SHARD_GRACE 120
+
 const char *const gf_telling_names[] = {"without_gpus", "all", "none", NULL};
 
 // clang-format off
@@ -37,6 +41,16 @@ GF_DEFINE_RECORD(GfHealthSettings, gf_health_settings, NULL,
     GF_FIELD(GfHealthSettings, max_nodes, INT, PUBLIC),
     GF_FIELD(GfHealthSettings, max_percent, INT, PUBLIC));
 
+GF_DEFINE_RECORD(GfUseSettings, gf_use_settings, NULL,
+    GF_FIELD(GfUseSettings, after, INT, PUBLIC),
+    GF_FIELD(GfUseSettings, cancel, BOOL, PUBLIC),
+    GF_FIELD(GfUseSettings, grace, INT, PUBLIC),
+    GF_FIELD(GfUseSettings, exempt_users, NAMES, PRIVATE_USER),
+    GF_FIELD(GfUseSettings, exempt_accounts, NAMES, PRIVATE_USER),
+    GF_FIELD(GfUseSettings, exempt_qos, NAMES, PRIVATE_PARTITION),
+    GF_FIELD(GfUseSettings, exempt_partitions, NAMES, PRIVATE_PARTITION),
+    GF_FIELD(GfUseSettings, exempt_reservations, NAMES, PRIVATE_PARTITION));
+
 GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD_OF(GfSettings, shares, RECORDS, gf_share_type),
     GF_FIELD_OF(GfSettings, submit, RECORDS, gf_submit_rules_type),
@@ -52,6 +66,8 @@ GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD(GfSettings, kill_leftovers, BOOL, PUBLIC),
     GF_FIELD(GfSettings, kill_computing_leftovers, BOOL, PUBLIC),
     GF_FIELD_AMONG(GfSettings, tell_jobs, gf_telling_names),
+    GF_FIELD_OF(GfSettings, idle, RECORD, gf_use_settings_type),
+    GF_FIELD_OF(GfSettings, shards, RECORD, gf_use_settings_type),
     GF_FIELD_OF(GfSettings, health, RECORD, gf_health_settings_type),
     GF_FIELD_OF(GfSettings, guard, RECORD, gf_guard_settings_type));
 // clang-format on
@@ -92,4 +108,22 @@ gboolean gf_settings_sets_gpu_aside(const GfSettings *settings, const char *node
     return gf_settings_sets_aside(settings, node, gpu->uuid) ||
            gf_settings_sets_aside(settings, node, gpu->pci) ||
            gf_settings_sets_aside(settings, node, gpu->device);
+}
+
+gint64 gf_settings_idle_after(const GfSettings *settings)
+{
+    const GfUseSettings *set = settings->idle;
+    return set && set->after != GF_UNKNOWN ? set->after : DEFAULT_IDLE_AFTER;
+}
+
+gint64 gf_settings_idle_grace(const GfSettings *settings)
+{
+    const GfUseSettings *set = settings->idle;
+    return set && set->grace != GF_UNKNOWN ? set->grace : DEFAULT_IDLE_GRACE;
+}
+
+gint64 gf_settings_shard_grace(const GfSettings *settings)
+{
+    const GfUseSettings *set = settings->shards;
+    return set && set->grace != GF_UNKNOWN ? set->grace : DEFAULT_SHARD_GRACE;
 }

@@ -63,6 +63,16 @@ typedef struct {
 } GfHealthSettings;
 GF_DECLARE_RECORD(GfHealthSettings, gf_health_settings);
 
+/* The [idle] group, or [shards]. Times are in seconds, and unknown for the default. */
+typedef struct {
+    gint64 after; /* only under [idle]; 0 for never */
+    gboolean cancel;
+    gint64 grace;
+    GPtrArray *exempt_users, *exempt_accounts, *exempt_qos, *exempt_partitions;
+    GPtrArray *exempt_reservations;
+} GfUseSettings;
+GF_DECLARE_RECORD(GfUseSettings, gf_use_settings);
+
 /* A listed cgroup is at most this far below the root. */
 #define GF_LISTED_CGROUP_DEPTH 3
 
@@ -80,8 +90,9 @@ typedef struct {
     gboolean kill_computing_leftovers; /* under enforce, those of them that compute */
     GfTelling tell_jobs;
 
-    GfHealthSettings *health; /* or NULL */
-    GfGuardSettings *guard;   /* or NULL */
+    GfUseSettings *idle, *shards; /* or NULL */
+    GfHealthSettings *health;     /* or NULL */
+    GfGuardSettings *guard;       /* or NULL */
 } GfSettings;
 GF_DECLARE_RECORD(GfSettings, gf_settings);
 
@@ -91,3 +102,8 @@ GfShare gf_settings_own_share(const GfSettings *settings, const char *partition)
 /* Whether `name`, which is a UUID, a PCI address or a device file, is set aside on a node. */
 gboolean gf_settings_sets_aside(const GfSettings *settings, const char *node, const char *name);
 gboolean gf_settings_sets_gpu_aside(const GfSettings *settings, const char *node, const GfGpu *gpu);
+
+/* In seconds, with the defaults. The first is 0 if no GPU is ever idle. */
+gint64 gf_settings_idle_after(const GfSettings *settings);
+gint64 gf_settings_idle_grace(const GfSettings *settings);
+gint64 gf_settings_shard_grace(const GfSettings *settings);

@@ -104,6 +104,37 @@ static void put_machines(Sheet *sheet, const GfAudit *audit, const GPtrArray *ma
     }
 }
 
+/* A card that jobs share is idle only if it is so for them all. */
+static gint64 count_idle_gpus(const GfUseReport *report)
+{
+    g_autoptr(GHashTable) idle = g_hash_table_new(g_str_hash, g_str_equal);
+    GF_FOREACH (const GfJobGpu, use, report->gpus)
+        g_hash_table_add(idle, use->device);
+    GF_FOREACH (const GfJobGpu, use, report->gpus)
+        if (!use->idle)
+            g_hash_table_remove(idle, use->device);
+    return g_hash_table_size(idle);
+}
+
+static void put_use(Sheet *sheet, const GPtrArray *machines)
+{
+    begin(sheet, "idle_gpus", "GPUs that jobs have, and have not used for [idle] after.");
+    GF_FOREACH (const GfMachine, machine, machines)
+        if (machine->use)
+            put(sheet, count_idle_gpus(machine->use), "node", machine->node, NULL);
+
+    begin(sheet, "gpu_idle_seconds", "For how long a job has not used a GPU that is idle.");
+    GF_FOREACH (const GfMachine, machine, machines) {
+        for (guint i = 0; machine->use && i < machine->use->gpus->len; i++) {
+            const GfJobGpu *use = machine->use->gpus->pdata[i];
+            g_autofree char *job = g_strdup_printf("%" PRId64, use->job);
+            if (use->idle)
+                put(sheet, use->unused, "node", use->node, "device", use->device, "slurm_job", job,
+                    NULL);
+        }
+    }
+}
+
 void gf_report_metrics(GString *out, const GfAudit *audit, const GfCensus *census,
                        const GPtrArray *snapshots, const char *only, gint64 now)
 {
@@ -119,4 +150,5 @@ void gf_report_metrics(GString *out, const GfAudit *audit, const GfCensus *censu
     put_findings(&sheet, audit);
     put_gpus(&sheet, census, only);
     put_machines(&sheet, audit, machines);
+    put_use(&sheet, machines);
 }

@@ -136,6 +136,8 @@ void gf_rule_gpu_numbers_differ(GfCheck *check);
 void gf_rule_gpu_trespass(GfCheck *check);
 void gf_rule_container_escaped(GfCheck *check);
 void gf_rule_process_leftover(GfCheck *check);
+void gf_rule_gpu_idle(GfCheck *check);
+void gf_rule_shard_over_memory(GfCheck *check);
 /* Adds a fact that names who has a GPU open. Expected holders are left out. */
 void gf_finding_add_holders(GfFinding *finding, const GfGpuUse *use);
 /* double-booking.c, defects.c, stranded.c, sockets.c */

@@ -157,6 +157,30 @@ const GfRule gf_rules[] = {
                "lets Slurm find every process of a job.",
     },
     {
+        .name = "gpu-idle",
+        .run = gf_rule_gpu_idle,
+        .needs = GF_NEEDS_NODE,
+        .summary = "a job has a GPU, and does not use it",
+        .story =
+            "The job has not opened the GPU, has closed it again, or has given it no work, for "
+            "as long as `after` under [idle] in gpufence.conf says: by default an hour. "
+            "gpufenced measures that for each GPU of a job, and tells the job's owner. An "
+            "open GPU whose use cannot be measured is never idle.",
+        .fix = "Ask the owner to end the job, or to ask for fewer GPUs. `cancel = yes` under "
+               "[idle] cancels a job whose GPUs are all idle, after a warning.",
+    },
+    {
+        .name = "shard-over-memory",
+        .run = gf_rule_shard_over_memory,
+        .needs = GF_NEEDS_NODE,
+        .summary = "a job with shards takes more than its part of the card's memory",
+        .story = "Slurm counts shards, and limits nothing. A job with one of a card's four shards "
+                 "can take all its memory, and the other three jobs then fail. gpufenced adds up "
+                 "the memory of each job's processes on NVIDIA's cards, and tells the job's owner.",
+        .fix = "Ask the owner to request more shards. `cancel = yes` under [shards] cancels such a "
+               "job, after a warning.",
+    },
+    {
         .name = "gpu-stranded",
         .run = gf_rule_gpu_stranded,
         .scope = GF_SCOPE_RECORDS,

@@ -4,6 +4,8 @@
 #include "base/base.h"
 
 #define GF_SLURM_HELPER "gpufence-slurm"
+/* Has the text for the verbs that tell a job something. */
+#define GF_MESSAGE_VARIABLE "GPUFENCE_MESSAGE"
 
 /*
  * Returns what it printed. `conf` and `jobs` may be NULL. `timeout` is how many seconds the

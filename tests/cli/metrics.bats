@@ -61,7 +61,8 @@ measure_example() {
 
 @test "each query of the dashboard gives a result on the metrics, and the alerts name no others" {
     gpufence snapshot --sysroot "$top/examples/gpu01" "$top/examples/cluster" |
-        jq '.machine += {denied: 3, would_deny: 0}' >saved.json
+        jq '.machine += {denied: 3, would_deny: 0, use: {gpus: [
+            {node: "gpu01", job: 1, user: "alice", device: "/dev/nvidia0", idle: true, unused: 4000}]}}' >saved.json
     measure saved.json
     jq --raw-input --slurp --slurpfile board "$top/monitoring/dashboard.json" '{tests: [{interval: "1m",
         input_series: [split("\n")[] | capture("^(?<series>gpufence.*) (?<values>.*)") | .values += "x5"],

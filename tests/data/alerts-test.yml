@@ -96,3 +96,18 @@ tests:
             exp_annotations:
               summary: "no host has gpufence's metrics"
               description: "Check the textfile collector's folder."
+  - name: idle GPUs
+    interval: 1m
+    input_series:
+      - {series: 'gpufence_idle_gpus{instance="a",node="n1"}', values: 2x90}
+      - {series: 'gpufence_idle_gpus{instance="b",node="n1"}', values: 2x90}
+      - {series: 'gpufence_idle_gpus{node="n2"}', values: 0x90}
+    alert_rule_test:
+      - {alertname: GpufenceGpusIdle, eval_time: 59m}
+      - alertname: GpufenceGpusIdle
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n1}
+            exp_annotations:
+              summary: "jobs on n1 leave 2 GPU(s) unused"
+              description: "`gpufence check` there names the jobs."

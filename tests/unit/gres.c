@@ -38,6 +38,24 @@ static void test_indexes(void)
     assert_indexes("gpu:2", FALSE, NULL);
 }
 
+static void assert_shards(const char *text, gint64 idx, gint64 held, gint64 total)
+{
+    g_autoptr(GPtrArray) items = gf_gres_items(text);
+    gint64 found = GF_UNKNOWN;
+    g_assert_cmpint(gf_gres_count_shards_of(items, idx, &found), ==, held);
+    g_assert_cmpint(found, ==, total);
+}
+
+static void test_shards_of_a_job(void)
+{
+    assert_shards("shard:3(0/4,2/8,-/4,1/4)", 1, 2, 8);
+    assert_shards("shard:3(0/4,2/8,-/4,1/4)", 3, 1, 4);
+    assert_shards("shard:3(0/4,2/8,-/4,1/4)", 2, GF_UNKNOWN, GF_UNKNOWN);
+    assert_shards("shard:a:2(IDX:1)", 1, 2, GF_UNKNOWN);
+    assert_shards("shard:3(IDX:0-1)", 1, GF_UNKNOWN, GF_UNKNOWN);
+    assert_shards("mps:50(IDX:1),gpu:1(IDX:1)", 1, GF_UNKNOWN, GF_UNKNOWN);
+}
+
 static void test_shards_of_a_node(void)
 {
     g_autoptr(GPtrArray) mixed = gf_gres_items("shard:a:1(0/4,1/4),shard:b:3(0/4,3/4)");
@@ -83,6 +101,7 @@ void add_gres_tests(void)
     g_test_add_func("/gres/spellings", test_spellings);
     g_test_add_func("/gres/indexes", test_indexes);
     g_test_add_func("/gres/shards-of-a-node", test_shards_of_a_node);
+    g_test_add_func("/gres/shards-of-a-job", test_shards_of_a_job);
     g_test_add_func("/gres/tres", test_tres);
     g_test_add_func("/gres/counts-never-overflow", test_counts_never_overflow);
 }

@@ -23,7 +23,26 @@ static GPtrArray *list_holds(const GfMachine *machine)
     return holds;
 }
 
-static G_GNUC_NORETURN void answer(const GfDriver *driver, GfMachine *machine, int channel)
+typedef struct {
+    const GfDriver *driver;
+    GfMachine *machine;
+} Annotation;
+
+static json_t *annotate(gpointer data)
+{
+    const GfDriver *driver = ((Annotation *)data)->driver;
+    GfMachine *machine = ((Annotation *)data)->machine;
+    driver->annotate(machine);
+    json_t *records = json_array();
+    GF_FOREACH (const GfGpu, gpu, machine->gpus)
+        json_array_append_new(records, gf_record_to_json(&gf_gpu_type, gpu));
+    g_autoptr(GPtrArray) holds = list_holds(machine);
+    GF_FOREACH (const GfHold, hold, holds)
+        json_array_append_new(records, gf_record_to_json(&gf_hold_type, hold));
+    return records;
+}
+
+static G_GNUC_NORETURN void answer(GfQuestion question, gpointer data, int channel)
 {
     /* If it sticks, it must not keep the caller's locks, nor a pipe whose end someone awaits. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -34,13 +53,7 @@ static G_GNUC_NORETURN void answer(const GfDriver *driver, GfMachine *machine, i
         dup2(nowhere, standard);
     closefrom(CHANNEL + 1);
 
-    driver->annotate(machine);
-    json_t *records = json_array();
-    GF_FOREACH (const GfGpu, gpu, machine->gpus)
-        json_array_append_new(records, gf_record_to_json(&gf_gpu_type, gpu));
-    GPtrArray *holds = list_holds(machine);
-    GF_FOREACH (const GfHold, hold, holds)
-        json_array_append_new(records, gf_record_to_json(&gf_hold_type, hold));
+    json_t *records = question(data);
     FILE *stream = fdopen(CHANNEL, "w");
     _exit(!stream || json_dumpf(records, stream, JSON_COMPACT) != 0 || fflush(stream) != 0);
 }
@@ -74,9 +87,8 @@ static gboolean reap(pid_t child, gint64 patience)
     return TRUE;
 }
 
-static gboolean adopt(GfMachine *machine, const char *text)
+static gboolean adopt(GfMachine *machine, const json_t *records)
 {
-    g_autoptr(json_t) records = json_loads(text, 0, NULL);
     g_autoptr(GPtrArray) holds = list_holds(machine);
     if (json_array_size(records) != machine->gpus->len + holds->len)
         return FALSE;
@@ -102,7 +114,8 @@ static gboolean adopt(GfMachine *machine, const char *text)
     return TRUE;
 }
 
-gboolean gf_driver_call(GfDriver *driver, GfMachine *machine, guint timeout, GError **error)
+gboolean gf_driver_ask(GfDriver *driver, GfQuestion question, gpointer data, guint timeout,
+                       json_t **records, GError **error)
 {
     if (driver->stuck && !reap(driver->stuck, 0))
         return gf_fail(error, "%s is still stuck on an earlier question" CONSEQUENCE, driver->name);
@@ -113,7 +126,7 @@ gboolean gf_driver_call(GfDriver *driver, GfMachine *machine, guint timeout, GEr
         return FALSE;
     pid_t child = fork();
     if (child == 0)
-        answer(driver, machine, ends[1]);
+        answer(question, data, ends[1]);
     gf_close(&ends[1]);
     GF_AUTOCLOSE int channel = ends[0];
     if (child < 0)
@@ -128,5 +141,14 @@ gboolean gf_driver_call(GfDriver *driver, GfMachine *machine, guint timeout, GEr
         driver->stuck = child;
     if (!is_in_time)
         return gf_fail(error, "%s did not answer within %u s" CONSEQUENCE, driver->name, timeout);
-    return adopt(machine, text->str) || gf_fail(error, "%s crashed" CONSEQUENCE, driver->name);
+    *records = json_loads(text->str, 0, NULL);
+    return *records || gf_fail(error, "%s crashed" CONSEQUENCE, driver->name);
+}
+
+gboolean gf_driver_call(GfDriver *driver, GfMachine *machine, guint timeout, GError **error)
+{
+    g_autoptr(json_t) records = NULL;
+    return gf_driver_ask(driver, annotate, &(Annotation){driver, machine}, timeout, &records,
+                         error) &&
+           (adopt(machine, records) || gf_fail(error, "%s crashed" CONSEQUENCE, driver->name));
 }

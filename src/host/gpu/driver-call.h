@@ -19,3 +19,9 @@ typedef struct {
  * changes nothing, after `timeout` seconds; or at once while an earlier child is still stuck.
  */
 gboolean gf_driver_call(GfDriver *driver, GfMachine *machine, guint timeout, GError **error);
+
+/* Runs in the child, and returns an array. */
+typedef json_t *(*GfQuestion)(gpointer data);
+/* The same for any question, in place of the driver's `annotate`. Sets `records` to its answer. */
+gboolean gf_driver_ask(GfDriver *driver, GfQuestion question, gpointer data, guint timeout,
+                       json_t **records, GError **error);

@@ -6,11 +6,16 @@
 #include <dlfcn.h>
 
 #define NVML_SUCCESS 0
+#define NVML_INVALID_ARGUMENT 2
 #define NVML_NOT_SUPPORTED 3
+#define NVML_NOT_FOUND 6
+#define NVML_GPU_UTILIZATION_SAMPLES 1
+#define NVML_VALUE_TYPE_UNSIGNED_INT 1
 #define NVML_INIT_FLAG_NO_ATTACH 2U
 #define NVML_NOT_AVAILABLE G_MAXUINT64
 #define NVML_TEXT_SIZE 96
 #define MAX_CONTEXTS 4096
+#define MAX_SAMPLES 1024
 #define MAX_MIG_INSTANCES 64
 
 typedef struct NvmlDevice *Handle;
@@ -21,6 +26,20 @@ typedef struct {
     unsigned long long memory;
     unsigned gpu_instance, compute_instance;
 } Context;
+
+/* nvmlSample_t */
+typedef struct {
+    unsigned long long time;
+    union {
+        unsigned percent;
+        unsigned long long widest;
+    };
+} Sample;
+
+/* nvmlMemory_t */
+typedef struct {
+    unsigned long long total, free, used;
+} Memory;
 
 typedef int (*GetContexts)(Handle, unsigned *, Context *);
 typedef int (*GetNumber)(Handle, unsigned *);
@@ -34,6 +53,8 @@ typedef struct {
     GetNumber index, gpu_instance, compute_instance;
     GetText uuid, name;
     GetContexts compute, graphics, mps;
+    int (*samples)(Handle, int, unsigned long long, int *, unsigned *, Sample *);
+    int (*memory)(Handle, Memory *);
 } Library;
 
 static gboolean load(Library *nvml)
@@ -55,6 +76,8 @@ static gboolean load(Library *nvml)
         {"nvmlDeviceGetComputeRunningProcesses_v2", &nvml->compute},
         {"nvmlDeviceGetGraphicsRunningProcesses_v2", &nvml->graphics},
         {"nvmlDeviceGetMPSComputeRunningProcesses_v2", &nvml->mps},
+        {"nvmlDeviceGetSamples", &nvml->samples},
+        {"nvmlDeviceGetMemoryInfo", &nvml->memory},
     };
     void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
     for (size_t i = 0; library && i < G_N_ELEMENTS(symbols); i++)
@@ -195,4 +218,70 @@ gboolean gf_nvml_name(GfMachine *machine, guint timeout, GError **error)
         if (is_unnamed(gpu))
             return gf_driver_call(&driver, machine, timeout, error);
     return TRUE;
+}
+
+static GfYesNo read_samples(const Library *nvml, Handle handle, gint64 since, gint64 *newest)
+{
+    /* Of kernels, memory, the video encoder and decoder, JPEG and optical flow. */
+    static const int kinds[] = {NVML_GPU_UTILIZATION_SAMPLES, 2, 3, 4, 8, 9};
+    static Sample samples[MAX_SAMPLES];
+    gint64 oldest = G_MAXINT64;
+    for (size_t i = 0; nvml->samples && i < G_N_ELEMENTS(kinds); i++) {
+        unsigned count = MAX_SAMPLES;
+        int type = 0, result = nvml->samples(handle, kinds[i], 0, &type, &count, samples);
+        if (i > 0 && (result == NVML_INVALID_ARGUMENT || result == NVML_NOT_SUPPORTED ||
+                      result == NVML_NOT_FOUND))
+            continue;
+        if (result != NVML_SUCCESS || type != NVML_VALUE_TYPE_UNSIGNED_INT)
+            return GF_UNSURE;
+        for (const Sample *sample = samples; sample < samples + MIN(count, MAX_SAMPLES); sample++) {
+            gint64 time = (gint64)sample->time;
+            if (time > since && sample->percent > 0)
+                return GF_YES;
+            if (i == 0 && time > 0) {
+                oldest = MIN(oldest, time);
+                *newest = MAX(*newest, time);
+            }
+        }
+    }
+    return *newest > since && (since == 0 || oldest <= since) ? GF_NO : GF_UNSURE;
+}
+
+static json_t *ask_for_samples(gpointer data)
+{
+    json_t *answers = json_array();
+    Library nvml = {0};
+    if (!load(&nvml) || nvml.init(NVML_INIT_FLAG_NO_ATTACH) != NVML_SUCCESS)
+        return answers;
+    GF_FOREACH (const GfGpuLoad, asked, (const GPtrArray *)data) {
+        Handle handle;
+        Memory memory = {0};
+        gint64 newest = 0;
+        GfYesNo has_worked = GF_UNSURE;
+        if (!gf_gpu_is_asleep("", asked->gpu) &&
+            nvml.find(asked->gpu->pci, &handle) == NVML_SUCCESS) {
+            has_worked = read_samples(&nvml, handle, asked->newest, &newest);
+            if (nvml.memory && nvml.memory(handle, &memory) != NVML_SUCCESS)
+                memory.total = 0;
+        }
+        json_array_append_new(answers, json_pack("[i, I, I]", has_worked, (json_int_t)newest,
+                                                 (json_int_t)MIN(memory.total >> 20, G_MAXUINT32)));
+    }
+    nvml.shutdown();
+    return answers;
+}
+
+void gf_nvml_sample(const GPtrArray *loads, guint timeout)
+{
+    static GfDriver driver = {.name = "NVML"};
+    g_autoptr(json_t) answers = NULL;
+    gf_driver_ask(&driver, ask_for_samples, (gpointer)loads, timeout, &answers, NULL);
+    if (json_array_size(answers) != loads->len)
+        return;
+    GF_FOREACH (GfGpuLoad, asked, loads) {
+        const json_t *answer = json_array_get(answers, asked_index);
+        asked->has_worked = (GfYesNo)json_integer_value(json_array_get(answer, 0));
+        asked->newest = json_integer_value(json_array_get(answer, 1));
+        asked->memory = json_integer_value(json_array_get(answer, 2));
+    }
 }

@@ -30,6 +30,7 @@ typedef struct {
     gint64 told, told_ms; /* it has been told of those up to this moment */
     GPtrArray *visitors;  /* GfEvent: others', on its GPUs */
     gboolean sharers_noted, unfenced_reported, leftovers_reported;
+    gboolean was_idle; /* one of its GPUs, at some time */
 
     /* Never stored. */
     gboolean changed; /* since it was read */

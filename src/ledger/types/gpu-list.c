@@ -14,6 +14,7 @@ GF_DEFINE_RECORD(GfCardFile, gf_card_file, NULL,
 GF_DEFINE_RECORD(GfCard, gf_card, NULL,
     GF_FIELD_OF(GfCard, gpu, PART, gf_gpu_type),
     GF_FIELD(GfCard, idx, INT, PUBLIC),
+    GF_FIELD(GfCard, shards, INT, PUBLIC),
     GF_FIELD(GfCard, managed, BOOL, PUBLIC),
     GF_FIELD_OF(GfCard, gates, RECORDS, gf_card_file_type));
 

@@ -18,6 +18,7 @@ typedef struct {
     gint64 idx;
     gboolean managed; /* it or one of its MIG instances has an IDX */
     GPtrArray *gates;
+    gint64 shards; /* how many Slurm's files give it, where that is certain */
 } GfCard;
 GF_DECLARE_RECORD(GfCard, gf_card);
 

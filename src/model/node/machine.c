@@ -95,6 +95,7 @@ GF_DEFINE_RECORD(GfMachine, gf_machine, NULL,
     GF_FIELD(GfMachine, sees_all, BOOL, PUBLIC),
     GF_FIELD_OF(GfMachine, host, RECORD, gf_host_type),
     GF_FIELD_OF(GfMachine, fence, RECORD, gf_fence_status_type),
+    GF_FIELD_OF(GfMachine, use, RECORD, gf_use_report_type),
     GF_FIELD(GfMachine, driver, TEXT, PUBLIC),
     GF_FIELD(GfMachine, denied, INT, PUBLIC),
     GF_FIELD(GfMachine, would_deny, INT, PUBLIC));

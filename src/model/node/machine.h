@@ -5,6 +5,7 @@
 
 #include "base/record.h"
 #include "model/node/fence-status.h"
+#include "model/node/gpu-use.h"
 
 typedef enum {
     GF_VENDOR_OTHER, /* a device that gres.conf calls a GPU, and no driver we know does */
@@ -145,6 +146,7 @@ typedef struct {
     gboolean sees_all; /* no process was hidden from the scan */
     GfHost *host;
     GfFenceStatus *fence;      /* NULL if it has not been up since the machine booted */
+    GfUseReport *use;          /* NULL unless gpufenced measures it, and root asks */
     char *driver;              /* the version of the GPUs' kernel module, if it has one */
     gint64 denied, would_deny; /* opens since the machine booted; only root knows */
 } GfMachine;

@@ -2,6 +2,7 @@
 sources += files(
   'expected.c',
   'fence-status.c',
+  'gpu-use.c',
   'idx-detected.c',
   'idx-map.c',
   'machine.c',

@@ -7,6 +7,7 @@
 #include "ledger/job-mapping.h"
 #include "programs/gpufenced/guard.h"
 #include "programs/gpufenced/journal.h"
+#include "programs/gpufenced/watcher.h"
 
 #include <glib-unix.h>
 #include <locale.h>
@@ -203,9 +204,11 @@ static gboolean parse_options(char **arguments, gboolean *version, GError **erro
     return *version || geteuid() == 0 || gf_fail(error, "it must run as root");
 }
 
-int main(G_GNUC_UNUSED int argc, char **argv)
+int main(int argc, char **argv)
 {
     (void)setlocale(LC_CTYPE, "");
+    if (argc == 1 && g_str_equal(argv[0], GF_WATCHER_NAME) && geteuid() == 0)
+        gf_watcher_run();
     g_autoptr(GError) error = NULL;
     gboolean version = FALSE;
     if (!parse_options(argv, &version, &error)) {
@@ -226,6 +229,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     if (!start(&daemon))
         return EXIT_TROUBLE;
     gf_journal_say_ready();
+    gf_watcher_start();
     if (daemon.containers >= 0)
         g_unix_fd_add(daemon.containers, G_IO_IN, on_new_container, &daemon);
     g_timeout_add(TICK_MS, on_tick, &daemon);

@@ -4,4 +4,8 @@ sources = files(
   'guard.c',
   'journal.c',
   'main.c',
+  'owners.c',
+  'use-meter.c',
+  'watched-jobs.c',
+  'watcher.c',
 )

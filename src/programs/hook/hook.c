@@ -14,6 +14,7 @@
 #include "host/programs.h"
 #include "host/steps.h"
 #include "ledger/leases.h"
+#include "ledger/use-report.h"
 #include "programs/hook/allocation.h"
 #include "programs/hook/answer.h"
 #include "programs/hook/booking.h"
@@ -176,6 +177,10 @@ static void on_step_end(const Call *call)
     GfTelling telling = get_telling(job);
     if (telling == GF_TELL_NONE || !job->entry)
         return;
+    if (g_strcmp0(call->booking, GF_LAST_STEP) == 0) {
+        g_autoptr(GPtrArray) idle = gf_use_report_sum_up(job->entry);
+        gf_answer_all(GF_SAY_TELL, idle);
+    }
     tell_of_users(job, GF_SAY_TELL);
     if (!job->entry || (telling == GF_TELL_WITHOUT_GPUS && job->entry->cards->len > 0) ||
         !gf_local_job_lock(job) || !job->entry)

@@ -57,6 +57,14 @@ gboolean gf_verb_advise(const GArray *jobs, GError **error);
 /* JOB: the same, but cancels it where srun can start it again, and then prints "cancelled". */
 gboolean gf_verb_restart(const GArray *jobs, GError **error);
 
+/* JOB SECONDS: prints JSON of what may exempt it; {} unless it has run that long without a break.
+ */
+gboolean gf_verb_describe(const GArray *numbers, GError **error);
+/* JOB: sends $GPUFENCE_MESSAGE to its terminal or its output, if it has either. */
+gboolean gf_verb_tell(const GArray *jobs, GError **error);
+/* JOB SECONDS: the same, and then cancels it. Fails unless it has run that long without a break. */
+gboolean gf_verb_cancel(const GArray *numbers, GError **error);
+
 /* The process ends once `times` its timeout has passed from now. */
 void gf_renew_deadline(guint times);
 /* Sets `error` from libslurm's errno, and returns FALSE. */
@@ -87,6 +95,7 @@ gboolean gf_job_keeps_gpus(const slurm_job_info_t *job);
 
 job_desc_msg_t gf_no_change(void);
 gboolean gf_update_job(const slurm_job_info_t *job, const job_desc_msg_t *change, GError **error);
+gboolean gf_cancel_job(const slurm_job_info_t *job, GError **error);
 gboolean gf_requeue_job(const slurm_job_info_t *job, GError **error);
 /*
  * Puts `text` in the job's AdminComment; or, if the site uses that, in an empty Comment. NULL takes

@@ -77,6 +77,9 @@ int main(int argc, char **argv)
         {"watch-nodes", gf_verb_watch_nodes, 0},
         {"packed", gf_verb_packed, 0},
         {"pending", gf_verb_pending, 1},
+        {"describe", gf_verb_describe, 2},
+        {"tell", gf_verb_tell, 1},
+        {"cancel", gf_verb_cancel, 2},
     };
     g_autoptr(GArray) jobs = gf_numbers_new();
     for (int i = FIRST_JOB_ARGUMENT; i < argc; i++)

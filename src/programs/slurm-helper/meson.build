@@ -1,7 +1,8 @@
 # gpufence-slurm, the one program that links libslurm.
-uses = [parts['conf'], slurm]
+uses = [parts['conf'], parts['slurm'], slurm]
 sources = files(
   'main.c',
+  'owner.c',
   'pending.c',
   'query.c',
   'requeue.c',

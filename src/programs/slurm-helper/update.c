@@ -4,6 +4,7 @@
 #include "programs/slurm-helper/helper.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #define TRIES 20
 #define RETRY_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
@@ -74,6 +75,13 @@ gboolean gf_requeue_job(const slurm_job_info_t *job, GError **error)
 {
     g_autofree char *name = name_of(job);
     return insist(name, NULL, error);
+}
+
+gboolean gf_cancel_job(const slurm_job_info_t *job, GError **error)
+{
+    g_autofree char *name = name_of(job);
+    gf_renew_deadline(1);
+    return slurm_kill_job2(name, SIGKILL, 0, NULL) == SLURM_SUCCESS || gf_fail_in_slurm(error);
 }
 
 static gboolean is_ours(const char *comment)

@@ -92,11 +92,20 @@ static void ask(spank_t spank, const char *verb, pid_t task, const char *booking
         slurm_spank_log("gpufence: %.*s", length, text);
 }
 
+/* A script, salloc's shell, or the one step of a plain srun. */
+static bool is_last_step(spank_t spank)
+{
+    uint32_t step = 0;
+    spank_get_item(spank, S_JOB_STEPID, &step);
+    return step == 0 || step == SLURM_BATCH_SCRIPT || step == SLURM_INTERACTIVE_STEP;
+}
+
 static int notify(spank_t spank, const char *verb)
 {
+    bool is_last = strcmp(verb, "step-end") == 0 && is_last_step(spank);
     char *answer = malloc(GF_ANSWER_SIZE);
     if (answer)
-        ask(spank, verb, 0, NULL, answer);
+        ask(spank, verb, 0, is_last ? GF_LAST_STEP : NULL, answer);
     free(answer);
     return ESPANK_SUCCESS;
 }

@@ -1,6 +1,7 @@
 # Rules on one machine.
 sources += files(
   'fence.c',
+  'gpu-use.c',
   'hardware.c',
   'holders.c',
   'host.c',
