@@ -40,6 +40,9 @@ static gboolean is_masked(const char *root, const char *folder)
 
 GfRootless *gf_rootless_read(const char *root)
 {
+    /* A captured machine may lack these. */
+    if (!gf_root_exists(root, "/usr") || !gf_root_exists(root, "/run"))
+        return NULL;
     GfRootless *rootless = gf_record_new(&gf_rootless_type);
     rootless->user_systemd_masked = is_masked(root, "/etc") || is_masked(root, "/run");
     g_ptr_array_extend_and_steal(rootless->lingering,

@@ -44,6 +44,10 @@ answer_as() {
     save gpu1
     audit all
     skips files-differ 'not every GPU node'
+    save gpu4
+    audit all
+    passes files-differ
+    rm all/gpu4*
 
     edit site/cgroup.conf 's/Devices=yes/Devices=no/'
     append site/slurm.conf Bogus=1

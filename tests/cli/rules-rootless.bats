@@ -5,7 +5,7 @@
 source "$BATS_TEST_DIRNAME/../helpers/site.bash"
 
 with_systemd() {
-    mkdir -p root/run/systemd/system
+    mkdir -p root/run/systemd/system root/usr
     write root/etc/pam.d/sshd 'session optional pam_systemd.so'
     write root/sys/fs/cgroup/cgroup.controllers 'cpu memory'
 }

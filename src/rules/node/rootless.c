@@ -24,15 +24,20 @@ void gf_rule_container_leaves_job(GfCheck *check)
     const GfHost *host = check->snapshot->machine->host;
     const GfRootless *rootless = host->rootless;
     /* Only under cgroup v2 does systemd let users have cgroups. */
-    if (!host->has_systemd || host->cgroup_version == 1)
+    if (host->cgroup_version == 1)
         return;
     if (!rootless) {
         gf_check_skip(check, "the snapshot does not say whether Podman or Apptainer is installed");
         return;
     }
-    if (rootless->user_systemd_masked ||
-        !((host->ssh && host->ssh->systemd) || rootless->lingering->len > 0))
+    if (!host->has_systemd || rootless->user_systemd_masked ||
+        (!rootless->podman && rootless->apptainer_files->len == 0))
         return;
+    if (rootless->lingering->len == 0 && !(host->ssh && host->ssh->systemd)) {
+        if (!host->ssh)
+            gf_check_skip(check, "there is no PAM file for sshd");
+        return;
+    }
 
     if (rootless->podman) {
         GfFinding *finding = report(check, host, "rootless Podman's containers");
