@@ -329,5 +329,6 @@ subprocess.run([os.environ[\"hook\"], \"step\", \"2\", \"2001\", str(task)], che
     deepest=$(awk -F+ 'NF { for (i = 2; i <= NF; i++) { sum = int(($1 + 31) / 32) + int(($i + 31) / 32)
         if (sum > most) most = sum } } END { print most * 32 }' <<<"$frames")
     ((deepest > 256 && deepest <= 416)) || fail "$frames take $deepest of 512 bytes"
-    equal "$(grep -oE 'call bpf_get_current_task(_btf)?#' <<<"$log" | sort -u)" 'call bpf_get_current_task#'
+    # The verifier gives a result only for the calls that it has followed.
+    equal "$(grep -oP 'call \Kbpf_get_current_task(_btf)?(?=#\d+ +; R0)' <<<"$log" | sort -u)" bpf_get_current_task
 }
