@@ -43,6 +43,8 @@ gboolean gf_buildah_prepare(GError **error)
         {"XDG_RUNTIME_DIR", STATE},
         {"CONTAINERS_STORAGE_CONF", SETTINGS "/storage.conf"},
         {"BUILDAH_ISOLATION", "chroot"},
+        /* In here, Buildah 1.39 fails halfway through its pivot_root(). */
+        {"BUILDAH_NOPIVOT", "true"},
         /* Or it would make a user namespace of its own, from /etc/subuid. */
         {"_CONTAINERS_USERNS_CONFIGURED", "done"},
     };
