@@ -1,5 +1,5 @@
-#include "base/packed.h"
 #include "base/text.h"
+#include "base/packed.h"
 #include "model/cluster.h"
 #include "unit.h"
 
