@@ -19,7 +19,6 @@ has_volumes() {
     names=$(lab run docker volume ls --quiet) && equal "$(wc -w <<<"$names")" "$1"
 }
 
-# bats test_tags=vm
 @test "a build runs as the user in the job, switches users, and gives an image that is theirs alone" {
     guarded_lab
     occupy 1
@@ -37,7 +36,8 @@ RUN touch ~/by-user; ! touch /by-dev 2>/dev/null
 END
     in_job 0 'docker build -t app app'
     says $'\n1 2\nmap 0 2001 1\n'
-    says "/job_$job/gpufence-"
+    # Under cgroup v2 a container has a cgroup namespace, and so cannot see its job's name.
+    if in_vm; then says $'\n0::/\n'; else says "/job_$job/gpufence-"; fi
     says 'uid=1000(dev) gid=1000(dev)'
     prints 'docker run --rm app sh -c "whoami; stat -c %u /home/dev/by-su /home/dev/by-user /bin"' $'dev\n1000\n1000\n0'
     has_no_builder

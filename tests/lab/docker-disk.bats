@@ -52,7 +52,6 @@ is_refused_a_volume() {
     eventually prints 'docker run --rm -v vv:/v standin sh -c "head -n 1 /v/file; stat -c \"%s %a\" /v/file"' $'data\n150000000 400'
 }
 
-# bats test_tags=vm
 @test "volumes, logs and deleted files count, and no link leads the meter elsewhere" {
     guarded_lab 'disk_per_user = 10M'
     agent alice --mem=1000

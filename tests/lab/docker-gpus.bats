@@ -61,7 +61,6 @@ print(docker.from_env().containers.run('standin', '/standin probe', device_reque
     says "the container has no GPU, as job $job has none"
 }
 
-# bats test_tags=vm
 @test "the options that guides add are left out with a warning, and give no power" {
     guarded_lab
     agent alice --gres=gpu:1

@@ -38,7 +38,6 @@ engine_images() {
     lab run docker images --all --no-trunc --format '{{.Repository}}:{{.Tag}} {{.ID}}' | sort
 }
 
-# bats test_tags=vm
 @test "no pull of another user's decides what a tag runs, nor replaces root's image" {
     guarded_lab
     serve 5000
@@ -90,7 +89,6 @@ engine_images() {
     equal "$printed" $'kept\nkept'
 }
 
-# bats test_tags=vm
 @test "nobody gets another's image or its layers, by name, id, digest, or a manifest or archive that names them" {
     guarded_lab
     serve_privately 5000
@@ -143,7 +141,6 @@ engine_images() {
     equal "$(engine_images | wc -l)" 1
 }
 
-# bats test_tags=vm
 @test "load, save, tag, push, rmi and prune work on the user's own images, with each client" {
     guarded_lab
     serve 5000
@@ -201,7 +198,6 @@ END
     equal "$(engine_images)" "$before"
 }
 
-# bats test_tags=vm
 @test "a pull obeys the firewall's rules for its user, runs in the job, and leaves nothing if it is broken off" {
     guarded_lab
     serve 5000

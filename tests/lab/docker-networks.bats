@@ -95,7 +95,6 @@ chmod -R a+rX ."
     ((printed > 1))
 }
 
-# bats test_tags=vm
 @test "a published port and the way out obey the node's firewall, and cost no process of root's" {
     guarded_lab
     add_far_machine

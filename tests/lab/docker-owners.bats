@@ -8,7 +8,6 @@ shows_nothing_of_ours() {
     [[ $printed != *.gf200* && ! $printed =~ gpufence\.[a-z]+\" ]] || fail "the guard's names show: $printed"
 }
 
-# bats test_tags=vm
 @test "two users have the same names, and see only their own" {
     guarded_lab
     local run='docker run -d --name ollama -v ollama:/m standin sh -c "echo $USER >/m/by; echo $USER; exec /standin hold"'
@@ -127,7 +126,6 @@ shows_nothing_of_ours() {
     in_job 0 'docker start aa'
 }
 
-# bats test_tags=vm
 @test "a container is kept after its job and over a boot, for cp and logs, and then removed" {
     guarded_lab
     local run='docker run -d --name train standin sh -c "echo $SLURM_JOB_ID | tee /tmp/result; exec /standin hold"' first second
@@ -189,7 +187,6 @@ END
     prints_nothing lab run docker volume ls --quiet
 }
 
-# bats test_tags=vm
 @test "two users issue random commands with the same names, and neither sees or changes the other's" {
     guarded_lab
     local user steps=${GPUFENCE_STEPS:-200}

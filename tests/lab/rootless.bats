@@ -32,7 +32,6 @@ has_ended() {
     ! lab run pgrep --full "^$1"
 }
 
-# bats test_tags=vm
 @test "Podman's containers get the job's GPUs and end with it, once systemd is kept out" {
     rootless_lab
     local run="$session podman run --network host --device /dev/nvidia0 --device /dev/nvidia1 --device /dev/nvidia2"
