@@ -59,7 +59,7 @@ gboolean gf_buildah_prepare(GError **error)
     /* Each build shares this lock until it ends. */
     int lock = open(GF_BUILD_CACHE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (flock(lock, LOCK_EX | LOCK_NB) == 0)
-        g_free(gf_buildah_ask(NULL, "rm", "--all", NULL));
+        g_free(gf_buildah_ask((const char *[]){"buildah", "rm", "--all", NULL}, NULL));
     return flock(lock, LOCK_SH) == 0 || gf_fail_errno(error, "cannot lock the build cache");
 }
 
@@ -83,15 +83,8 @@ int gf_buildah_wait(GPid pid)
     return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_BY_SIGNAL + WTERMSIG(status);
 }
 
-char *gf_buildah_ask(GError **error, ...)
+char *gf_buildah_ask(const char *const *words, GError **error)
 {
-    g_autoptr(GPtrArray) words = g_ptr_array_new();
-    va_list arguments;
-    va_start(arguments, error);
-    for (const char *word = "buildah"; word; word = va_arg(arguments, const char *))
-        g_ptr_array_add(words, (gpointer)word);
-    va_end(arguments);
-    g_ptr_array_add(words, NULL);
-    char *output = gf_command_output((const char *const *)words->pdata, NULL, error);
+    char *output = gf_command_output(words, NULL, error);
     return output ? g_strstrip(output) : NULL;
 }

@@ -14,4 +14,4 @@ GPid gf_buildah_start(const char *const *words, char **environment, int output, 
 /* Returns its exit status. If the guard hangs up first, this process ends. */
 int gf_buildah_wait(GPid pid);
 /* Both, for a short command. Returns its output; or else the first line of its complaints. */
-char *gf_buildah_ask(GError **error, ...) G_GNUC_NULL_TERMINATED;
+char *gf_buildah_ask(const char *const *words, GError **error);

@@ -90,12 +90,15 @@ static char *fetch_image(const char *name, G_GNUC_UNUSED gpointer data, GError *
     if (!id)
         return NULL;
     g_autofree char *local = g_strconcat("localhost/image:", id + strlen(ID_PREFIX), NULL);
-    g_autofree char *done = gf_buildah_ask(NULL, "images", "--quiet", local, NULL);
+    g_autofree char *done =
+        gf_buildah_ask((const char *[]){"buildah", "images", "--quiet", local, NULL}, NULL);
     if (!done && receive_archive(id, error)) {
-        g_autofree char *own =
-            gf_buildah_ask(error, "pull", "--quiet", "docker-archive:" ARCHIVE, NULL);
+        g_autofree char *own = gf_buildah_ask(
+            (const char *[]){"buildah", "pull", "--quiet", ("docker-archive:" ARCHIVE), NULL},
+            error);
         (void)unlink(ARCHIVE);
-        done = own ? gf_buildah_ask(error, "tag", own, local, NULL) : NULL;
+        done = own ? gf_buildah_ask((const char *[]){"buildah", "tag", own, local, NULL}, error)
+                   : NULL;
     }
     return done ? g_steal_pointer(&local) : NULL;
 }
@@ -174,8 +177,8 @@ static char *build(const json_t *options, GError **error)
         "--pull-never",
         "--identity-label=false",
         "--network=host",
-        "--file=" DOCKERFILE,
-        "--iidfile=" RESULT,
+        ("--file=" DOCKERFILE),
+        ("--iidfile=" RESULT),
     };
     g_autoptr(GPtrArray) words = gf_strings_new();
     g_auto(GStrv) environment = g_get_environ();
