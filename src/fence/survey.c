@@ -140,7 +140,7 @@ static gint64 count_shards(const GfNodeView *view, const GfGpu *gpu)
             continue;
         listed += record->count;
         has_files |= record->files->len > 0;
-        if (gf_strings_contain(record->files, gpu->device))
+        if (record->files->len > 0 && gf_strings_contain(record->files, gpu->device))
             own = record->count / record->files->len;
     }
     gint64 gpus = view->map->slots->len;
