@@ -35,9 +35,9 @@ static void replace_marks(char *output, const char *mark)
     const char *from = output, *end;
     for (guint64 field = 1; (end = strstr(from, mark)); field++) {
         for (; from < end; from++)
-            *to++ = strchr("|\"\r\n", *from) ? '?' : *from;
+            *to++ = (char)(strchr("|\"\r\n", *from) ? '?' : *from);
         from += strlen(mark);
-        *to++ = field % columns->len == 0 && *from == '\n' ? *from++ : '|';
+        *to++ = (char)(field % columns->len == 0 && *from == '\n' ? *from++ : '|');
     }
     *to = '\0';
 }
