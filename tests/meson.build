@@ -13,6 +13,7 @@ unit = executable(
   'unit/hostlist.c',
   'unit/main.c',
   'unit/policy.c',
+  'unit/sharing.c',
   'unit/stranding.c',
   'unit/text.c',
   have_guard ? ['helpers/requester.c', 'unit/dockerfile.c', 'unit/guard.c'] : [],

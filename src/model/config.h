@@ -102,6 +102,11 @@ typedef struct {
     gint64 cpus, cpus_per_socket; /* all together */
 } GfJobLimits;
 
+/* A partition's MaxTime, DefaultTime and OverTimeLimit, in minutes, or GF_UNLIMITED. */
+typedef struct {
+    gint64 longest, usual, grace;
+} GfTimeLimits;
+
 /* The settings in effect for a partition: its own, inherited, or the cluster's. Any may be NULL. */
 typedef struct {
     const GfPair *whole_nodes; /* NULL too where select/linear is the release's default */
@@ -110,8 +115,9 @@ typedef struct {
     const GfPair *cpus_per_gpu, *memory_per_gpu;
     const GfPair *memory, *max_memory; /* each per CPU or per node */
     const GfPair *max_cpus, *max_cpus_per_socket;
-    const GfPair *closed;    /* keeps an ordinary user's job from starting */
-    const GfPair *zero_time; /* a DefaultTime of 0 */
+    const GfPair *closed;          /* keeps an ordinary user's job from starting */
+    const GfPair *zero_time;       /* a DefaultTime of 0 */
+    const GfPair *sharing, *grace; /* OverSubscribe and OverTimeLimit */
 } GfPartitionPairs;
 
 typedef struct GfPartition {
@@ -124,6 +130,7 @@ typedef struct GfPartition {
     gboolean whole_nodes, whole_sockets, one_task_per_core; /* how it gives CPUs out */
     gboolean gives_all_memory; /* to a job that names no amount, for want of any default */
     GfJobLimits limits;
+    GfTimeLimits times; /* as slurm.conf has them: `running` does not tell */
     GfPartitionPairs pairs;
     gboolean lacks_nodes; /* it names some that are not known, as by switch{} */
     gboolean shares_cpus; /* OverSubscribe=FORCE: a busy CPU can still take another job */

@@ -12,6 +12,7 @@ sources = files(
   'harm.c',
   'ruling.c',
   'share.c',
+  'sharing.c',
   'site.c',
   'spread.c',
   'stranding.c',

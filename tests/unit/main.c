@@ -23,6 +23,7 @@ int main(int argc, char **argv)
 #endif
     add_hostlist_tests();
     add_policy_tests();
+    add_sharing_tests();
     add_stranding_tests();
     add_text_tests();
     return g_test_run();

@@ -139,6 +139,7 @@ static void read_selection(GfPartition *partition, const Scope *scope)
     const GfPair *exclusive = find_own(scope, "Exclusive");
     const GfPair *general = find_general(scope, "SelectTypeParameters");
     gboolean is_linear = gf_effective_selects_linear(scope->config) == GF_YES;
+    pairs->sharing = sharing;
     pairs->whole_nodes = find_exclusive(scope, sharing);
     partition->forced_jobs = pairs->whole_nodes ? 0 : count_forced_jobs(sharing);
     partition->shares_cpus = partition->forced_jobs > 1;
@@ -177,10 +178,38 @@ static void read_access(GfPartition *partition, const Scope *scope)
         partition->pairs.closed = either(partition->pairs.closed, bars[i]);
 }
 
+/* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up. Any other text sets no limit. */
+static gint64 to_minutes(const GfPair *pair)
+{
+    if (!pair || !g_ascii_isdigit(*pair->value))
+        return GF_UNLIMITED;
+    static const gint64 seconds_in[] = {86400, 3600, 60, 1};
+    g_auto(GStrv) fields = g_strsplit_set(pair->value, "-:", G_N_ELEMENTS(seconds_in));
+    guint count = g_strv_length(fields);
+    guint first = strchr(pair->value, '-') || count > 3 ? 0 : count == 3 ? 1 : 2;
+    gint64 seconds = 0;
+    for (guint i = 0; i < count; i++)
+        seconds += MAX(gf_text_number(fields[i]), 0) * seconds_in[first + i];
+    return MIN(gf_divide_up(seconds, 60), GF_UNLIMITED);
+}
+
+static void read_times(GfPartition *partition, const Scope *scope)
+{
+    const GfPair *own = find_own(scope, "OverTimeLimit");
+    const GfPair *grace = either(own, find_general(scope, "OverTimeLimit"));
+    gint64 minutes = own ? g_ascii_strtoll(own->value, NULL, 10) : to_amount(grace);
+    gboolean is_endless = has_value(grace, "UNLIMITED,INFINITE") || minutes >= G_MAXUINT16;
+    partition->pairs.grace = grace;
+    partition->times = (GfTimeLimits){.longest = to_minutes(find_own(scope, "MaxTime")),
+                                      .usual = to_minutes(find_own(scope, "DefaultTime")),
+                                      .grace = is_endless ? GF_UNLIMITED : MAX(minutes, 0)};
+}
+
 void gf_conf_read_scheduling(GfPartition *partition, const GfConfig *config, GHashTable *defaults)
 {
     Scope scope = {config, partition->statement, defaults};
     read_job_defaults(partition, &scope);
     read_selection(partition, &scope);
     read_access(partition, &scope);
+    read_times(partition, &scope);
 }
