@@ -86,7 +86,7 @@ for _, device in socket.if_nameindex():
         try: out.sendto(sys.argv[1].encode(), (target, 9))
         except OSError: pass
 END
-chmod -R a+rX ."
+chmod a+rX . send.py"
     local count="docker exec plain2 awk '/^Udp: [0-9]/ { print \$3 + \$9 }' /proc/net/snmp"
     as bob /usr/bin/python3 /home/alice/send.py his "$plain" 255.255.255.255
     prints "$count" 0
