@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,7 +25,7 @@ static gboolean take_within(Take take, int descriptor, gint64 offset, guint seco
     if (take(descriptor, offset, FALSE))
         return TRUE;
     struct sigevent expiry = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
-    expiry.sigev_notify_thread_id = gettid();
+    expiry.sigev_notify_thread_id = (pid_t)syscall(SYS_gettid); /* glibc 2.28 has no gettid() */
     timer_t timer;
     if (seconds == 0 ||
         sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = interrupt}, NULL) != 0 ||

@@ -1,5 +1,7 @@
 #include "host/gpu/driver-call.h"
 
+#include "host/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib-unix.h>
@@ -7,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,6 +45,19 @@ static json_t *annotate(gpointer data)
     return records;
 }
 
+/* closefrom(), which glibc 2.28 lacks. Linux has close_range from 5.9. */
+static void close_from(int first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    g_autoptr(GPtrArray) names = gf_file_list("/proc/self/fd");
+    GF_FOREACH (const char, name, names) {
+        gint64 descriptor = g_ascii_strtoll(name, NULL, 10);
+        if (descriptor >= first)
+            close((int)descriptor);
+    }
+}
+
 static G_GNUC_NORETURN void answer(GfQuestion question, gpointer data, int channel)
 {
     /* If it sticks, it must not keep the caller's locks, nor a pipe whose end someone awaits. */
@@ -51,7 +67,7 @@ static G_GNUC_NORETURN void answer(GfQuestion question, gpointer data, int chann
     int nowhere = open("/dev/null", O_RDWR);
     for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
         dup2(nowhere, standard);
-    closefrom(CHANNEL + 1);
+    close_from(CHANNEL + 1);
 
     json_t *records = question(data);
     FILE *stream = fdopen(CHANNEL, "w");
