@@ -1,5 +1,5 @@
 # From a checkout:
-#   git archive --prefix gpufence-0.1.0/ -o gpufence-0.1.0.tar.gz HEAD
+#   git archive --prefix gpufence-0.2.0/ -o gpufence-0.2.0.tar.gz HEAD
 #   rpmbuild -bb --define "_sourcedir $PWD" packaging/gpufence.spec
 # Add --without docker where there is no libslirp, llhttp or static C library.
 %bcond_without docker
@@ -11,7 +11,7 @@
 %global __provides_exclude_from ^%{_libdir}/(gpufence|slurm)/
 
 Name:           gpufence
-Version:        0.1.0
+Version:        0.2.0
 Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Finds where the GPUs of a Slurm cluster leak or sit idle
 License:        GPL-2.0-or-later
@@ -143,5 +143,8 @@ if [ "$1" -eq 0 ]; then %{_libexecdir}/gpufence/gpufence-unwire docker; fi
 %endif
 
 %changelog
+* Wed Dec 30 2026 The gpufence maintainers <maintainers@gpufence.example> - 0.2.0-1
+- See CHANGELOG.md.
+
 * Sat Dec 26 2026 The gpufence maintainers <maintainers@gpufence.example> - 0.1.0-1
 - Package the command, the fence, the submit plugin and the Docker guard.
