@@ -96,9 +96,9 @@ static void run_rules(const Auditor *auditor, GfCheck check, guint scopes)
     check.view = view;
     check.gpu_nodes = gpu_nodes;
     for (const GfRule *rule = gf_rules; rule->name; rule++) {
-        /* A part has the slurm.conf of its whole, which has been judged. */
+        /* A part differs from its whole, which has been judged, only in gres.conf. */
         gboolean is_done = check.config->whole && rule->scope == GF_SCOPE_FILES &&
-                           rule->needs == GF_NEEDS_SLURM_CONF;
+                           !((rule->needs | rule->uses) & GF_NEEDS_GRES_CONF);
         if (scopes & (1U << rule->scope) && !is_done)
             run_rule(auditor, check, rule);
     }

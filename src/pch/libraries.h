@@ -1,3 +1,3 @@
-/* With -Db_pch=true these are compiled once. clang-tidy cannot read what gcc makes of them. */
+/* With -Db_pch=true these are compiled once. */
 #include <glib.h>
 #include <jansson.h>

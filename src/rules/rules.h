@@ -22,7 +22,7 @@ typedef enum {
 typedef enum {
     GF_SCOPE_NODE,    /* each node, by its own snapshot if it has one */
     GF_SCOPE_RECORDS, /* the same, unless there is a cluster snapshot: then that alone */
-    GF_SCOPE_FILES,   /* each version of Slurm's files */
+    GF_SCOPE_FILES,   /* each version of Slurm's files; of gres.conf, if it needs or uses that */
     GF_SCOPE_PEERS,   /* all the machines together */
 } GfScope;
 

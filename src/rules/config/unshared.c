@@ -199,9 +199,6 @@ static void check_records(GfCheck *check)
 void gf_rule_partition_exclusive(GfCheck *check)
 {
     const GfConfig *config = check->config;
-    /* A node's own gres.conf changes no partition, and those have been judged for all nodes. */
-    if (config->whole)
-        return;
     if (!config->files[GF_ROLE_SLURM].source) {
         if (check->cluster)
             check_records(check);
