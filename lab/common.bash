@@ -44,7 +44,8 @@ as_user() {
 }
 
 # Takes [--docker] [FOLDER], and puts Slurm's files in place. $GPUFENCE_SLURM may hold another Slurm
-# than the distribution's, configured with --prefix=/run/lab/slurm --sysconfdir=/etc/slurm.
+# than the distribution's, configured with --prefix=/run/lab/slurm --sysconfdir=/etc/slurm,
+# or unpacked by scripts/install-old-slurm.
 read_up_options() {
     docker=false
     if [[ ${1-} == --docker ]]; then
@@ -55,7 +56,9 @@ read_up_options() {
     [[ -z ${1-} ]] || cp "$1"/*.conf "$state/etc"
     if [[ -n ${GPUFENCE_SLURM-} ]]; then
         cp -a "$GPUFENCE_SLURM/." "$state/slurm"
-        ln --symbolic --relative "$state"/slurm/{,s}bin/* "$state/bin"
+        [[ -d $state/slurm/usr ]] || ln --symbolic --relative "$state"/slurm/{,s}bin/* "$state/bin"
+        # Slurm 20.11 has only cgroup v1, and no key to choose it.
+        [[ ! -e $state/slurm/usr/sbin/slurmd-wlm ]] || sed -i '/^CgroupPlugin=/d' "$state/etc/cgroup.conf"
     fi
 }
 

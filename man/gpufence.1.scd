@@ -446,7 +446,13 @@ most. Each holder has a verdict:
 
 *SLURM_CONF*
 	slurm.conf. By default it is looked for in /etc/slurm, /etc/slurm-llnl,
-	/usr/local/etc and a configless slurmd's cache.
+	/usr/local/etc, a configless slurmd's cache, and under the prefix of the
+	*scontrol* in PATH.
+
+*PATH*
+	Where gpufence-slurm is absent, or was built for another Slurm, the
+	controller is asked through *scontrol*, *squeue* and *sinfo*. Variables
+	that filter or reformat their output, and SLURM_CLUSTERS, have no effect.
 
 *SLURMD_NODENAME*
 	This node's name. By default it is the node that has this host name,

@@ -33,6 +33,7 @@ if have_guard
     'fuzzer',
     'fuzz/archive.c',
     'fuzz/audit.c',
+    'fuzz/commands.c',
     'fuzz/docker.c',
     'fuzz/main.c',
     'fuzz/node.c',

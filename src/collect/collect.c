@@ -72,7 +72,7 @@ void gf_collect_records(GfSnapshot *snapshot, const GfCollectOptions *request)
         parse_config(snapshot, request, "");
 }
 
-static void ask_about_own_jobs(GfSnapshot *snapshot)
+static void ask_about_own_jobs(GfSnapshot *snapshot, const GfCollectOptions *request)
 {
     g_autoptr(GArray) jobs = gf_numbers_new();
     g_autoptr(GPtrArray) cgroups = gf_cgroups_list_jobs();
@@ -87,8 +87,9 @@ static void ask_about_own_jobs(GfSnapshot *snapshot)
     gf_numbers_sort(jobs);
 
     g_autoptr(GError) error = NULL;
-    snapshot->cluster =
-        jobs->len > 0 ? gf_controller_query_jobs(jobs, &error) : gf_record_new(&gf_cluster_type);
+    snapshot->cluster = jobs->len > 0
+                            ? gf_controller_query_some_jobs(jobs, request->timeout, &error)
+                            : gf_record_new(&gf_cluster_type);
     if (snapshot->cluster)
         snapshot->cluster->has_jobs = TRUE;
     else if (error)
@@ -104,7 +105,7 @@ static void ask_controller(GfSnapshot *snapshot, const GfCollectOptions *request
     /* Only the controller knows a dynamic node's GPUs. */
     if (request->asking == GF_ASK_OWN_JOBS &&
         gf_config_node(snapshot->config, snapshot->machine->node))
-        ask_about_own_jobs(snapshot);
+        ask_about_own_jobs(snapshot, request);
     else if (request->asking != GF_ASK_NOTHING)
         gf_collect_records(snapshot, request);
     /* The controller may have a node on this host that the files alone do not show. */

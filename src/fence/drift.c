@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "fence/job-processes.h"
 #include "ledger/leases.h"
-#include "slurm/controller.h"
+#include "slurm/slurm-helper.h"
 
 #include <inttypes.h>
 
@@ -118,7 +118,7 @@ void gf_drift_ask(GfDrift *drift)
         return;
 
     /* With no answer, a job keeps its grant. */
-    g_autoptr(GfCluster) cluster = gf_controller_query_jobs(jobs, NULL);
+    g_autoptr(GfCluster) cluster = gf_slurm_helper_query_jobs(jobs, NULL);
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(cluster);
     for (const GList *item = watches; item; item = item->next) {
         Watch *watch = item->data;

@@ -6,7 +6,7 @@
 #include "fence/survey.h"
 #include "host/gpu/usage.h"
 #include "host/process.h"
-#include "slurm/controller.h"
+#include "slurm/slurm-helper.h"
 
 static void trespasser_free(gpointer data)
 {
@@ -89,7 +89,7 @@ static void ask_about_unknown_jobs(const GPtrArray *trespassers, GfCluster **job
     if (has_news || numbers->len == 0)
         g_clear_pointer(jobs, gf_cluster_free);
     if (has_news)
-        *jobs = gf_controller_query_jobs(numbers, NULL);
+        *jobs = gf_slurm_helper_query_jobs(numbers, NULL);
 }
 
 /* Of a job that the fence has no grant for. FALSE unless it is certain that the GPU is not its. */

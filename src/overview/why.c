@@ -24,7 +24,7 @@ GfExplanation *gf_why_explain(const GfSnapshot *snapshot, const GfQueueState *qu
     g_autoptr(GfVacancies) vacancies = NULL;
     g_autoptr(GError) error = NULL;
     if (gf_queued_job_is_ready(queue->job) && !snapshot->cluster->has_nodes)
-        gf_fail(&error, "PrivateData=nodes hides the nodes from this user");
+        gf_fail(&error, "PrivateData=nodes or =partitions hides the nodes from this user");
     else if (gf_queued_job_is_ready(queue->job))
         vacancies = gf_vacancies_new(snapshot, queue, now, &error);
     if (error)

@@ -28,7 +28,8 @@ static const char *explain_no_nodes(const GPtrArray *snapshots)
         if (snapshot->cluster && snapshot->cluster->from_text && snapshot->doubts->len > 0)
             return snapshot->doubts->pdata[0];
         if (snapshot->cluster && !snapshot->cluster->from_text)
-            return "PrivateData=nodes hides the nodes from this user; ask as root or SlurmUser";
+            return "PrivateData=nodes or =partitions hides the nodes from this user; ask as root "
+                   "or SlurmUser";
     }
     return NO_NODES;
 }

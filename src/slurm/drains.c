@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "host/command.h"
+#include "slurm/commands/client.h"
 
 #include <string.h>
 
@@ -17,7 +18,8 @@ GHashTable *gf_drains_read(const char *node, GError **error)
     g_autofree char *choice = node ? g_strconcat("--nodes=", node, NULL) : NULL;
     const char *const words[] = {"sinfo", "--noheader", "--all", "--Node", "--format=%N|%T|%E",
                                  choice,  NULL};
-    g_autofree char *output = gf_command_output(words, NULL, error);
+    g_auto(GStrv) environment = gf_slurm_environment();
+    g_autofree char *output = gf_command_output(words, environment, error);
     if (!output)
         return NULL;
     GHashTable *drains = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drain_free);

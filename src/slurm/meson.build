@@ -8,5 +8,6 @@ sources = files(
   'slurm-helper.c',
   'test-only.c',
 )
+subdir('commands')
 subdir('sacct')
 subdir('saved')

@@ -62,6 +62,24 @@ char *gf_slurm_helper_command(const char *verb, const GArray *jobs, GError **err
     return gf_slurm_helper_run(NULL, JOB_TIMEOUT, verb, jobs, error);
 }
 
+gpointer gf_slurm_helper_ask(const GfRecordType *type, const char *conf, guint timeout,
+                             const char *verb, const GArray *jobs, GError **error)
+{
+    g_autofree char *output = gf_slurm_helper_run(conf, timeout, verb, jobs, error);
+    if (!output)
+        return NULL;
+    g_autoptr(json_t) answer = json_loads(output, 0, NULL);
+    gpointer record = gf_record_from_json(type, answer, error);
+    if (!record)
+        g_prefix_error(error, GF_SLURM_HELPER " gave an answer that cannot be read: ");
+    return record;
+}
+
+GfCluster *gf_slurm_helper_query_jobs(const GArray *jobs, GError **error)
+{
+    return gf_slurm_helper_ask(&gf_cluster_type, NULL, JOB_TIMEOUT, "jobs", jobs, error);
+}
+
 void gf_slurm_helper_start(const char *verb, const GArray *jobs)
 {
     g_autoptr(GPtrArray) words = build_command(NULL, LONE_TIMEOUT, verb, jobs, NULL);

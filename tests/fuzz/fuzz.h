@@ -20,6 +20,7 @@ void fuzz_ledger(const GString *input);
 
 void fuzz_setup(const GString *input);
 
+void fuzz_commands(const GString *input);
 void fuzz_outputs(const GString *input);
 
 void fuzz_sacct(const GString *input);

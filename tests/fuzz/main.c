@@ -28,6 +28,7 @@ static const Target targets[] = {
     {"ledger", fuzz_ledger},
     {"setup", fuzz_setup},
     {"outputs", fuzz_outputs},
+    {"commands", fuzz_commands},
     {"sacct", fuzz_sacct},
     {"sbatch", fuzz_sbatch},
     {"request", fuzz_request},

@@ -8,6 +8,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* A Slurm that the site built keeps it under its own prefix, unless it was told otherwise. */
+static char *locate_by_commands(void)
+{
+    static const char *const places[] = {"../../etc/slurm.conf", "../../etc/slurm/slurm.conf"};
+    g_autofree char *link = g_find_program_in_path("scontrol");
+    g_autofree char *scontrol = link ? realpath(link, NULL) : NULL;
+    for (size_t i = 0; scontrol && i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_canonicalize_filename(places[i], scontrol);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
 gboolean gf_conf_locate(const char *root, char **path, GError **error)
 {
     /* The built-in paths of the usual packages, then where a configless slurmd keeps its copies. */
@@ -24,6 +38,8 @@ gboolean gf_conf_locate(const char *root, char **path, GError **error)
         if (!g_file_test(followed, G_FILE_TEST_IS_REGULAR))
             g_clear_pointer(path, g_free);
     }
+    if (!*path && gf_root_is_live(root))
+        *path = locate_by_commands();
     return TRUE;
 }
 

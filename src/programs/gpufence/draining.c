@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "host/command.h"
+#include "slurm/commands/client.h"
 #include "slurm/drains.h"
 
 #include <string.h>
@@ -18,7 +19,8 @@ static gboolean set_drain(const char *node, const char *reason, GError **error)
     g_autofree char *why = reason ? g_strconcat("Reason=", reason, NULL) : NULL;
     const char *const words[] = {
         "scontrol", "update", name, reason ? "State=DRAIN" : "State=UNDRAIN", why, NULL};
-    g_autofree char *output = gf_command_output(words, NULL, error);
+    g_auto(GStrv) environment = gf_slurm_environment();
+    g_autofree char *output = gf_command_output(words, environment, error);
     return output != NULL;
 }
 

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "ledger/use-report.h"
 #include "model/gres.h"
-#include "slurm/controller.h"
+#include "slurm/slurm-helper.h"
 
 gint64 gf_watch_now(void)
 {
@@ -100,7 +100,7 @@ static void ask_on_node(GPtrArray *jobs, const char *node)
     gf_numbers_sort(numbers);
     if (numbers->len == 0)
         return;
-    g_autoptr(GfCluster) cluster = gf_controller_query_jobs(numbers, NULL);
+    g_autoptr(GfCluster) cluster = gf_slurm_helper_query_jobs(numbers, NULL);
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(cluster);
     GF_FOREACH (const GfJobOnNode, record, gf_cluster_jobs_on_node(index, node))
         GF_FOREACH (GfWatchedJob, job, jobs)

@@ -6,7 +6,7 @@
 #include "conf/slurmd-line.h"
 #include "fence/survey.h"
 #include "model/hostlist.h"
-#include "slurm/controller.h"
+#include "slurm/slurm-helper.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ static GArray *ask_controller(const GfGpuList *gpu_list, gint64 job, GError **er
 {
     g_autoptr(GArray) jobs = gf_numbers_new();
     gf_numbers_add(jobs, job);
-    g_autoptr(GfCluster) cluster = gf_controller_query_jobs(jobs, error);
+    g_autoptr(GfCluster) cluster = gf_slurm_helper_query_jobs(jobs, error);
     if (!cluster)
         return NULL;
     g_autoptr(GfClusterIndex) index = gf_cluster_index_new(cluster);
@@ -57,7 +57,8 @@ static GArray *read_indexes(const GfGpuList *gpu_list, gint64 job, gboolean in_p
 /* From 26.05 a dynamic node's slurmd detects its Gres, and tells only the controller. */
 static GfGpuList *survey_with_controller(const GfGpuList *former)
 {
-    g_autoptr(GfCluster) cluster = gf_controller_query(former->conf, CONTROLLER_PATIENCE, NULL);
+    g_autoptr(GfCluster) cluster = gf_slurm_helper_ask(&gf_cluster_type, former->conf,
+                                                       CONTROLLER_PATIENCE, "cluster", NULL, NULL);
     for (guint i = 0; cluster && i < cluster->nodes->len; i++) {
         const GfNodeState *node = cluster->nodes->pdata[i];
         if (g_str_equal(node->name, former->node))

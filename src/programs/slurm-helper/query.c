@@ -8,13 +8,11 @@
 #include "model/cluster.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "slurm/slurm-helper.h"
 
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
-
-/* A controller that has answered once is alive, and a large cluster's tables take a while. */
-#define PATIENCE_ONCE_ALIVE 10
 
 /* In seconds. A change to a node that moves it into or out of no partition is seen this late. */
 #define MAX_AGE_OF_NODES 60
@@ -166,7 +164,7 @@ GfAsk *gf_job_ask(const slurm_job_info_t *info)
         .partitions = info->partition,
         .required_nodes = info->req_nodes,
         .excluded_nodes = info->exc_nodes,
-        .tres = info->tres_req_str,
+        .tres = info->tres_alloc_str ? info->tres_alloc_str : info->tres_req_str,
         .per_job = info->tres_per_job,
         .per_node = info->tres_per_node,
         .per_task = info->tres_per_task,
@@ -231,7 +229,7 @@ static gboolean load_nodes(GfCluster *cluster, GError **error)
 {
     node_info_msg_t *nodes;
     partition_info_msg_t *partitions;
-    if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_DETAIL) != SLURM_SUCCESS)
+    if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_DETAIL | SHOW_MIXED) != SLURM_SUCCESS)
         return gf_fail_in_slurm(error);
     if (slurm_load_partitions(0, &partitions, SHOW_ALL) == SLURM_SUCCESS) {
         slurm_populate_node_partitions(nodes, partitions);
@@ -256,7 +254,7 @@ static job_info_msg_t *load_jobs(GfCluster *cluster, gboolean with_queue, GError
 
 job_info_msg_t *gf_load_records(GfCluster *cluster, GError **error)
 {
-    gf_renew_deadline(PATIENCE_ONCE_ALIVE);
+    gf_renew_deadline(GF_PATIENCE_ONCE_ALIVE);
     return !cluster->has_nodes || load_nodes(cluster, error) ? load_jobs(cluster, TRUE, error)
                                                              : NULL;
 }

@@ -59,7 +59,7 @@ static guint measure_stretch(char **words, guint keys)
     return seen == keys ? length : 0;
 }
 
-static GfJobState parse_state(const char *state)
+GfJobState gf_saved_job_state(const char *state)
 {
     if (gf_text_list_has("RUNNING,CONFIGURING,RESIZING,SIGNALING,STOPPED", state))
         return GF_JOB_RUNNING;
@@ -67,7 +67,12 @@ static GfJobState parse_state(const char *state)
         return GF_JOB_SUSPENDED;
     if (g_str_equal(state, "COMPLETING"))
         return GF_JOB_COMPLETING;
-    return g_str_equal(state, "PENDING") ? GF_JOB_PENDING : GF_JOB_ENDED;
+    /* Each of the others is a flag on a pending job. */
+    return gf_text_list_has("PENDING,REQUEUED,REQUEUED_CRON,REQUEUE_FED,REQUEUE_HOLD,SPECIAL_EXIT,"
+                            "RESV_DEL_HOLD,EXPEDITING",
+                            state)
+               ? GF_JOB_PENDING
+               : GF_JOB_ENDED;
 }
 
 /* With -d: "Nodes=n[1-2] CPU_IDs=0-3 Mem=8192 GRES=gpu:2(IDX:0-1)". Up to 2019, GRES_IDX=. */
@@ -188,7 +193,7 @@ GfJob *gf_saved_job_read(gint64 id, char **fields, char **tail)
     job->account = g_strdup(gf_saved_find(fields, "Account"));
     job->qos = g_strdup(gf_saved_find(fields, "QOS"));
     job->reservation = g_strdup(gf_saved_find(tail, "Reservation"));
-    job->state = parse_state(state);
+    job->state = gf_saved_job_state(state);
     if (gf_job_is_active(job))
         read_details(job, fields);
     if (gf_job_is_active(job) && job->allocations->len == 0)

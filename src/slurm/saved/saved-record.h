@@ -24,6 +24,9 @@ guint gf_saved_job_keys(char **words);
  */
 GfJob *gf_saved_job_parse(char **words, guint keys);
 
+/* From JobState, as scontrol and squeue spell it. */
+GfJobState gf_saved_job_state(const char *state);
+
 /* A job from its true `fields`, which start with UserId=, and the `tail` after them. Or NULL. */
 GfJob *gf_saved_job_read(gint64 id, char **fields, char **tail);
 
