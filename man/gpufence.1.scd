@@ -323,7 +323,7 @@ constraint of cgroup.conf.
 
 *--remove*
 	Undo it all, as *look --apply* does: it writes at once. ConstrainDevices=yes
-	stays while a GPU job runs.
+	stays while a GPU job runs. It undoes *--share-cores* too.
 
 *--local*
 	With *--remove*, ready this machine for the removal of gpufence's files. Files
@@ -337,10 +337,29 @@ constraint of cgroup.conf.
 	Turn the Docker guard on too.
 
 *--only* _parts_
-	Some of fence,submit,reserve,docker,devices. *submit* includes *reserve*, the
+	Some of fence,submit,reserve,docker,devices,cores. *submit* includes *reserve*, the
 	lines for stranding = reserve. *--remove* keeps those while a job may be
 	charged, unless *reserve* is named. *devices* is ConstrainDevices=yes; if it
-	is named and must wait, the status is 1.
+	is named and must wait, the status is 1. *cores* is what *--share-cores* set.
+
+*--share-cores* _partition_
+	Let each core of the partition take two jobs, and change nothing else. It sets
+	OverSubscribe=FORCE:2, and an OverTimeLimit as long as MaxTime, so that a job
+	that is slowed twofold is not killed. It says what that costs, and refuses where
+	it would do harm, as with overlapping partitions or gang scheduling. A node takes
+	no new job until all that started before the change have ended.
+
+*--grace* _minutes_
+	With *--share-cores*, set this OverTimeLimit. Every job of the partition may run
+	that much past its time limit.
+
+*--unshare-cores* _partition_
+	Stop sharing, and put the former values back. OverTimeLimit stays while a job
+	runs that shared cores or is past its limit: run it again when those have ended.
+	If they still run then, the status is 1.
+
+*--force*
+	With *--grace* or *--unshare-cores*, shorten the grace even if jobs are killed.
 
 # INPUTS
 

@@ -1,6 +1,9 @@
 # Drafts and writes the changes to other programs' files.
 uses = [parts['audit'], parts['collect'], parts['report']]
 sources = files(
+  'cores-costs.c',
+  'cores-mark.c',
+  'cores.c',
   'devices.c',
   'docker.c',
   'draft.c',

@@ -7,12 +7,12 @@
 typedef struct {
     gboolean (*enable)(GfPlan *plan, GError **error);
     gboolean (*disable)(GfPlan *plan, GError **error); /* after its record is undone; or NULL */
-    void (*advise)(GfPlan *plan, gboolean changed);
+    void (*advise)(GfPlan *plan, gboolean changed);    /* or NULL */
     /* Whether its lines are to be left as they are; or NULL. */
     gboolean (*must_stay)(GfPlan *plan, const GfSetupRecord *record);
 } GfPartActions;
 extern const GfPartActions gf_fence_part, gf_submit_part, gf_reserve_part, gf_docker_part,
-    gf_devices_part;
+    gf_devices_part, gf_cores_part;
 
 /* The draft of a file of the machine's, and of one of Slurm's that the snapshot has. */
 GfDraft *gf_plan_open(GfPlan *plan, const char *path, GError **error);

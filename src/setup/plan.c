@@ -15,10 +15,11 @@
 #define EACH_NODE "each node"
 
 const char *const gf_level_names[] = {"look", "watch", "enforce", NULL};
-const char *const gf_part_names[] = {"fence", "submit", "reserve", "docker", "devices", NULL};
+const char *const gf_part_names[] = {"fence",   "submit", "reserve", "docker",
+                                     "devices", "cores",  NULL};
 
-static const GfPartActions *const parts[] = {&gf_fence_part, &gf_submit_part, &gf_reserve_part,
-                                             &gf_docker_part, &gf_devices_part};
+static const GfPartActions *const parts[] = {&gf_fence_part,  &gf_submit_part,  &gf_reserve_part,
+                                             &gf_docker_part, &gf_devices_part, &gf_cores_part};
 
 static void step_free(gpointer data)
 {
@@ -264,7 +265,7 @@ static gboolean plan_part(GfPlan *plan, GfPart part, GfSetupRecord *record, gboo
             continue;
         }
         *changed = TRUE;
-        if (enables && !gf_plan_is_cached(draft))
+        if (enables && part != GF_PART_CORES && !gf_plan_is_cached(draft))
             *(GfChange *)gf_record_append(record->changes, &gf_change_type) =
                 (GfChange){part, g_strdup(gf_plan_name(plan, draft)), g_strdup(before),
                            g_strdup(draft->source->text)};
@@ -346,7 +347,8 @@ GfPlan *gf_plan_make(const GfSetupChoice *choice, GfSnapshot *snapshot, GError *
     parse_again(plan);
     if (enables && !check_site(plan, error))
         return NULL;
-    g_autoptr(GfSetupRecord) record = read_history(plan);
+    g_autoptr(GfSetupRecord) record =
+        choice->partition ? gf_record_new(&gf_setup_record_type) : read_history(plan);
     for (GfPart i = 0; i < GF_PART_COUNT; i++) {
         GfPart part = enables ? i : GF_PART_COUNT - 1 - i;
         if (has_part(choice, part) && !plan_part(plan, part, record, &changed[part], error))

@@ -17,6 +17,7 @@ typedef enum {
     GF_PART_RESERVE, /* it also goes with the submit plugin */
     GF_PART_DOCKER,
     GF_PART_DEVICES,
+    GF_PART_CORES, /* it is not in the record */
     GF_PART_COUNT,
 } GfPart;
 extern const char *const gf_part_names[];
@@ -28,6 +29,11 @@ typedef struct {
     const char *only;  /* a comma list of parts, or NULL for all */
     gboolean docker;   /* turn the guard on */
     gboolean is_local; /* ready this machine for its files' removal, and touch no other machine */
+
+    /* The partition whose cores are to be shared, or for GF_LEVEL_LOOK not; else NULL. */
+    const char *partition;
+    gint64 grace;    /* its OverTimeLimit, in minutes; GF_UNKNOWN to choose one */
+    gboolean forces; /* shorten its grace, though that kills jobs */
 } GfSetupChoice;
 
 typedef struct {

@@ -41,6 +41,13 @@ static void append_advice(GString *out, const GfPlan *plan)
         gf_diff_append_comment(out, "%s", note);
 }
 
+static const char *name_goal(const GfSetupChoice *choice)
+{
+    if (!choice->partition)
+        return gf_level_names[choice->level];
+    return choice->level == GF_LEVEL_LOOK ? "unshared cores" : "shared cores";
+}
+
 void gf_plan_text(GString *out, const GfPlan *plan, gboolean applied, const char *backup)
 {
     guint count = 0, cached = 0;
@@ -54,7 +61,7 @@ void gf_plan_text(GString *out, const GfPlan *plan, gboolean applied, const char
             g_string_append(out, patch);
         (*(gf_plan_is_cached(draft) ? &cached : &count))++;
     }
-    const char *level = gf_level_names[plan->choice.level];
+    const char *level = name_goal(&plan->choice);
     if (count + cached == 0 && !plan->waits)
         gf_diff_append_comment(out, "The files are as they should be for %s.", level);
     else if (count > 0 && applied)
@@ -80,8 +87,8 @@ json_t *gf_plan_json(const GfPlan *plan, gboolean applied, const char *backup)
     GF_FOREACH (const GfStep, step, plan->steps)
         json_array_append_new(steps, json_pack("{s:o, s:o}", "where", gf_json_text(step->where),
                                                "do", gf_json_text(step->what)));
-    return json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o, s:b}", "schema", GF_JSON_SCHEMA, "rung",
-                     gf_level_names[plan->choice.level], "applied", applied, "backup",
-                     gf_json_text(backup), "files", files, "steps", steps, "notes",
-                     gf_json_texts(plan->notes), "waits", plan->waits);
+    return json_pack("{s:i, s:s?, s:b, s:o, s:o, s:o, s:o, s:b}", "schema", GF_JSON_SCHEMA, "rung",
+                     plan->choice.partition ? NULL : gf_level_names[plan->choice.level], "applied",
+                     applied, "backup", gf_json_text(backup), "files", files, "steps", steps,
+                     "notes", gf_json_texts(plan->notes), "waits", plan->waits);
 }

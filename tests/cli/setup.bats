@@ -475,3 +475,92 @@ refuses() {
     lacks "$printed" s3cr3t
     is_as_before
 }
+
+# gpu_partition [PAIR...]: as machine, with the GPU node in a partition of its own.
+gpu_partition() {
+    edit site/slurm.conf "s/^PartitionName.*/PartitionName=cpu Nodes=cpu1\nPartitionName=gpu Nodes=gpu1 $*/"
+    machine
+}
+
+@test "--share-cores sets FORCE:2 and a grace of MaxTime, says the cost, and is undone exactly" {
+    gpu_partition 'MaxTime=4:00:00 # ours'
+    remember
+    exits 0 set_up --share-cores gpu
+    says 'Nothing is written yet' 'on head: scontrol reconfigure' 'may run 240 minutes past its time limit' \
+        'A node takes no new job until'
+    diff --recursive former root
+    patch --strip 1 --directory root <<<"$printed"
+    has_line $slurm/slurm.conf 'PartitionName=gpu Nodes=gpu1 MaxTime=4:00:00 OverSubscribe=FORCE:2 OverTimeLimit=240 # ours'
+    report=$(set_up --share-cores gpu --apply --json)
+    reports '[.rung, .files, .steps]' '[null,[],[]]'
+
+    exits 0 set_up --share-cores gpu --grace 30 --apply
+    says 'A job whose limit is above 30 minutes can be killed'
+    exits 0 set_up --share-cores gpu --apply
+    contains "$(cat $slurm/slurm.conf)" 'OverTimeLimit=30 #'
+    exits 0 set_up --unshare-cores gpu --apply
+    is_as_before
+    exits 0 set_up --unshare-cores gpu --apply
+    says 'The files are as they should be'
+}
+
+@test "the site's own values come back, wherever and however they were written" {
+    gpu_partition
+    local stock text
+    stock=$(grep -v ^PartitionName=gpu $slurm/slurm.conf)
+    for text in 'PartitionName=gpu oversubscribe = no Nodes=gpu1 OverTimeLimit="5"\n' \
+        'PartitionName=gpu Shared=YES:3 \\\r\n  Nodes=gpu1\r\n' \
+        'PartitionName=DEFAULT OverSubscribe=YES OverTimeLimit=5\n  PartitionName=gpu Nodes=gpu1'; do
+        write $slurm/slurm.conf "$stock" 'Include partitions.conf'
+        printf %b "$text" >$slurm/partitions.conf
+        remember
+        exits 0 set_up --share-cores gpu --apply
+        says 'There is no MaxTime'
+        contains "$(cat $slurm/partitions.conf)" FORCE:2
+        contains "$(tr -d \" <$slurm/partitions.conf)" OverTimeLimit=1440
+        exits 0 set_up --unshare-cores gpu --apply
+        is_as_before
+    done
+}
+
+@test "a longer grace of the site's stays, and sharing that was set up by hand can be ended" {
+    append site/slurm.conf OverTimeLimit=90 ReconfigFlags=KeepPartInfo
+    gpu_partition MaxTime=60 OverSubscribe=FORCE:4 DefMemPerCPU=12800
+    remember
+    exits 0 set_up --share-cores gpu --apply
+    says "scontrol update PartitionName='gpu' OverSubscribe='FORCE:2' OverTimeLimit=90" 'set DefMemPerGPU'
+    has_line $slurm/slurm.conf 'PartitionName=gpu Nodes=gpu1 MaxTime=60 OverSubscribe=FORCE:2 DefMemPerCPU=12800'
+    exits 0 set_up --remove
+    is_as_before
+    exits 0 set_up --unshare-cores gpu --apply
+    has_line $slurm/slurm.conf 'PartitionName=gpu Nodes=gpu1 MaxTime=60 OverSubscribe=NO DefMemPerCPU=12800'
+}
+
+@test "sharing outlasts other runs of setup, in either order, and goes with --remove" {
+    gpu_partition MaxTime=60
+    remember
+    local order run
+    for order in '--share-cores=gpu enforce watch' 'enforce --share-cores=gpu watch'; do
+        for run in $order; do exits 0 set_up "$run" --apply; done
+        exits 0 set_up --remove --only fence
+        exits 0 set_up --remove --nodes gpu1
+        has_line $slurm/slurm.conf 'PartitionName=gpu Nodes=gpu1 MaxTime=60 OverSubscribe=FORCE:2 OverTimeLimit=60'
+        exits 0 set_up --remove
+        is_as_before
+    done
+}
+
+@test "--share-cores refuses where it would do harm, and names every cause" {
+    gpu_partition
+    refuses 'no partition gpus; it has cpu, gpu' --share-cores gpus
+    refuses 'no partition gpus' --unshare-cores gpus
+    refuses 'no node with a GPU' --share-cores cpu
+    refuses 'a number of minutes' --share-cores gpu --grace 2h
+    refuses 'a number of minutes' --share-cores gpu --grace 65534
+    refuses 'goes with --share-cores' --unshare-cores gpu --grace 5
+    refuses 'a run of their own' enforce --share-cores gpu
+    append $slurm/slurm.conf PreemptMode=GANG 'PartitionName=debug Nodes=ALL'
+    write $ours/gpufence.conf '[submit]' 'stranding = reserve'
+    refuses 'gang scheduling' --share-cores gpu
+    says 'nodes in common with partition debug' '(slurm.conf:15)' 'stranding = reserve'
+}

@@ -4,18 +4,20 @@
 #include "collect/collect.h"
 #include "conf/settings-file.h"
 #include "model/hostlist.h"
+#include "policy/sharing.h"
 #include "setup/plan.h"
 
 #include <stdlib.h>
 
 /* Without an answer, only the changes that could harm a running job are put off. */
 #define CONTROLLER_TIMEOUT 3
-#define PARTS "fence,submit,reserve,docker,devices"
+#define PARTS "fence,submit,reserve,docker,devices,cores"
 
 typedef struct {
     char **words;
     char *root, *nodes, *only;
-    gboolean apply, remove, local, docker, json;
+    char *share, *unshare, *grace;
+    gboolean apply, remove, local, docker, force, json;
 } Options;
 
 static void options_clear(Options *options)
@@ -24,6 +26,9 @@ static void options_clear(Options *options)
     g_free(options->root);
     g_free(options->nodes);
     g_free(options->only);
+    g_free(options->share);
+    g_free(options->unshare);
+    g_free(options->grace);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
@@ -38,6 +43,13 @@ static gboolean parse(Options *options, char **arguments, GError **error)
         {"nodes", 0, 0, G_OPTION_ARG_STRING, &options->nodes, "For these nodes alone", "HOSTLIST"},
         {"docker", 0, 0, G_OPTION_ARG_NONE, &options->docker, "Turn the Docker guard on too", NULL},
         {"only", 0, 0, G_OPTION_ARG_STRING, &options->only, "Some of " PARTS, "PARTS"},
+        {"share-cores", 0, 0, G_OPTION_ARG_STRING, &options->share, "Let each core take two jobs",
+         "PARTITION"},
+        {"unshare-cores", 0, 0, G_OPTION_ARG_STRING, &options->unshare, "Stop that", "PARTITION"},
+        {"grace", 0, 0, G_OPTION_ARG_STRING, &options->grace,
+         "With --share-cores: how long a job may outrun its limit", "MINUTES"},
+        {"force", 0, 0, G_OPTION_ARG_NONE, &options->force,
+         "Shorten or end that grace, even if jobs are killed", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
         {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->root,
          "For the machine whose files are in DIR", "DIR"},
@@ -68,6 +80,28 @@ static gboolean read_level(const Options *options, GfSetupLevel *level, GError *
     return gf_fail(error, "setup takes one of look, watch and enforce");
 }
 
+/* Sharing is a run of its own, which changes no other part. */
+static gboolean read_sharing(const Options *options, GfSetupChoice *choice, GError **error)
+{
+    choice->partition = options->share ? options->share : options->unshare;
+    choice->grace = gf_text_number(options->grace);
+    choice->forces = options->force;
+    if (options->grace && !options->share)
+        return gf_fail(error, "--grace goes with --share-cores");
+    if (options->grace && (choice->grace == GF_UNKNOWN || choice->grace > GF_SHARING_MAX_GRACE))
+        return gf_fail(error, "--grace takes a number of minutes, up to %d", GF_SHARING_MAX_GRACE);
+    if (!choice->partition)
+        return !options->force ||
+               gf_fail(error, "--force goes with --share-cores or --unshare-cores");
+    if ((options->share && options->unshare) || options->words || options->remove ||
+        options->nodes || options->only || options->docker)
+        return gf_fail(error, "--share-cores and --unshare-cores each need a run of their own, "
+                              "with no level, --remove, --nodes, --only or --docker");
+    choice->level = options->share ? GF_LEVEL_WATCH : GF_LEVEL_LOOK;
+    choice->only = gf_part_names[GF_PART_CORES];
+    return TRUE;
+}
+
 static gboolean read_choice(Options *options, GfSetupChoice *choice, GError **error)
 {
     g_autoptr(GPtrArray) parts = gf_text_words(options->only, ",");
@@ -90,7 +124,7 @@ static gboolean read_choice(Options *options, GfSetupChoice *choice, GError **er
                               .only = options->only,
                               .is_local = options->local,
                               .docker = options->docker || gf_strings_contain(parts, "docker")};
-    return read_level(options, &choice->level, error);
+    return read_level(options, &choice->level, error) && read_sharing(options, choice, error);
 }
 
 /* A mistake in gpufence.conf must not stand in the way of removal. */

@@ -193,6 +193,11 @@ static void add_job(GfCluster *cluster, const slurm_job_info_t *info, GfAccounts
     job->qos = g_strdup(info->qos);
     job->reservation = g_strdup(info->resv_name);
     job->state = state;
+#if SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(26, 5, 0)
+    job->shares_cores = info->shared == JOB_SHARED_OK;
+#else
+    job->shares_cores = info->oversubscribe == JOB_OVERSUBSCRIBE_YES;
+#endif
     job->started = CLAMP(info->start_time, 0, G_MAXUINT32);
     if (state == GF_JOB_RUNNING && info->time_limit != INFINITE)
         job->ends = CLAMP(info->end_time, 0, G_MAXUINT32);
