@@ -229,6 +229,13 @@ instead, among which may be saved output of *sacct*(1).
 Where Slurm gathers it, the jobs to blame are shown with the CPUs and memory that
 they used. That comes from *sacct*, and for running jobs from *sstat*.
 
+Over time, it ends with one recommendation, with the GPU-hours at stake, the
+risk and the commands: nothing, a smaller default, shared cores,
+RestrictedCoresPerGPU, or the submit policy's warn, reject or reserve. It runs
+none of them. Where cores are shared, it estimates what that won and which jobs
+were slowed, lists those that hit their time limit, and says if the site should
+go back.
+
 *--since* _when_, *--until* _when_
 	Count stranded time in between. Each is a span before now, such as 90m, 12h,
 	30d or 4w, or a moment such as 2026-03-01 or 2026-03-01T14:30.

@@ -5,6 +5,7 @@ endforeach
 
 unit = executable(
   'unit-tests',
+  'unit/advice.c',
   'unit/cgroup.c',
   'unit/config.c',
   'unit/driver-call.c',

@@ -3,8 +3,6 @@
 
 #include "model/settings.h"
 
-#define GF_SETTINGS_PATH "/etc/gpufence/gpufence.conf"
-
 /* An unknown key fails, naming the nearest. */
 GfSettings *gf_settings_read(const char *path, GError **error);
 /* The same for the file of the machine at `root`. The defaults, if it has none. */

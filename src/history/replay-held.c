@@ -90,6 +90,17 @@ void gf_held_resources_set_use(GfHeldResources *held, const GfHistoryJob *job, d
             (gint64)(MIN(cpus_used / job->cpus, 1) * (double)held->cpus * 1000 + 0.5);
 }
 
+GfHeldResources gf_held_resources_cut_to_use(const GfHeldResources *held, const GfHistoryJob *job,
+                                             const GfJobOutcome *outcome)
+{
+    GfHeldResources used = *held;
+    used.gpus -= held->excess[GF_CAUSE_WHOLE_NODE];
+    used.cpus = gf_divide_up(held->used_millicpus, 1000) + held->unmeasured_cpus;
+    if (outcome->memory_used > 0)
+        used.memory = MIN(gf_divide_up(outcome->memory_used, job->nodes), held->memory);
+    return used;
+}
+
 gint64 gf_held_resources_strand_by_use(const GfHeldResources *held, const GfHistoryNode *node,
                                        gint64 more)
 {

@@ -21,6 +21,9 @@ GfFree gf_held_resources_leaves(const GfHeldResources *held, const GfHistoryNode
 
 /* Sets the use of one job's `held`. `cpus_used` is its outcome's. */
 void gf_held_resources_set_use(GfHeldResources *held, const GfHistoryJob *job, double cpus_used);
+/* The same `held`, had the job asked only for its GPUs and what it is known to use. */
+GfHeldResources gf_held_resources_cut_to_use(const GfHeldResources *held, const GfHistoryJob *job,
+                                             const GfJobOutcome *outcome);
 /* The GPUs that would be stranded if jobs held only the CPUs that they use, and `more` besides. */
 gint64 gf_held_resources_strand_by_use(const GfHeldResources *held, const GfHistoryNode *node,
                                        gint64 more);

@@ -9,6 +9,8 @@ typedef struct {
     gint64 stranded; /* GPUs, as the replay sets it */
     gint64 lines;    /* for these nodes, that have a job in them */
     gint64 waited, waiting_since;
+    /* GPU-seconds, as the replay adds them up; all but the first while jobs waited. */
+    double seconds_in_use, seconds_stranded, seconds_recoverable, seconds_unmeasured;
 } GfPool;
 
 /* A waiting line: the jobs that name the same partitions. */

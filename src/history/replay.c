@@ -9,6 +9,7 @@
 #include "base/order.h"
 #include "history/replay-held.h"
 #include "history/replay-queue.h"
+#include "history/replay-sharing.h"
 #include "policy/share.h"
 
 #define LOOKAHEAD 4U /* events */
@@ -27,6 +28,7 @@ typedef struct {
     GfLosses *losses;
     GfLines *lines;
     Load *loads;
+    GfSharingMeters *sharing;
     gint64 now, day_ends;
     gint64 gpus, in_use, stranded;
     GfLoss blameless;
@@ -54,7 +56,7 @@ static const GfHistoryNode *node_at(const Replay *replay, guint32 position)
 static void read_meter(Replay *replay, guint32 position)
 {
     Load *load = &replay->loads[position];
-    const GfPool *pool = replay->lines->pool_of[node_at(replay, position)->partitions];
+    GfPool *pool = replay->lines->pool_of[node_at(replay, position)->partitions];
     gint64 waited = gf_pool_waited(pool, replay->now), excess = load->held.excess[load->cause];
     GfLoss loss = {(double)(load->stranded * (replay->now - load->read_at)),
                    (double)(load->stranded * (waited - load->waited))};
@@ -63,8 +65,15 @@ static void read_meter(Replay *replay, guint32 position)
         gf_loss_add(&load->meter[load->cause], loss, 1 / (double)excess);
     else
         gf_loss_add(&replay->blameless, loss, 1);
-    replay->losses->recoverable += (double)(load->recoverable * (waited - load->waited));
-    replay->losses->unmeasured += (double)(load->unmeasured * (waited - load->waited));
+    double recoverable = (double)(load->recoverable * (waited - load->waited));
+    double unmeasured = (double)(load->unmeasured * (waited - load->waited));
+    replay->losses->recoverable += recoverable;
+    replay->losses->unmeasured += unmeasured;
+    pool->seconds_in_use += (double)(load->in_use * (replay->now - load->read_at));
+    pool->seconds_stranded += loss.while_waiting;
+    pool->seconds_recoverable += recoverable;
+    pool->seconds_unmeasured += unmeasured;
+    gf_sharing_meters_advance(replay->sharing, position, &load->held, replay->now);
     load->read_at = replay->now;
     load->waited = waited;
 }
@@ -139,6 +148,39 @@ static void judge(Replay *replay, guint32 position, guint32 on, const GfHeldReso
     outcome->would = (guint8)would;
     outcome->has_run = TRUE;
     outcome->is_whole_node |= held->excess[GF_CAUSE_WHOLE_NODE] > 0;
+    outcome->is_over_shares |= held->charge.cpus > 0 || held->charge.memory > 0;
+    if (outcome->cpus_used < 0)
+        return;
+    GfHeldResources used = gf_held_resources_cut_to_use(held, job, outcome);
+    outcome->uses_past_part |= used.cpus * node->gpus > used.gpus * node->cpus ||
+                               (outcome->memory_used > 0 && node->memory != GF_UNKNOWN &&
+                                used.memory * node->gpus > used.gpus * node->memory);
+    outcome->strands_by_use |=
+        gf_stranding(gf_held_resources_leaves(&used, node), line->share).gpus > 0;
+}
+
+/* A job's part of a node's stranded time is the meter as it leaves (-1), less as it came (1). */
+static void blame(Replay *replay, guint32 position, guint32 on, const GfHeldResources *held,
+                  int change)
+{
+    const GfHandout *handout =
+        gf_history_handout(replay->losses->history, job_at(replay->losses, position));
+    GfJobOutcome *outcome = &replay->losses->outcomes[position];
+    for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++) {
+        if (held->excess[cause] <= 0)
+            continue;
+        GfLoss meter = replay->loads[on].meter[cause];
+        double times = (double)(-change * held->excess[cause]);
+        if (is_excused(handout, held, node_at(replay, on), cause)) {
+            gf_loss_add(&replay->blameless, meter, times);
+            outcome->excused += (float)(meter.while_waiting * times);
+            outcome->is_excused = TRUE;
+        } else {
+            gf_loss_add(&outcome->loss, meter, times);
+        }
+        if (cause == GF_CAUSE_CPUS)
+            outcome->by_cpus += (float)(meter.while_waiting * times);
+    }
 }
 
 /* A job takes its nodes (1), or leaves them (-1). With 0, it ran for no time and is only judged. */
@@ -157,12 +199,8 @@ static void move_job(Replay *replay, guint32 position, int change)
             judge(replay, position, on, &held);
         read_meter(replay, on);
         gf_held_resources_add(&load->held, &held, change);
-        for (GfCause cause = 0; cause < GF_CAUSE_COUNT; cause++)
-            if (held.excess[cause] > 0)
-                gf_loss_add(is_excused(handout, &held, node_at(replay, on), cause)
-                                ? &replay->blameless
-                                : &replay->losses->outcomes[position].loss,
-                            load->meter[cause], (double)(-change * held.excess[cause]));
+        blame(replay, position, on, &held, change);
+        gf_sharing_meters_move(replay->sharing, on, position, &held, change);
         recount(replay, on);
     }
 }
@@ -314,7 +352,9 @@ GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since
                         : gf_share_in(settings, NULL, &(GfJobDefaults){0}).share;
     g_autoptr(GfLines) lines = gf_lines_new(history, settings);
     g_autofree Load *loads = g_new0(Load, history->nodes->len);
-    Replay replay = {.losses = losses, .lines = lines, .loads = loads, .now = since};
+    g_autoptr(GfSharingMeters) sharing = gf_sharing_meters_new(losses);
+    Replay replay = {
+        .losses = losses, .lines = lines, .loads = loads, .sharing = sharing, .now = since};
     for (guint32 i = 0; i < history->nodes->len; i++) {
         loads[i].read_at = since;
         replay.gpus += node_at(&replay, i)->gpus;
@@ -335,5 +375,7 @@ GfLosses *gf_replay(GfHistory *history, const GfSettings *settings, gint64 since
                             "some GPU jobs waited for a partition in which no node with GPUs is "
                             "known, and those waits do not count");
     gf_replay_tally(losses, replay.blameless);
+    gf_sharing_meters_finish(sharing);
+    gf_replay_sum_partitions(losses, lines->pools);
     return losses;
 }

@@ -23,3 +23,5 @@ GArray *gf_replay_list_runs(const GfLosses *losses);
 void gf_replay_tally(GfLosses *losses, GfLoss blameless);
 /* The part that sets the outcomes' use. `runs` is from gf_replay_list_runs(). */
 void gf_replay_measure_use(GfLosses *losses, const GArray *runs);
+/* The part that sets the losses' `figures` and `sharing`, from the replay's GfPool. */
+void gf_replay_sum_partitions(GfLosses *losses, const GPtrArray *pools);

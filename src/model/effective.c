@@ -1,5 +1,6 @@
 #include "model/effective.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -180,4 +181,21 @@ gboolean gf_effective_has_our_submit_plugin(const GfConfig *config)
 gboolean gf_effective_has_other_submit_plugin(const GfConfig *config)
 {
     return lists_submit_plugin(config, FALSE);
+}
+
+/* As slurmctld does: each line in turn takes the first free cores of its own. */
+const GfGresRecord *gf_effective_unserved_gpus(const GfNodeGroup *group, gint64 per_gpu)
+{
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    GF_FOREACH (const GfGresRecord, record, group->records) {
+        g_autoptr(GArray) cores = gf_numbers_parse(gf_pair_value(record->cores));
+        if (!cores || g_strcmp0(record->name, "gpu") != 0)
+            continue;
+        gint64 wanted = per_gpu * MIN(record->count, G_MAXUINT16);
+        for (guint i = 0; i < cores->len && wanted > 0; i++)
+            wanted -= g_hash_table_add(taken, GINT_TO_POINTER(gf_numbers_at(cores, i) + 1));
+        if (wanted > 0)
+            return record;
+    }
+    return NULL;
 }

@@ -48,6 +48,10 @@ const GfPair *gf_effective_autodetect_pair(const GfConfig *config, const GPtrArr
 /* The AutoDetect value, in lower case, for a node with these gres.conf records. NULL if off. */
 const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *records);
 
+/* The first gres.conf line whose Cores= are too few for RestrictedCoresPerGPU=`per_gpu`, or NULL.
+ */
+const GfGresRecord *gf_effective_unserved_gpus(const GfNodeGroup *group, gint64 per_gpu);
+
 /* Of an item of JobSubmitPlugins, in either of Slurm's spellings; and of the whole list. */
 gboolean gf_effective_is_our_submit_plugin(const char *item);
 gboolean gf_effective_has_our_submit_plugin(const GfConfig *config);

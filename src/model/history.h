@@ -37,8 +37,10 @@ typedef struct {
     guint32 gpus, parts, cpus, memory; /* on all its nodes together; parts are shards or MPS */
     guint32 nodes, gpu_nodes;          /* over which its CPUs and memory spread, and its GPUs */
     guint32 asked;                     /* GPUs on each node, or 0 if that is not known */
-    gboolean may_have_parts;           /* it shows no GPU, but accounting would not show a shard */
-    guint32 first_place, places;       /* its stretch of the history's `places` */
+    guint32 limit;                     /* seconds, or GF_UNLIMITED; 0 if it is not known */
+    guint8 timed_out;
+    guint8 may_have_parts;       /* it shows no GPU, but accounting would not show a shard */
+    guint32 first_place, places; /* its stretch of the history's `places` */
 } GfHistoryJob;
 
 /* A step of a run that had GPUs. */
@@ -109,7 +111,9 @@ typedef struct {
     GArray *steps;      /* GfHistoryStep */
     gint64 first, last; /* the earliest and the latest moment that any record names */
     GfReadCount count;
-    GPtrArray *caveats; /* sentences, which name nobody */
+    gboolean is_partial;   /* it is known to lack jobs, or their waits */
+    gboolean lacks_states; /* of some jobs, it does not say how they ended */
+    GPtrArray *caveats;    /* sentences, which name nobody */
 } GfHistory;
 
 GfHistory *gf_history_new(void);

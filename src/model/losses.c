@@ -8,6 +8,12 @@ static void row_free(gpointer row)
     g_free(row);
 }
 
+static void figures_free(gpointer figures)
+{
+    g_free(((GfPartitionFigures *)figures)->name);
+    g_free(figures);
+}
+
 GfLosses *gf_losses_new(GfHistory *history)
 {
     GfLosses *losses = g_new0(GfLosses, 1);
@@ -16,6 +22,9 @@ GfLosses *gf_losses_new(GfHistory *history)
         losses->rows[breakdown] = g_ptr_array_new_with_free_func(row_free);
     losses->outcomes = g_new0(GfJobOutcome, history->jobs->len);
     losses->notable = g_array_new(FALSE, FALSE, sizeof(guint32));
+    losses->figures = g_ptr_array_new_with_free_func(figures_free);
+    losses->crowded = g_array_new(FALSE, FALSE, sizeof(GfCrowdedJob));
+    losses->hurt = g_array_new(FALSE, FALSE, sizeof(guint32));
     return losses;
 }
 
@@ -28,6 +37,10 @@ void gf_losses_free(GfLosses *losses)
         g_ptr_array_unref(losses->rows[breakdown]);
     g_free(losses->outcomes);
     g_array_unref(losses->notable);
+    g_ptr_array_unref(losses->figures);
+    g_array_unref(losses->crowded);
+    g_array_unref(losses->hurt);
+    gf_advice_free(losses->advice);
     g_free(losses);
 }
 
@@ -58,4 +71,17 @@ char *gf_history_job_shape(const GfHistoryJob *job, gboolean is_whole_node)
         gpus == 0 ? g_strdup(less) : g_strdup_printf("%" PRId64 " GPU%s", gpus, gf_plural(gpus));
     return g_strdup_printf("%s, %" PRId64 " CPU%s, %" PRId64 "G", devices, cpus, gf_plural(cpus),
                            gf_divide_up(job->memory, nodes * 1024));
+}
+
+char *gf_history_job_id(const GfHistoryJob *job)
+{
+    return job->task == GF_NO_TASK ? g_strdup_printf("%u", job->id)
+                                   : g_strdup_printf("%u_%u", job->id, job->task);
+}
+
+gboolean gf_crowded_job_is_cut_short(const GfCrowdedJob *crowded, const GfHistoryJob *job)
+{
+    double slowdown = crowded->slowdown < 0 ? 2 : crowded->slowdown;
+    return job->timed_out && slowdown > GF_SLOWED &&
+           (job->limit == 0 || (job->end - job->start) / slowdown < job->limit);
 }

@@ -1,6 +1,7 @@
 /* Stranded GPU time over a stretch of history. history/replay.h works it out. */
 #pragma once
 
+#include "model/advice.h"
 #include "model/census.h"
 #include "model/history.h"
 
@@ -40,9 +41,26 @@ typedef struct {
     GfLoss loss;
     float cpus_used;     /* on average, on all its nodes together; below 0 if it is not known */
     guint32 memory_used; /* MiB at the peak, likewise; 0 if it is not known */
+    float excused;       /* stranded while jobs waited, by what it got unasked; not in `loss` */
+    float by_cpus;       /* of that and the loss while jobs waited, the part for lack of CPUs */
     guint8 would;        /* a bit for each GfWould */
-    gboolean has_run, is_whole_node; /* the first: on a node with GPUs, in the time looked at */
+    guint8 has_run;      /* on a node with GPUs, in the time looked at */
+    /* Each on some node. */
+    guint8 is_whole_node, is_over_shares, is_excused;
+    guint8 uses_past_part; /* it is known to use more than its GPUs' even part of the node */
+    guint8 strands_by_use; /* it would strand GPUs alone even if it held only what it used */
 } GfJobOutcome;
+
+/* A job that takes more than this many times as long counts as slowed. */
+#define GF_SLOWED 1.1F
+
+/* A job that ran on a node whose jobs held more CPUs than it has. These are estimates. */
+typedef struct {
+    guint32 position; /* among the history's jobs */
+    float added;      /* its GPU-seconds for which unshared cores had no room */
+    float slowdown;   /* how many times as long it took; below 0 if its use is not known */
+    float lost;       /* the GPU-seconds that this cost */
+} GfCrowdedJob;
 
 typedef struct {
     GfHistory *history;
@@ -61,6 +79,12 @@ typedef struct {
     GfLossRow would[GF_WOULD_COUNT];
     GfJobOutcome *outcomes; /* of each of the history's jobs */
     GArray *notable; /* guint32: those that stranded GPUs or that a policy catches, worst first */
+
+    GPtrArray *figures; /* GfPartitionFigures, of each partition with GPUs */
+    GArray *crowded;    /* GfCrowdedJob */
+    GArray *hurt;       /* guint32: those of `crowded` that were slowed or timed out, worst first */
+    GfSharingOutcome sharing;
+    GfAdvice *advice; /* NULL until the caller of the replay sets it */
 } GfLosses;
 
 /* Takes the history. */
@@ -74,3 +98,11 @@ void gf_loss_add(GfLoss *sum, GfLoss more, double times);
 
 /* What a job had on each of its nodes: "1 GPU, 20 CPUs, 4G". */
 char *gf_history_job_shape(const GfHistoryJob *job, gboolean is_whole_node);
+/* "17", or "17_3" for a task of an array. */
+char *gf_history_job_id(const GfHistoryJob *job);
+
+/*
+ * Whether the job hit its time limit with less work done than the limit gives on unshared cores.
+ * One whose use is not known may have run at half speed.
+ */
+gboolean gf_crowded_job_is_cut_short(const GfCrowdedJob *crowded, const GfHistoryJob *job);

@@ -4,6 +4,8 @@
 #include "model/node/machine.h"
 #include "model/submit.h"
 
+#define GF_SETTINGS_PATH "/etc/gpufence/gpufence.conf"
+
 /* Each user's containers get a block of this many ids. */
 #define GF_IDS_BLOCK 65536
 /* The range of ids that blocks can have. Above it are nfsnobody and the error value. */

@@ -1,6 +1,9 @@
 # Counts stranded GPUs, and judges a job's request. No I/O.
 uses = [parts['model']]
 sources = files(
+  'advice-choice.c',
+  'advice-options.c',
+  'advice.c',
   'amend.c',
   'candidates.c',
   'census-node.c',

@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
+#include "report/advice.h"
 #include "report/report.h"
 #include "report/share.h"
+#include "report/sharing.h"
 #include "report/use.h"
 
 #define MAX_ROWS 10
@@ -60,8 +62,7 @@ static Notable find_notable(const GfLosses *losses, guint rank)
         .outcome = outcome,
         .user = history->users.names->pdata[job->user],
         .partition = history->partitions.names->pdata[job->partition],
-        .id = job->task == GF_NO_TASK ? g_strdup_printf("%u", job->id)
-                                      : g_strdup_printf("%u_%u", job->id, job->task),
+        .id = gf_history_job_id(job),
         .shape = gf_history_job_shape(job, outcome->is_whole_node),
         .policies = g_ptr_array_new(),
     };
@@ -130,6 +131,7 @@ GPtrArray *gf_losses_verdict(const GfLosses *losses)
         g_ptr_array_add(lines, describe_recoverable(losses));
     g_ptr_array_add(lines, g_strdup_printf("%" PRId64 " job%s ran on nodes with GPUs.",
                                            losses->jobs, gf_plural(losses->jobs)));
+    gf_sharing_describe(lines, losses);
     g_ptr_array_extend_and_steal(lines, gf_shares_describe(losses->history->shares));
     return lines;
 }
@@ -196,6 +198,7 @@ GPtrArray *gf_losses_grids(const GfLosses *losses)
         put_loss(grid, notable.outcome->loss);
         gf_grid_put(grid, "%s", or_dash(caught));
     }
+    gf_sharing_add_grid(grids, losses);
     return grids;
 }
 
@@ -232,6 +235,7 @@ void gf_losses_text(GString *out, const GfLosses *losses, gboolean colour)
         g_string_append_printf(out, "%s\n", line);
     gf_grids_text(out, grids, colour);
     gf_caveats_text(out, caveats);
+    gf_advice_text(out, losses->advice);
 }
 
 void gf_losses_list(GString *out, const GfLosses *losses, guint first, guint count)
@@ -336,5 +340,7 @@ json_t *gf_losses_json(const GfLosses *losses)
                         "read", "jobs", (json_int_t)count->jobs, "steps", (json_int_t)count->steps,
                         "lines_left_out", (json_int_t)gf_read_count_left_out(count), "notes",
                         gf_json_texts(caveats)));
+    json_object_set_new(json, "sharing", gf_sharing_json(losses));
+    json_object_set_new(json, "recommendation", gf_advice_json(losses->advice));
     return json;
 }

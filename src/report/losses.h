@@ -16,6 +16,7 @@ GPtrArray *gf_losses_grids(const GfLosses *losses);
 /* What was left out or could not be seen, a sentence each. */
 GPtrArray *gf_losses_caveats(const GfLosses *losses);
 
+/* These two need the losses' `advice`. */
 void gf_losses_text(GString *out, const GfLosses *losses, gboolean colour);
 json_t *gf_losses_json(const GfLosses *losses);
 /* Tab-separated lines for `count` of the notable jobs from `first`. A heading precedes job 0. */

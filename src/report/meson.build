@@ -1,6 +1,7 @@
 # Writes text, JSON, patches and metrics.
 uses = [parts['ledger/types'], parts['overview/types'], smartcols]
 sources = files(
+  'advice.c',
   'census.c',
   'columns.c',
   'diff.c',
@@ -16,6 +17,7 @@ sources = files(
   'patch.c',
   'ruling.c',
   'share.c',
+  'sharing.c',
   'table.c',
   'text.c',
   'top-json.c',

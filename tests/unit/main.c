@@ -12,6 +12,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_set_nonfatal_assertions();
+    add_advice_tests();
     add_cgroup_tests();
     add_config_tests();
     add_driver_call_tests();

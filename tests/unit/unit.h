@@ -7,6 +7,7 @@
 
 #define PICK(array) ((array)[g_test_rand_int_range(0, G_N_ELEMENTS(array))])
 
+void add_advice_tests(void);
 void add_cgroup_tests(void);
 void add_config_tests(void);
 void add_dockerfile_tests(void);

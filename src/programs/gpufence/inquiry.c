@@ -8,6 +8,7 @@
 #include "ledger/types/event.h"
 #include "model/anonymize/anonymize.h"
 #include "model/gres.h"
+#include "policy/advice.h"
 #include "programs/gpufence/progress.h"
 #include "slurm/sacct/sacct.h"
 
@@ -272,11 +273,13 @@ gboolean gf_inquiry_collect(GfInquiry *inquiry, GError **error)
     }
     if (inquiry->anonymize)
         anonymize(inquiry, history);
-    if (history)
-        inquiry->losses = gf_replay(g_steal_pointer(&history),
-                                    ((const GfSnapshot *)inquiry->snapshots->pdata[0])->settings,
-                                    window.since, window.until);
-    if (inquiry->losses && inquiry->wants_hours)
+    if (!history)
+        return TRUE;
+    const GfSnapshot *first = inquiry->snapshots->pdata[0];
+    inquiry->losses =
+        gf_replay(g_steal_pointer(&history), first->settings, window.since, window.until);
+    inquiry->losses->advice = gf_advice_make(inquiry->losses, first);
+    if (inquiry->wants_hours)
         inquiry->hours = gf_gpu_hours_count(inquiry->losses, find_release(inquiry));
     return TRUE;
 }

@@ -2,6 +2,7 @@
 
 #include "base/moment.h"
 #include "base/text.h"
+#include "report/advice.h"
 #include "report/census.h"
 #include "report/gpu-hours.h"
 #include "report/losses.h"
@@ -142,6 +143,19 @@ static void put_gpu_hours(GString *out, const GfGpuHours *hours)
     g_string_append(out, "</section>\n");
 }
 
+static void put_advice(GString *out, const GfAdvice *advice)
+{
+    g_autofree char *stake = gf_advice_stake(advice);
+    gf_html(out, "<div id=advice class=\"finding %s\"><h3>Recommendation: %s</h3>",
+            advice->action == GF_ACTION_NOTHING ? "note" : "warning", advice->headline);
+    gf_html(out, "<p>%s %s</p><p>Risk: %s</p>", advice->reason, stake ? stake : "", advice->risk);
+    if (advice->commands->len > 0)
+        g_string_append(out, "<p>" GF_ADVICE_WHERE);
+    GF_FOREACH (const char, command, advice->commands)
+        gf_html(out, "<br><code>%s</code>", command);
+    g_string_append(out, "</div>\n");
+}
+
 static void put_history(GString *out, const GfPage *page)
 {
     g_string_append(out, "<section id=history><h2>Stranded time</h2><p>");
@@ -153,6 +167,7 @@ static void put_history(GString *out, const GfPage *page)
             gf_html(out, "%s ", sentence);
         g_string_append(out, "</p>");
         put_caveats(out, caveats);
+        put_advice(out, page->losses->advice);
         gf_page_chart(out, page->losses);
         put_grids(out, grids, MAX_OPEN_ROWS);
     } else {

@@ -2,7 +2,6 @@
  */
 #include "rules/check.h"
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "model/effective.h"
 #include "model/gres.h"
@@ -51,23 +50,6 @@ static void check_detected(GfCheck *check)
     }
 }
 
-/* As slurmctld does: each line in turn takes the first free cores of its own. */
-static const GfGresRecord *find_unserved(const GfNodeGroup *group, gint64 per_gpu)
-{
-    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-    GF_FOREACH (const GfGresRecord, record, group->records) {
-        g_autoptr(GArray) cores = gf_numbers_parse(gf_pair_value(record->cores));
-        if (!cores || g_strcmp0(record->name, "gpu") != 0)
-            continue;
-        gint64 wanted = per_gpu * MIN(record->count, G_MAXUINT16);
-        for (guint i = 0; i < cores->len && wanted > 0; i++)
-            wanted -= g_hash_table_add(taken, GINT_TO_POINTER(gf_numbers_at(cores, i) + 1));
-        if (wanted > 0)
-            return record;
-    }
-    return NULL;
-}
-
 static void check_restricted(GfCheck *check, const GfNodeGroup *group)
 {
     const GfNodeSpec *spec = group->spec;
@@ -81,7 +63,7 @@ static void check_restricted(GfCheck *check, const GfNodeGroup *group)
             has_cores |= record->cores != NULL;
         }
     }
-    const GfGresRecord *unserved = find_unserved(group, per_gpu);
+    const GfGresRecord *unserved = gf_effective_unserved_gpus(group, per_gpu);
     gboolean is_untied = listed && !has_cores && check->config->files[GF_ROLE_GRES].complete &&
                          !gf_effective_autodetect(check->config, group->records);
     gboolean is_short = MIN(gpus, G_MAXUINT16) * per_gpu * spec->cpus_per_core > spec->usable_cpus;

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* docs/policy.md tells how these were chosen. */
+/* docs/submit-policy.md tells how these were chosen. */
 #define BACKFILL_AGE "bf_min_age_reserve="
 #define BACKFILL_COUNT "bf_job_part_count_reserve="
 

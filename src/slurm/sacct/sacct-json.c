@@ -61,6 +61,22 @@ static char *write_step_time(const json_t *step, const char *key)
                                 : write_number(json_object_get(step, "time"), key, "None");
 }
 
+/* And a job's limit too, which is in minutes. */
+static char *write_limit(const json_t *job)
+{
+    const json_t *limit = gf_json_at(job, "time/limit");
+    if (json_is_true(json_object_get(limit, "infinite")))
+        return g_strdup("UNLIMITED");
+    return write_number(job, json_is_object(limit) ? "time/limit/number" : "time/limit", "");
+}
+
+/* They have a list here, with the state's flags after it. */
+static const char *find_state(const json_t *job)
+{
+    const json_t *state = gf_json_at(job, "state/current");
+    return json_string_value(json_is_array(state) ? json_array_get(state, 0) : state);
+}
+
 /* As MINUTES:SECONDS, which is how the table has it. */
 static char *write_total_cpu(const json_t *step)
 {
@@ -104,6 +120,8 @@ static gboolean add_job(GfSacctReader *reader, const json_t *job, gint64 number,
         [GF_SACCT_USER] = gf_json_text_at(job, "user"),
         [GF_SACCT_PARTITION] = gf_json_text_at(job, "partition"),
         [GF_SACCT_ACCOUNT] = gf_json_text_at(job, "account"),
+        [GF_SACCT_LIMIT] = keep(strings, write_limit(job)),
+        [GF_SACCT_STATE] = find_state(job),
     }};
     if (!gf_sacct_add(reader, &record, number, 1, error))
         return FALSE;

@@ -22,6 +22,8 @@ static const char *const column_names[GF_SACCT_FIELD_COUNT][3] = {
     [GF_SACCT_ACCOUNT] = {"Account"},
     [GF_SACCT_USAGE] = {"TRESUsageInTot"},
     [GF_SACCT_TOTAL_CPU] = {"TotalCPU"},
+    [GF_SACCT_LIMIT] = {"TimelimitRaw", "Timelimit"},
+    [GF_SACCT_STATE] = {"State"},
 };
 
 static const char free_text_columns[] =

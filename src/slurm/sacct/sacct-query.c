@@ -88,7 +88,8 @@ static gboolean has_other_users(const GfHistory *history)
 /* slurmdbd has a PrivateData of its own, and says nothing of the jobs that it holds back. */
 static void note_hidden_jobs(GfHistory *history)
 {
-    if (is_said_to_hide_jobs())
+    history->is_partial = is_said_to_hide_jobs();
+    if (history->is_partial)
         gf_strings_add_once(history->caveats,
                             "slurmdbd's PrivateData=jobs hides other users' jobs, unless you are "
                             "an operator: the totals may then be far from the truth");

@@ -155,6 +155,16 @@ static gint64 parse_elapsed(const char *text)
     return GF_UNKNOWN;
 }
 
+/* Minutes, or a time as in Elapsed. 0 for all else, such as Partition_Limit. */
+static guint32 parse_limit(const char *text)
+{
+    if (!text)
+        return 0;
+    if (g_str_equal(text, "UNLIMITED"))
+        return GF_UNLIMITED;
+    return to_amount(strchr(text, ':') ? parse_elapsed(text) : gf_text_number(text) * 60);
+}
+
 static gboolean parse_times(const GfSacctReader *reader, const char *const *fields,
                             GfHistoryJob *job)
 {
@@ -269,6 +279,9 @@ static void keep(GfSacctReader *reader, const GfSacctRecord *record, GfHistoryJo
     }
     if (job->places == 0 && !(wants_gpus && job->eligible > 0))
         return;
+    job->limit = parse_limit(record->fields[GF_SACCT_LIMIT]);
+    job->timed_out = g_strcmp0(record->fields[GF_SACCT_STATE], "TIMEOUT") == 0;
+    history->lacks_states |= !record->fields[GF_SACCT_STATE];
     job->user = name_position(&history->users, record->fields[GF_SACCT_USER]);
     if (history->detail >= GF_DETAIL_ACCOUNTS)
         job->account = name_position(&history->accounts, record->fields[GF_SACCT_ACCOUNT]);
@@ -421,4 +434,5 @@ void gf_sacct_note_lacks(GfSacctReader *reader, const GfSacctRecord *sample)
     for (GfSacctField field = 0; field < GF_SACCT_FIELD_COUNT; field++)
         if (losses[field] && !sample->fields[field])
             gf_strings_add_once(reader->history->caveats, losses[field]);
+    reader->history->is_partial |= !sample->fields[GF_SACCT_ELIGIBLE];
 }

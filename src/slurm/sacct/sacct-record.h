@@ -18,6 +18,8 @@ typedef enum {
     GF_SACCT_ACCOUNT,
     GF_SACCT_USAGE,
     GF_SACCT_TOTAL_CPU,
+    GF_SACCT_LIMIT,
+    GF_SACCT_STATE,
     GF_SACCT_FIELD_COUNT,
 } GfSacctField;
 

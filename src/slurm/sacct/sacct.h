@@ -5,7 +5,8 @@
 #include "model/history.h"
 
 #define GF_SACCT_COLUMNS                                                                           \
-    "JobIDRaw,User,Partition,Eligible,Start,End,Elapsed,NodeList,AllocTRES,ReqTRES"
+    "JobIDRaw,User,Partition,Eligible,Start,End,Elapsed,NodeList,AllocTRES,ReqTRES,Timelimit,"     \
+    "State"
 #define GF_SACCT_COMMAND "sacct -aDP -S now-30days -o " GF_SACCT_COLUMNS ",TotalCPU,TRESUsageInTot"
 /* The same, with what `usage` needs. */
 #define GF_SACCT_USAGE_COLUMNS GF_SACCT_COLUMNS ",TotalCPU,TRESUsageInTot,Account"
