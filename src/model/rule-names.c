@@ -23,6 +23,8 @@ static const char *const names[] = {
     "memory-undeclared",
     "default-takes-node",
     "partition-exclusive",
+    "shared-cores-harmful",
+    "shared-cores-no-grace",
     "gpu-no-consume",
     "gpu-unreachable",
     "cores-unconstrained",

@@ -108,6 +108,9 @@ void gf_rule_gpu_affinity_wrong(GfCheck *check);
 void gf_rule_memory_unscheduled(GfCheck *check);
 void gf_rule_jobs_untracked(GfCheck *check);
 void gf_rule_partition_open(GfCheck *check);
+/* sharing.c */
+void gf_rule_shared_cores_harmful(GfCheck *check);
+void gf_rule_shared_cores_no_grace(GfCheck *check);
 /* unmanaged.c, missing.c */
 void gf_rule_gpu_unmanaged(GfCheck *check);
 void gf_rule_gpu_missing(GfCheck *check);

@@ -308,6 +308,38 @@ const GfRule gf_rules[] = {
                "--exclusive. If whole nodes are meant, silence the rule in gpufence.conf.",
     },
     {
+        .name = "shared-cores-harmful",
+        .run = gf_rule_shared_cores_harmful,
+        .scope = GF_SCOPE_FILES,
+        .uses = GF_NEEDS_SLURM_CONF,
+        .summary = "OverSubscribe=FORCE on GPU nodes clashes with another setting",
+        .story =
+            "Slurm books cores for each FORCE partition apart, so on a node in several their "
+            "jobs add up. It never puts a job with shared cores on a node with a job of a "
+            "partition without FORCE, so either keeps the other off the free GPUs. Gang "
+            "scheduling suspends the jobs on a core in turn, and their GPUs are idle meanwhile. "
+            "Where memory is not counted, the added jobs can run a node out of it. `stranding = "
+            "reserve` stops working. Preemption by QOS gets a note, as a job that lacks only "
+            "cores then shares them, and preempts nothing.",
+        .fix =
+            "Remove the other setting, as the finding says, or stop sharing with `gpufence setup "
+            "--unshare-cores PARTITION --apply`.",
+    },
+    {
+        .name = "shared-cores-no-grace",
+        .run = gf_rule_shared_cores_no_grace,
+        .scope = GF_SCOPE_FILES,
+        .needs = GF_NEEDS_SLURM_CONF,
+        .summary = "jobs that shared cores slow down are killed at their time limits",
+        .story =
+            "Under OverSubscribe=FORCE, jobs that use the same core slow each other, and their "
+            "time limits run on. The rule fires where a partition with GPU nodes shares "
+            "cores, and neither it nor the cluster has an OverTimeLimit.",
+        .fix =
+            "Set OverTimeLimit on the partition, in minutes. One as long as MaxTime spares every "
+            "job that is slowed twofold, but any job may then run that much past its limit.",
+    },
+    {
         .name = "gpu-no-consume",
         .run = gf_rule_gpu_no_consume,
         .scope = GF_SCOPE_FILES,

@@ -204,3 +204,45 @@ defaults() {
     skips gpu-unreachable 'dynamic nodes'
     skips default-takes-node 'dynamic nodes'
 }
+
+# partitions LINE...: these take the place of the site's own.
+partitions() {
+    local IFS=$'\n'
+    local text="$*"
+    audit_with "s/^PartitionName.*/${text//$'\n'/\\n}/"
+}
+
+@test "shared-cores-harmful: overlapping partitions, gang scheduling and uncounted memory" {
+    local shared='PartitionName=gpu Nodes=gpu1 OverSubscribe=FORCE:2 OverTimeLimit=60'
+    local low='PartitionName=low Nodes=ALL OverSubscribe=FORCE:1' high='PartitionName=high Nodes=gpu1 OverSubscribe=FORCE:1'
+    partitions "$shared" 'PartitionName=cpu Nodes=cpu1 OverSubscribe=FORCE:4' 'PartitionName=debug Nodes=cpu1'
+    passes shared-cores-harmful
+    partitions "$shared" 'PartitionName=debug Nodes=ALL'
+    fires shared-cores-harmful warning 'on gpu1, one job with shared cores keeps' 'has no FORCE'
+    partitions "$low" "$high"
+    fires shared-cores-harmful warning 'each give out the cores of gpu1' 'of partition low' 'of partition high'
+    reports '[.findings[] | select(.rule == "shared-cores-harmful")] | length' 1
+    partitions "$low" "$high" PreemptMode=SUSPEND,GANG
+    passes shared-cores-harmful
+    partitions "$shared" PreemptMode=GANG
+    fires shared-cores-harmful warning 'their GPUs are idle' 'OverSubscribe=FORCE:1'
+    partitions "$shared" SelectTypeParameters=CR_Core
+    fires shared-cores-harmful warning 'does not count memory'
+    partitions "$shared" 'PreemptType=preempt\/qos' PreemptMode=REQUEUE
+    fires shared-cores-harmful note 'preempts nothing'
+}
+
+@test "shared-cores-no-grace: FORCE without an OverTimeLimit, until the patch is applied" {
+    local shared='PartitionName=gpu Nodes=gpu1 OverSubscribe=FORCE:2 MaxTime=2:00:00'
+    partitions "$shared" OverTimeLimit=10
+    passes shared-cores-no-grace
+    partitions "$shared" PreemptMode=GANG
+    passes shared-cores-no-grace
+    for shared in "$shared" "$shared OverTimeLimit=0"$'\n'OverTimeLimit=10; do
+        partitions "$shared"
+        fires shared-cores-no-grace warning 'set OverTimeLimit=120 on partition gpu'
+        gpufence check --diff --fail-on warning changed | patch --strip 1 --directory changed
+        audit changed
+        passes shared-cores-no-grace
+    done
+}

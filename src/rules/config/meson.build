@@ -12,6 +12,7 @@ sources += files(
   'recount.c',
   'reserve.c',
   'scheduling.c',
+  'sharing.c',
   'sockets.c',
   'undercharged.c',
   'unreachable.c',
