@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "model/hostlist.h"
 #include "overview/overview.h"
-#include "policy/census.h"
 
 /* The backfill scheduler may not yet have seen a job that became eligible so lately. */
 #define UNSEEN_SECONDS 300
@@ -53,6 +52,13 @@ gint64 gf_vacancy_free(const GfVacancy *vacancy, const char *name, const char *t
 gboolean gf_vacancy_is_in(const GfVacancy *vacancy, const GfQueue *queue)
 {
     return gf_strings_contain(vacancy->state->partitions, queue->partition->name);
+}
+
+gboolean gf_vacancy_is_closed_in(const GfVacancy *vacancy, const GfQueue *queue)
+{
+    return vacancy->is_closed ||
+           (queue->partition->forced_jobs > 0 ? vacancy->cpus.has_unshared_job
+                                              : vacancy->cpus.has_sharing_job);
 }
 
 /* Adds each GRES of a list other than GPUs, `times` over. */
@@ -137,9 +143,8 @@ static GfVacancy *vacancy_new(const GfVacancies *vacancies, const GfNodeState *s
     vacancy->shape = find_shape(vacancy, snapshot->config);
     vacancy->is_closed = is_closed_to(vacancies->queue->job, vacancy);
     vacancy->free_until = G_MAXINT64;
-    vacancy->free = (GfAmount){G_MAXINT32, G_MAXINT32};
-    if (gf_census_jobs_per_core(snapshot->config, state->partitions) == 1)
-        vacancy->free.cpus = MAX(state->cpus - state->cpus_allocated, 0);
+    vacancy->cpus = gf_census_free_cpus(snapshot->config, state, vacancy->jobs_on_node);
+    vacancy->free = (GfAmount){vacancy->cpus.all, G_MAXINT32};
     if (vacancy->shape.size.memory != GF_UNKNOWN)
         vacancy->free.memory = MAX(state->memory - state->memory_allocated, 0);
     if (vacancy->shape.gpus > 0 && vacancy->shape.gpus <= GF_OVERVIEW_MAX_GPUS)

@@ -4,6 +4,7 @@
 #include "model/gres.h"
 #include "model/pending.h"
 #include "overview/types/overview.h"
+#include "policy/census.h"
 #include "policy/footprint.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     GfOverviewNode *gpus; /* NULL if it has none */
     GPtrArray *gres, *used;
     GfNodeType shape;
+    GfFreeCpus cpus;
     GfAmount free;        /* G_MAXINT32 of what the scheduler does not run out of */
     gboolean is_required; /* by the job's --nodelist */
     /* Its jobs or this one admit no other user, or no other MCS label. */
@@ -45,6 +47,8 @@ void gf_vacancies_free(GfVacancies *vacancies);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfVacancies, gf_vacancies_free)
 
 gboolean gf_vacancy_is_in(const GfVacancy *vacancy, const GfQueue *queue);
+/* `is_closed`; or its jobs share cores and the queue's do not, or the reverse. */
+gboolean gf_vacancy_is_closed_in(const GfVacancy *vacancy, const GfQueue *queue);
 
 /* Of a GRES, whose `type` may be NULL. Shards and MPS count on one GPU, as a job's must be. */
 gint64 gf_vacancy_total(const GfVacancy *vacancy, const char *name, const char *type);

@@ -131,7 +131,7 @@ static Size shrink_to_fit(const Search *search, const Place *place)
         /* Slurm wants DefCpuPerGPU free for each GPU, even where --cpus-per-task takes fewer. */
         gint64 usual = search->queue->partition->defaults.cpus_per_gpu;
         if (usual > 0 && g_str_equal(search->unit, "gpu"))
-            size.units = MIN(size.units, vacancy->free.cpus / usual);
+            size.units = MIN(size.units, vacancy->cpus.for_one_job / usual);
         size.tasks = gf_divide_up(own.tasks * size.units, own.units);
         GfAmount least = find_shares(search, size);
         cut_cpus(&size, MAX(gf_divide_up(count_cpus(own) * size.units, own.units), least.cpus));
@@ -139,7 +139,7 @@ static Size shrink_to_fit(const Search *search, const Place *place)
                    MAX(own.memory * size.units / own.units, MAX(least.memory, LEAST_MEMORY)));
     }
     GfAmount all = vacancy->shape.size;
-    gint64 cpus = MIN(vacancy->free.cpus,
+    gint64 cpus = MIN(vacancy->cpus.for_one_job,
                       limit_by_spare(search, vacancy, GF_SPARE_CPUS, all.cpus, size.units));
     cut_cpus(&size, MIN(cpus - cpus % vacancy->shape.threads_per_core, all.cpus));
     cut_memory(&size, MIN(vacancy->free.memory, limit_by_spare(search, vacancy, GF_SPARE_MEMORY,
@@ -173,7 +173,7 @@ static GArray *list_places(const Search *search)
     GArray *places = g_array_new(FALSE, FALSE, sizeof(Place));
     g_array_set_clear_func(places, place_clear);
     GF_FOREACH (const GfVacancy, vacancy, search->vacancies->vacancies) {
-        if (!vacancy->state->available || vacancy->is_closed ||
+        if (!vacancy->state->available || gf_vacancy_is_closed_in(vacancy, search->queue) ||
             !gf_vacancy_is_in(vacancy, search->queue) ||
             (search->keeps_nodelist && !vacancy->is_required))
             continue;
@@ -219,7 +219,7 @@ static Fit check_place(const Search *search, const GfVacancy *vacancy, const GfD
     if (ruling->charge.memory * times > gf_vacancy_free(vacancy, GF_SPARE_MEMORY, NULL) ||
         (cap && footprint.held.memory > cap * footprint.tasks * demand->job.cpus_per_task))
         return TOO_MUCH_MEMORY;
-    return footprint.held.cpus > MIN(vacancy->free.cpus, vacancy->shape.size.cpus) ||
+    return footprint.held.cpus > MIN(vacancy->cpus.for_one_job, vacancy->shape.size.cpus) ||
                    ruling->charge.cpus * times > gf_vacancy_free(vacancy, GF_SPARE_CPUS, NULL)
                ? TOO_MANY_CPUS
                : FITS;

@@ -112,11 +112,19 @@ static gboolean is_short(Tally *tally, const GfVacancy *vacancy, const GfQueue *
         return TRUE;
     tally->with_free_gpus++;
     const GfNodeState *state = vacancy->state;
-    if (tally->vacancies->demand.job.exclusive || queue->partition->whole_nodes ||
-        vacancy->is_closed)
+    gboolean is_closed = gf_vacancy_is_closed_in(vacancy, queue);
+    if (is_closed && !vacancy->is_closed)
+        gf_strings_add_once(tally->explanation->notes,
+                            "Slurm never puts a job of a partition that shares cores on a node "
+                            "with a job of one that does not");
+    if (tally->vacancies->demand.job.exclusive || queue->partition->whole_nodes || is_closed)
         return compare(tally, vacancy, "whole_node", NULL, state->cpus,
                        state->cpus - state->cpus_allocated);
     lacks |= compare(tally, vacancy, "cpus", NULL, footprint.held.cpus, vacancy->free.cpus);
+    if (lacks && vacancy->cpus.jobs_per_core > 1)
+        gf_strings_add_once(
+            tally->explanation->notes,
+            "cores are shared here, so a CPU counts once for each job that it can take");
     lacks |= compare(tally, vacancy, "memory", NULL, footprint.held.memory, vacancy->free.memory);
     gboolean lacks_more = FALSE;
     GF_FOREACH (const GfGres, item, needs)
@@ -283,6 +291,11 @@ static char *describe_turn(const Tally *tally, const GArray *ahead)
                                "wait too",
                                nodes);
     }
+    GF_FOREACH (const GfVacancy, vacancy, tally->fitting)
+        if (vacancy->cpus.jobs_per_core > 1 && vacancy->state->cpus_allocated > 0)
+            gf_strings_add_once(tally->explanation->notes,
+                                "cores are shared here, but a job gets each core only once, and "
+                                "none starts beside a job from before the sharing");
     return g_strdup_printf(
         "has room on %s, by the counts. Slurm has yet to start it, or it lacks what they do not "
         "show, such as cores next to the free GPUs",

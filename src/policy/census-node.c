@@ -69,19 +69,31 @@ gint64 gf_census_jobs_per_core(const GfConfig *config, const GPtrArray *partitio
 }
 
 /* CPUAlloc has a shared core only once, so the jobs' own records must tell how often it is held. */
-static void count_free_cpus(GfNodeCensus *node, const GfConfig *config,
-                            const GPtrArray *jobs_on_node)
+GfFreeCpus gf_census_free_cpus(const GfConfig *config, const GfNodeState *state,
+                               const GPtrArray *jobs_on_node)
 {
-    const GfNodeState *state = node->state;
-    gint64 held = 0;
-    node->jobs_per_core = gf_census_jobs_per_core(config, state->partitions);
+    gint64 held = 0, largest = 0, cpus = MIN(state->cpus, G_MAXUINT32);
+    GfFreeCpus free = {.jobs_per_core = gf_census_jobs_per_core(config, state->partitions)};
     GF_FOREACH (const GfJobOnNode, job_on_node, jobs_on_node) {
-        held += CLAMP(job_on_node->allocation->cpus, 0, state->cpus);
-        if (gf_handout_of(find_partition(config, job_on_node->job->partition)).own_cores)
-            node->jobs_per_core = 1;
+        const GfPartition *partition = find_partition(config, job_on_node->job->partition);
+        gint64 own = CLAMP(job_on_node->allocation->cpus, 0, cpus);
+        held += own;
+        largest = MAX(largest, own);
+        free.has_unshared_job |= gf_handout_of(partition).own_cores;
+        free.has_sharing_job |= partition && partition->shares_cpus;
     }
-    held = node->jobs_per_core > 1 ? MAX(held, state->cpus_allocated) : state->cpus_allocated;
-    node->free_cpus = MAX(MIN(state->cpus, G_MAXUINT32) * node->jobs_per_core - held, 0);
+    if (free.has_unshared_job)
+        free.jobs_per_core = 1;
+    free.all = free.for_one_job = MAX(cpus - state->cpus_allocated, 0);
+    if (free.jobs_per_core == 1)
+        return free;
+    held = MAX(held, state->cpus_allocated);
+    free.all = MAX(cpus * free.jobs_per_core - held, 0);
+    /* One set of the cores has the largest job, so the others have at most the rest. */
+    free.for_one_job = MAX(MAX(free.for_one_job, free.all / free.jobs_per_core),
+                           cpus - (held - largest) / (free.jobs_per_core - 1));
+    free.for_one_job = MIN(free.for_one_job, free.all);
+    return free;
 }
 
 gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory)
@@ -176,7 +188,9 @@ GfNodeCensus *gf_census_of_node(const GfSnapshot *snapshot, const GfClusterIndex
         node->gpus.by_state[GF_GPU_UNKNOWN] = total;
         return node;
     }
-    count_free_cpus(node, snapshot->config, jobs_on_node);
+    GfFreeCpus cpus = gf_census_free_cpus(snapshot->config, state, jobs_on_node);
+    node->jobs_per_core = cpus.jobs_per_core;
+    node->free_cpus = cpus.all;
     if (gf_census_counts_memory(snapshot->config, state->memory) &&
         state->memory_allocated != GF_UNKNOWN)
         node->free_memory = MAX(state->memory - state->memory_allocated, 0);

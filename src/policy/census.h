@@ -24,6 +24,17 @@ const GfPair *gf_census_excuse(const GfNodeCensus *node, const GfCulprit *job);
 
 /* How many jobs a core can take on a node in these partitions, by their OverSubscribe=FORCE. */
 gint64 gf_census_jobs_per_core(const GfConfig *config, const GPtrArray *partitions);
+
+typedef struct {
+    gint64 jobs_per_core; /* 1 while a job with unshared cores runs */
+    gint64 all;           /* with each core that often */
+    gint64 for_one_job;   /* at least: Slurm keeps that many sets of the cores, and a job has one */
+    gboolean has_unshared_job,
+        has_sharing_job; /* of a partition without FORCE, or with FORCE:2 up */
+} GfFreeCpus;
+GfFreeCpus gf_census_free_cpus(const GfConfig *config, const GfNodeState *state,
+                               const GPtrArray *jobs_on_node);
+
 /* Whether the scheduler runs out of the memory of a node with that much. */
 gboolean gf_census_counts_memory(const GfConfig *config, gint64 memory);
 

@@ -90,6 +90,8 @@ is_waiting_for_resources() {
         count_from "$inputs"
         reports '[.stranded_gpus, .nodes[0].jobs, [.pending[].job]]' '[6,[1,2],[3]]'
     done
+    report=$(gpufence why --json 3)
+    reports '[.blocking_jobs, [.shortages[] | [.resource, .needed, .free]], .fits_now]' '[[1,2],[["cpus",2,0]],null]'
 
     lab run scancel 1 2
     eventually is_in_state 3 RUNNING
@@ -99,6 +101,25 @@ is_waiting_for_resources() {
     eventually is_waiting_for_resources 5
     count
     reports '[.stranded_gpus, [.pending[].job]]' '[7,[5]]'
+
+    # One job of the other partition closes the node, however few cores it has.
+    lab run scancel 5 4
+    start alice 'sleep 600' -pplain --gres=gpu:1 -c2
+    queue bob 'sleep 600' --gres=gpu:1 -c2
+    eventually is_waiting_for_resources 7
+    report=$(gpufence why --json 7)
+    reports '[.blocking_jobs, [.shortages[].resource], .fits_now]' '[[6],["whole_node"],null]'
+
+    # 16 CPUs are left of 40, but only 8 in each set of the cores.
+    lab run scancel 7 6
+    start alice 'sleep 600' --gres=gpu:1 -c12
+    start alice 'sleep 600' --gres=gpu:1 -c12
+    queue bob 'sleep 600' --gres=gpu:1 -c18
+    eventually is_waiting_for_resources 10
+    report=$(gpufence why --json 10)
+    reports '[.shortages[0].free, .fits_now.changes]' '[16,["8 CPUs in place of 18"]]'
+    cancel 10
+    start bob 'sleep 600' --gres=gpu:1 -c8
 }
 
 # Several times a second: the time, what squeue says of each job, and the time again.
