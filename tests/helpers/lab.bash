@@ -64,6 +64,10 @@ is_in_state() {
     equal "$(lab run squeue --noheader --states=all --jobs "$1" --format=%T)" "$2"
 }
 
+has_partition() {
+    contains "$(lab run scontrol show partition gpu)" "$1"
+}
+
 # queue USER SCRIPT [OPTION...]: sets $job.
 queue() {
     job=$(lab run --as "$1" sbatch --parsable --time=30 "${@:3}" --wrap "$2")

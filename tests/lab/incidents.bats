@@ -101,11 +101,21 @@ apply_patch() {
     exits 0 gpufence check
 }
 
-@test "jobs take all the cores, and strand the other GPUs" {
+@test "jobs take all the cores, and strand the other GPUs, until the cores are shared" {
     lab_up
     for _ in 1 2 3 4 5; do start alice 'sleep 600' --gres=gpu:1 -c4; done
     exits 1 reach --gres=gpu:1 --immediate=1
     audit
     fires gpu-stranded warning '3 idle GPUs on n1'
     blames gpu-stranded '[1,2,3,4,5]'
+
+    lab run scancel --user=alice
+    exits 0 gpufence setup --share-cores gpu --apply
+    lab run scontrol reconfigure
+    eventually has_partition OverSubscribe=FORCE:2
+    # shellcheck disable=SC2016 # it is for the job
+    for _ in 0 1 2 3 4 5 6 7; do start alice 'exec standin hold /dev/nvidia$SLURM_JOB_GPUS' --gres=gpu:1 -c4; done
+    eventually has_holders 8
+    reports '[.gpus[].holders | map(.entitled)] | unique' '[[true]]'
+    exits 0 gpufence check --fail-on warning
 }

@@ -4,10 +4,6 @@
 # shellcheck source=SCRIPTDIR/../helpers/docker.bash
 source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
 
-has_partition() {
-    contains "$(lab run scontrol show partition gpu)" "$1"
-}
-
 # change SETTING OPTION...: runs setup and its step, and waits until the controller has the setting.
 change() {
     exits 0 gpufence setup --apply "${@:2}"
