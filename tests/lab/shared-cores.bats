@@ -43,6 +43,10 @@ waits() {
     start alice 'sleep 600' --gres=gpu:1 -c2
     exits 1 gpufence setup --unshare-cores gpu --apply
     says 'as job 3 may need it'
+    # Without the helper beside it, it asks Slurm's commands.
+    lab run install -D /run/lab/bin/gpufence /run/lab/alone/gpufence
+    exits 1 lab run /run/lab/alone/gpufence setup --unshare-cores gpu --apply
+    says 'as job 3 may need it'
     cancel 3
     change OverTimeLimit=NONE --unshare-cores gpu
     diff "$BATS_TEST_TMPDIR/slurm.conf" "$conf/slurm.conf"

@@ -261,7 +261,7 @@ static void add_words(GPtrArray *words, const char *start, const char *end)
     g_ptr_array_extend_and_steal(words, gf_text_words(text, " \n"));
 }
 
-/* These follow the job's own texts, and only go into the request that `why` offers its owner. */
+/* These follow the job's own texts, so they decide nothing that could cost another user. */
 static void add_wishes(GPtrArray *words, const char *start, const char *end)
 {
     static const char *const sharing[] = {" Exclusive=", LINE "OverSubscribe="};
@@ -422,6 +422,7 @@ GfJob *gf_marked_job_read(char **words)
     job->started = MAX(gf_marked_job_number(words, "StartTime"), 0);
     if (job->state == GF_JOB_RUNNING)
         job->ends = gf_marked_job_number(words, "EndTime");
+    job->shares_cores = g_strcmp0(gf_saved_find(words, "OverSubscribe"), "YES") == 0;
     if (job->ask)
         job->ask->is_ready = gf_marked_job_is_ready(words);
     split_allocations(job, gf_marked_job_number(words, "NumCPUs"));
