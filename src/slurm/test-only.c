@@ -3,6 +3,7 @@
 #include "base/moment.h"
 #include "host/command.h"
 #include "model/secrets.h"
+#include "slurm/commands/client.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -43,7 +44,8 @@ GfTestResult gf_test_request(const GPtrArray *options, gint64 uid, guint timeout
     GF_FOREACH (const char, option, options)
         g_strv_builder_add(builder, option);
     g_auto(GStrv) words = g_strv_builder_end(builder);
-    g_auto(GStrv) variables = g_environ_setenv(g_get_environ(), "SLURM_TIME_FORMAT", "%s", TRUE);
+    g_auto(GStrv) variables =
+        g_environ_setenv(gf_slurm_environment(), "SLURM_TIME_FORMAT", "%s", TRUE);
 
     g_auto(GfCommandResult) result = {0};
     gint64 asked = gf_now();

@@ -118,6 +118,11 @@ wrap() {
     reports ".jobs[] | select(.id == $waiting).ask | [.gpus, .excluded_nodes]" '[6,"n4"]'
     reports '.nodes[] | select(.name == "n4") | [.available, .reason, .partitions]' '[false,"fan 2 = broken",["mixed"]]'
 
+    report=$(as bob "$alone" stranded --json || true)
+    reports '[.gpus, .in_use_gpus]' '[24,13]'
+    report=$(lab run "$alone" who --json || true)
+    reports "[.gpus[].jobs[]] | unique" "[$wide,$parts]"
+
     for job in "$wide" "$held" "$parts+1" "${array}_1" "${array}_7" "$waiting"; do
         eventually agree_on_why bob "$job"
     done

@@ -41,6 +41,7 @@ static const char *const columns[][2] = {
     {"Dependency", "Dependency"},
     {"Licenses", "Licenses"},
     {"Feature", "Features"},
+    {"OverSubscribe", "OverSubscribe"},
     {"AllocNodes", "AllocNode"},
     {"NodeList", "NodeList"},
     {"ReqNodes", "ReqNodeList"},
@@ -264,15 +265,12 @@ static void add_words(GPtrArray *words, const char *start, const char *end)
 /* These follow the job's own texts, so they decide nothing that could cost another user. */
 static void add_wishes(GPtrArray *words, const char *start, const char *end)
 {
-    static const char *const sharing[] = {" Exclusive=", LINE "OverSubscribe="};
     const char *next = find(start, end, "\n\nJobId=");
     end = next ? next : end;
     const char *command = find(start, end, LINE "Command=");
-    for (size_t i = 0; command && i < G_N_ELEMENTS(sharing); i++) {
-        const char *at = find(start, command, sharing[i]);
-        if (at)
-            g_ptr_array_add(words, copy_value(at + strspn(at, LINE), ""));
-    }
+    const char *exclusive = command ? find(start, command, " Exclusive=") : NULL;
+    if (exclusive)
+        g_ptr_array_add(words, copy_value(exclusive, " "));
     const char *files = find_last(start, end, LINE "StdOut=");
     start = files ? files : start;
     if (find(start, end, "GresEnforceBind=Yes"))
@@ -323,7 +321,7 @@ gboolean gf_marked_jobs_complete(GPtrArray *jobs, const char *text, const char *
                                  GError **error)
 {
     g_autoptr(GArray) records = split_records(text, mark);
-    if (records->len == 0 && *text && !g_str_has_prefix(text, "No jobs"))
+    if (records->len == 0 && !g_str_has_prefix(text, "No jobs"))
         return gf_fail(error, "scontrol did not print its times as $SLURM_TIME_FORMAT asked; "
                               "put Slurm's own scontrol first in PATH");
     g_autoptr(GHashTable) by_record = index_records(records);

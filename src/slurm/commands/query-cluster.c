@@ -103,6 +103,9 @@ GPtrArray *gf_commands_load_jobs(const GfSlurmClient *client, const char *name, 
     /* If a job's text crashes scontrol, each job still has its totals. */
     if (WIFSIGNALED(shown.status) || (name && shown.status != 0))
         return g_steal_pointer(&jobs);
+    /* Under PrivateData=nodes it prints every job, and fails. */
+    if (WEXITSTATUS(shown.status) == 1 && g_str_has_prefix(shown.complaint, "slurm_load_node"))
+        shown.status = 0;
     g_autofree char *records = gf_slurm_client_take_output(show[0], &shown, error);
     return records && gf_marked_jobs_complete(jobs, records, client->mark, error)
                ? g_steal_pointer(&jobs)

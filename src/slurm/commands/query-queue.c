@@ -252,6 +252,11 @@ GfQueueState *gf_commands_query_queue(GfSlurmClient *client, gint64 job, gint64 
     queue->job = words ? read_job(words, accounts) : NULL;
     if (!queue->job || !gf_queued_job_is_ready(queue->job) || !queue->cluster->has_nodes)
         return g_steal_pointer(&queue);
+    if (!gf_saved_has(words, "MinCPUsNode")) {
+        gf_fail(error, "`scontrol show job %s` did not show the job that squeue did; ask again",
+                name);
+        return NULL;
+    }
 
     g_autoptr(GPtrArray) all = gf_commands_load_records(client, queue->cluster, error);
     if (!all || !judge_memory(client, settings, queue->job, error) ||

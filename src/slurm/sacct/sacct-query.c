@@ -4,6 +4,7 @@
 #include "base/moment.h"
 #include "base/text.h"
 #include "host/command.h"
+#include "slurm/commands/client.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -12,8 +13,9 @@ static char *run(const char *command, GError **error)
 {
     g_auto(GStrv) words = g_strsplit(command, " ", -1);
     /* Seconds since 1970 in its answer, and UTC in our question: no hour then comes twice. */
-    g_auto(GStrv) environment = g_environ_setenv(
-        g_environ_setenv(g_get_environ(), "SLURM_TIME_FORMAT", "%s", TRUE), "TZ", "UTC", TRUE);
+    g_auto(GStrv) environment =
+        g_environ_setenv(g_environ_setenv(gf_slurm_environment(), "SLURM_TIME_FORMAT", "%s", TRUE),
+                         "TZ", "UTC", TRUE);
     return gf_command_output((const char *const *)words, environment, error);
 }
 
