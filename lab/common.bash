@@ -62,6 +62,10 @@ read_up_options() {
     fi
 }
 
+use_cgroup_v2() {
+    sed -i 's|cgroup/v1|cgroup/v2|' "$state/etc/cgroup.conf"
+}
+
 # Takes the former release from this repository's history, once.
 # Several labs may run at once, so it takes a lock.
 unpack_former() (

@@ -122,7 +122,7 @@ in_job_cgroup() {
 
 job_cgroup() {
     local mount=/sys/fs/cgroup
-    in_vm || mount+=/freezer
+    under_cgroup_v2 || mount+=/freezer
     echo "$mount$(root_shell "cat /run/gpufence/jobs/@$1@n1.json" | jq --raw-output .cgroup)"
 }
 

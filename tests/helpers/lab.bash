@@ -9,6 +9,10 @@ in_vm() {
     [[ -n ${GPUFENCE_VM-} ]]
 }
 
+under_cgroup_v2() {
+    in_vm || [[ -e /sys/fs/cgroup/cgroup.controllers ]]
+}
+
 lab() {
     if in_vm; then "$top/scripts/vm" "$@"; else "$top/scripts/lab" "$@"; fi
 }

@@ -37,7 +37,7 @@ END
     in_job 0 'docker build -t app app'
     says $'\n1 2\nmap 0 2001 1\n'
     # Under cgroup v2 a container has a cgroup namespace, and so cannot see its job's name.
-    if in_vm; then says $'\n0::/\n'; else says "/job_$job/gpufence-"; fi
+    if under_cgroup_v2; then says $'\n0::/\n'; else says "/job_$job/gpufence-"; fi
     says 'uid=1000(dev) gid=1000(dev)'
     prints 'docker run --rm app sh -c "whoami; stat -c %u /home/dev/by-su /home/dev/by-user /bin"' $'dev\n1000\n1000\n0'
     has_no_builder

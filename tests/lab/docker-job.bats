@@ -97,7 +97,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
     agent alice --gres=gpu:1
     local runtime runtimes=(runc)
     # crun does not run on hybrid cgroups.
-    if in_vm; then runtimes+=(crun); fi
+    if under_cgroup_v2; then runtimes+=(crun); fi
     for runtime in "${runtimes[@]}"; do
         settings '[docker]' 'engine = /run/docker.sock' "runtime = $runtime" 'infiniband = yes'
         lab run services reload-daemon
@@ -221,7 +221,7 @@ readonly survey="sh -c '/standin probe; nproc; dd if=/dev/zero of=/dev/null bs=4
 
     agent alice --gres=gpu:1
     local adopt
-    adopt="echo \$\$ >$(job_cgroup "$job")/step_batch/$(! in_vm || echo user/task_0/)cgroup.procs"
+    adopt="echo \$\$ >$(job_cgroup "$job")/step_batch/$(! under_cgroup_v2 || echo user/task_0/)cgroup.procs"
     equal "$(lab run sh -c "$adopt; exec setpriv --reuid 2001 --regid 2001 --clear-groups sh -c \"\$0\"" "$profile
         HOME=/home/alice docker run --rm standin /standin probe")" 0
     exits 1 lab run sh -c "$adopt; exec setpriv --reuid 2002 env HOME=/home/bob docker -H unix://$guard ps"

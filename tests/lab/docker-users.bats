@@ -276,7 +276,7 @@ END
 @test "crun does the same" {
     local crun=crun
     # crun does not run on hybrid cgroups, and under v1 cannot write its device list below Slurm's.
-    if ! in_vm; then
+    if ! under_cgroup_v2; then
         crun=/tmp/crun
         lab run install /dev/stdin $crun <<'END'
 #!/bin/sh

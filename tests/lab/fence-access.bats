@@ -100,7 +100,7 @@ source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
 @test "listed accounts, units and cgroups pass, outside jobs" {
     fenced_lab
     local top_cgroup=/sys/fs/cgroup
-    in_vm || top_cgroup+=/unified
+    under_cgroup_v2 || top_cgroup+=/unified
     probe_in() {
         root_shell "mkdir -p $top_cgroup/$1; echo \$\$ >$top_cgroup/$1/cgroup.procs
             exec setpriv --reuid alice standin probe"

@@ -290,7 +290,7 @@ subprocess.run([os.environ[\"hook\"], \"step\", \"2\", \"2001\", str(task)], che
 }
 
 @test "jobs that lose their cgroups take the fence down to audit" {
-    in_vm && skip 'under cgroup v2, task/cgroup alone gives a job its cgroup'
+    under_cgroup_v2 && skip 'under cgroup v2, task/cgroup alone gives a job its cgroup'
     fenced_lab
     edit "$conf/slurm.conf" 's|proctrack/cgroup|proctrack/linuxproc|'
     lab restart

@@ -107,7 +107,7 @@ mend_hook() {
 }
 
 @test "a user can neither take the mark off a step, nor hide below an unmarked one" {
-    in_vm && skip 'under cgroup v2, Slurm gives no cgroup to the user'
+    under_cgroup_v2 && skip 'under cgroup v2, Slurm gives no cgroup to the user'
     fenced_lab
     occupy 1
     agent alice --gres=gpu:1

@@ -87,7 +87,7 @@ cuda_in() {
 
 # bats test_tags=vm
 @test "without that wait, stock Slurm takes the GPU of a running job under cgroup v2" {
-    in_vm || skip "under cgroup v1 a script stays outside its later steps' filter"
+    under_cgroup_v2 || skip "under cgroup v1 a script stays outside its later steps' filter"
     without_device_limits
     lab_up
     occupy 1
