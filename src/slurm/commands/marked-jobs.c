@@ -399,7 +399,7 @@ static void split_allocations(GfJob *job, gint64 cpus)
         }
     }
     GF_FOREACH (GfAllocation, own, job->allocations) {
-        if (cpus > 0 && own->cpus > 0)
+        if (cpus > 0 && own->cpus > 0 && threads > 0)
             own->cpus = (gint64)((guint64)own->cpus * (guint64)cpus / (guint64)threads);
         if (threads < cpus)
             own->core_ids = g_steal_pointer(&own->cpu_ids);
