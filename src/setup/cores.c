@@ -15,6 +15,12 @@ static const GfPartition *find_partition(const GfPlan *plan, const char *name)
     return g_hash_table_lookup(plan->snapshot->config->partition_by_name, name);
 }
 
+/* Whether a partition that is not found is really gone, and not in a part that cannot be read. */
+static gboolean is_read_whole(const GfConfig *config)
+{
+    return config->files[GF_ROLE_SLURM].complete && config->problems->len == 0;
+}
+
 static gboolean check_partition(const GfPlan *plan, GError **error)
 {
     const GfConfig *config = plan->snapshot->config;
@@ -23,6 +29,11 @@ static gboolean check_partition(const GfPlan *plan, GError **error)
         return TRUE;
     if (!config->files[GF_ROLE_SLURM].source)
         return gf_fail(error, "no slurm.conf was found; set SLURM_CONF");
+    if (!is_read_whole(config))
+        return gf_fail(error,
+                       "partition %s was not found, but not all of slurm.conf can be read; "
+                       "`gpufence check` says why",
+                       name);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     GF_FOREACH (const GfPartition, partition, config->partitions)
         g_ptr_array_add(names, (gpointer)partition->name);
@@ -209,7 +220,7 @@ static gboolean restore(GfPlan *plan, const char *name, const GfCoresMark *mark,
 {
     const GfPartition *partition = find_partition(plan, name);
     if (!partition)
-        return drop_mark(plan, name, error);
+        return !is_read_whole(plan->snapshot->config) || drop_mark(plan, name, error);
     gboolean was_sharing = partition->shares_cpus;
     g_autofree char *before = gf_span_text(partition->statement->span);
     if ((mark && was_sharing && !set_own(plan, name, SHARING, mark->sharing, error)) ||

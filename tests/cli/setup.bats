@@ -550,6 +550,18 @@ gpu_partition() {
     done
 }
 
+@test "the former values are kept while their partition cannot be read, and go once it is gone" {
+    gpu_partition OverTimeLimit=5
+    exits 0 set_up --share-cores gpu --apply
+    edit $slurm/slurm.conf 's/^PartitionName=gpu/PartitonName=gpu/'
+    refuses 'not all of slurm.conf can be read' --unshare-cores gpu
+    exits 0 set_up --remove
+    contains "$(cat $slurm/slurm.conf)" 'OverTimeLimit was 5'
+    edit $slurm/slurm.conf '/^PartitonName/d'
+    exits 0 set_up --remove
+    lacks "$(cat $slurm/slurm.conf)" gpufence
+}
+
 @test "--share-cores refuses where it would do harm, and names every cause" {
     gpu_partition
     refuses 'no partition gpus; it has cpu, gpu' --share-cores gpus
