@@ -170,7 +170,7 @@ END
     prints_no 'sleep 600' lab run ps -e -o args
 
     # What those two left in the cache goes at the next build.
-    local left='cat /run/docker-data/volumes/gpufence-build-cache*/_data/store/overlay-containers/*.json'
+    local left='cat $(docker info --format {{.DockerRootDir}})/volumes/gpufence-build-cache*/_data/store/overlay-containers/*.json'
     contains "$(root_shell "$left")" working-container
     agent alice --mem=2G
     in_job 0 'echo FROM standin | docker build -'
