@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "conf/plugstack.h"
 #include "host/file.h"
+#include "host/programs.h"
 #include "model/effective.h"
 #include "model/secrets.h"
 
@@ -34,11 +35,16 @@ static gboolean check_plugstack(const GfSnapshot *snapshot, GError **error)
     if (near_miss || stack->failure)
         return gf_fail(error, "slurmd does not load the plugin: %s",
                        near_miss ? near_miss->message : stack->failure);
+    g_autofree char *found = gf_program_find_plugin(GF_SPANK_PLUGIN);
+    const char *plugin = found ? found : GF_PLUGIN_FOLDER "/" GF_SPANK_PLUGIN;
+    if (!g_file_test(plugin, G_FILE_TEST_IS_REGULAR))
+        return gf_fail(error,
+                       "slurmd does not load the plugin, and this copy of gpufence lacks it: "
+                       "install the package gpufence-slurm, and run `gpufence setup`");
     return gf_fail(error,
-                   "slurmd does not load the plugin: add \"optional " GF_PLUGIN_FOLDER
-                   "/" GF_SPANK_PLUGIN
-                   "\" to %s, and restart slurmd; `gpufence setup` has the patch",
-                   stack->path);
+                   "slurmd does not load the plugin: add \"optional %s\" to %s, and restart "
+                   "slurmd; `gpufence setup` has the patch",
+                   plugin, stack->path);
 }
 
 /* A child has slurmd's name until it is well into running another program. */

@@ -46,6 +46,14 @@ gboolean gf_entry_is_running(const GfEntry *entry)
     return !gf_entry_has_ended(entry) && gf_entry_has_step(entry);
 }
 
+gboolean gf_job_processes_can_signal(GError **error)
+{
+    GF_AUTOCLOSE int handle = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    return handle >= 0 ||
+           gf_fail_errno(error,
+                         "processes cannot be ended safely without pidfd_open(), of Linux 5.3");
+}
+
 /* Through a descriptor, so that the signal cannot reach a later process with the same pid. */
 gboolean gf_job_process_signal(const GfProcess *process, int number)
 {

@@ -11,6 +11,8 @@ gboolean gf_entry_has_step(const GfEntry *entry);
 /* The same, of a job that has not ended. */
 gboolean gf_entry_is_running(const GfEntry *entry);
 
+/* Fails on a kernel that lacks what the functions below need. */
+gboolean gf_job_processes_can_signal(GError **error);
 /* Neither reaches a later process with the same pid. */
 gboolean gf_job_process_signal(const GfProcess *process, int number);
 gboolean gf_job_process_kill(const GfProcess *process);

@@ -1,4 +1,5 @@
 #include "fence/evict.h"
+#include "fence/job-processes.h"
 #include "host/accounts.h"
 #include "host/docker.h"
 #include "policy/eviction.h"
@@ -36,7 +37,9 @@ static gboolean parse(GfOptions *options, Choices *choices, char **arguments, GE
     if (choices->apply && (options->paths || options->root || options->release))
         return gf_fail(error, "--apply acts on this node as it is, so it takes no path, --sysroot "
                               "or --slurm-version");
-    return !choices->apply || geteuid() == 0 || gf_fail(error, "only root may use --apply");
+    if (choices->apply && geteuid() != 0)
+        return gf_fail(error, "only root may use --apply");
+    return !choices->apply || gf_job_processes_can_signal(error);
 }
 
 /* `root` is NULL for a saved snapshot, whose machine is not at hand. */
