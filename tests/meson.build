@@ -27,6 +27,8 @@ test('unit', unit, protocol: 'tap')
 
 shared_library('nvidia-ml', 'nvml-standin.c', soversion: '1', build_by_default: false)
 shared_library('cuda', 'cuda-standin.c', soversion: '1', build_by_default: false)
+shared_library('nss_standin', 'nss-standin.c', soversion: '2', build_by_default: false)
+executable('old-kernel', 'helpers/old-kernel.c', build_by_default: false)
 
 # It links only in scripts/fuzz's own build folder.
 if have_guard
