@@ -16,6 +16,11 @@
 
 #include <linux/magic.h>
 
+/* Before glibc 2.36, as on RHEL 9, <sys/mount.h> lacks the new mount API. */
+#ifndef OPEN_TREE_CLONE
+#include <linux/mount.h>
+#endif
+
 #define HARMLESS (MS_NOSUID | MS_NODEV)
 #define FREEZE_TRIES 100
 #define FREEZE_PAUSE (20 * G_TIME_SPAN_MILLISECOND)
