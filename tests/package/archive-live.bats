@@ -46,7 +46,7 @@ works_live() {
     fires devices-unconstrained error
     fires gpu-stranded warning "job $running (alice)"
     exits 0 lab run --as bob gpufence top
-    says '8 GPUs on 1 node: 1 in use, 7 stranded'
+    says '8 GPUs on 1 node: 1 in use, 0 free, 7 stranded'
     exits 0 lab run --as bob gpufence stranded
     says '7 of 8 GPUs are stranded'
     exits 0 lab run --as bob gpufence why "$job"
@@ -78,19 +78,21 @@ works_live() {
 }
 
 @test "in a root that has only glibc 2.28, it names a user from NSS, asks NVML, and asks the site's Slurm" {
-    from_conda slurm
-    append "$conf/lab.conf" AuthInfo=socket=/run/munge/munge.socket.2
+    # Slurm 20.11's commands run on so old a glibc, but this machine's MUNGE does not.
+    GPUFENCE_SLURM=$("$top/scripts/install-old-slurm")
+    export GPUFENCE_SLURM
+    append "$conf/lab.conf" AuthType=auth/none
     lab_up
     local root=$GPUFENCE_LAB/root
     make_root "$root"
-    mkdir -p "$root$conda" "$root/etc/slurm"
+    mkdir -p "$root/etc/slurm"
     cp "$portable"/tests/lib{nvidia-ml.so.1,nss_standin.so.2} "$root/lib64"
     lab run cp /etc/{hosts,passwd,group} /run/lab/root/etc
     gpufence() {
         # shellcheck disable=SC2016 # the inner shell expands them
         lab run unshare --mount bash -ec 'cd /run/lab/root
-            for folder in /dev /proc /sys /etc/slurm/ /run "$1"; do mount --rbind "$folder" "./$folder"; done
-            exec /run/lab/old-kernel /usr/sbin/chroot . /bin/gpufence "${@:2}"' - "$conda" "$@"
+            for folder in /dev /proc /sys /etc/slurm/ /run; do mount --rbind "$folder" "./$folder"; done
+            exec /run/lab/old-kernel /usr/sbin/chroot . /bin/gpufence "$@"' - "$@"
     }
     cp "$portable/tests/old-kernel" "$GPUFENCE_LAB"
     lab run setsid --fork setpriv --reuid 54321 standin compute /dev/nvidia3 </dev/null &>/dev/null
@@ -100,9 +102,10 @@ works_live() {
     reports '[.gpus[].holders[].memory_mib]' '[1536]'
 
     start alice 'sleep 600' --gres=gpu:1 -c20
-    ln -s "$conda"/bin/{scontrol,sinfo,squeue} "$root/bin"
+    cp -a "$GPUFENCE_SLURM/usr" "$root"
+    cp "$portable"/toolchain/conda/lib/lib{readline.so.8,tinfo{,w}.so.6} "$root"/usr/lib/*/slurm-wlm
     exits 0 gpufence top
-    says '8 GPUs on 1 node: 1 in use, 7 stranded'
+    says '8 GPUs on 1 node: 1 in use, 0 free, 7 stranded'
     exits 0 gpufence stranded
     says '7 of 8 GPUs are stranded'
     audit
