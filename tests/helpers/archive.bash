@@ -10,6 +10,7 @@ portable=$top/build-portable
 build_archive() {
     [[ $(uname -m) == x86_64 ]] || skip 'it needs x86-64'
     command -v micromamba >/dev/null || skip 'it needs micromamba'
+    "$top/scripts/install-packages" portable
     archive=${GPUFENCE_ARCHIVE:-$("$top/scripts/package" --portable "$BATS_FILE_TMPDIR/dist")}
     export archive
     "$top/scripts/build" --portable tests/{libnvidia-ml.so.1,libnss_standin.so.2,old-kernel}

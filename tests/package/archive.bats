@@ -65,7 +65,6 @@ needs_root() {
     local inputs=(--sysroot gpu01 cluster) command words locale ours status
     cp -r "$tree"/share/doc/gpufence/examples/* "$root"
     chmod -R a+rX "$root"
-    [[ -n ${GPUFENCE_BUILD-} ]] || "$top/scripts/build" src/gpufence
     cd "$root"
     for locale in C.utf8 C; do
         for command in {check,'check --diff',who,top,stranded,snapshot,report,evict}" ${inputs[*]}" \
