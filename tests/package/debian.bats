@@ -63,9 +63,19 @@ is_stock() {
 @test "the command alone needs no Slurm, and audits the machine's configuration" {
     lacks "$(dpkg-deb --field "$GPUFENCE_LAB"/dist/gpufence_*.deb Depends)" slurm
     root_shell 'dpkg --install /run/lab/dist/gpufence_*.deb'
+    equal "$(gpufence --version)" "gpufence $(sed -n "s/^  version: '\(.*\)',$/\1/p" "$top/meson.build")"
     audit /etc/slurm
     reports .summary.gpus 8
     fires devices-unconstrained error
+}
+
+@test "the command alone tells a user who has each GPU, and which are stranded" {
+    start bob "$(holding 0)" --gres=gpu:1 --cpus-per-task=20
+    eventually has_holders 1
+    reports '[.gpus[].holders[] | [.user, .job]]' "[[\"bob\",$job]]"
+    report=$(as alice gpufence stranded --json)
+    reports .stranded_gpus 7
+    cancel "$job"
 }
 
 @test "installing changes no behaviour" {
