@@ -43,8 +43,8 @@ static GfPartitionFigures *find_figures(const Figures *all, const GfHistoryJob *
 }
 
 /*
- * On a core of two jobs, at worst the time that a job spends computing doubles. The job may run up
- * to its limit another time, so that counts, and not how long it took.
+ * Where two jobs divide a core evenly, the time that a job spends computing doubles. The job may
+ * run up to its limit another time, so that counts, and not how long it took.
  */
 static gint64 find_grace(const GfHistoryJob *job, const GfJobOutcome *outcome)
 {
@@ -95,7 +95,7 @@ static void add_crowded(GfSharingOutcome *sharing, const GfHistoryJob *job,
         return;
     sharing->cut_short++;
     sharing->in_cut_short += (double)job->gpus * (job->end - job->start);
-    /* On a core of two jobs, none takes more than twice as long. */
+    /* Enough to take twice as long. */
     sharing->grace =
         MAX(sharing->grace, gf_divide_up(job->limit ? job->limit : job->end - job->start, MINUTE));
 }

@@ -100,7 +100,7 @@ static double find_use(const GfLosses *losses, guint32 position)
     return MIN((double)losses->outcomes[position].cpus_used / job_at(losses, position)->cpus, 1);
 }
 
-/* The kernel divides a core evenly among the jobs that want it. */
+/* A core is taken to be divided evenly among the jobs that want it. */
 static double find_floor(const Stay *stay, const GfHistoryJob *job, double use, double seconds)
 {
     const Reading *reading = &stay->reading;

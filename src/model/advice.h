@@ -1,4 +1,4 @@
-/* What a site should do about its stranded GPUs, and the figures that this rests on. */
+/* What a site should do about stranded GPUs, and the figures for it. A part of losses.h. */
 #pragma once
 
 #include "base/base.h"

@@ -199,3 +199,18 @@ const GfGresRecord *gf_effective_unserved_gpus(const GfNodeGroup *group, gint64 
     }
     return NULL;
 }
+
+/* docs/submit-policy.md tells how these were chosen. */
+#define BACKFILL_AGE "bf_min_age_reserve="
+#define BACKFILL_COUNT "bf_job_part_count_reserve="
+
+const char *gf_effective_lacks_backfill_limits(const GfConfig *config)
+{
+    const char *parameters =
+        gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "SchedulerParameters"));
+    if (parameters && strcasestr(parameters, BACKFILL_AGE))
+        return NULL;
+    return parameters && strcasestr(parameters, BACKFILL_COUNT) ? BACKFILL_AGE "600"
+                                                                : BACKFILL_AGE "600," BACKFILL_COUNT
+                                                                               "1";
+}

@@ -52,6 +52,9 @@ const char *gf_effective_autodetect(const GfConfig *config, const GPtrArray *rec
  */
 const GfGresRecord *gf_effective_unserved_gpus(const GfNodeGroup *group, gint64 per_gpu);
 
+/* The SchedulerParameters to add where cores are kept for GPUs, as a comma list; or NULL. */
+const char *gf_effective_lacks_backfill_limits(const GfConfig *config);
+
 /* Of an item of JobSubmitPlugins, in either of Slurm's spellings; and of the whole list. */
 gboolean gf_effective_is_our_submit_plugin(const char *item);
 gboolean gf_effective_has_our_submit_plugin(const GfConfig *config);

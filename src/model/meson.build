@@ -1,7 +1,6 @@
 # The types of Slurm's files and records, of snapshots and of findings. No I/O.
 uses = [parts['abi'], parts['base']]
 sources = files(
-  'advice.c',
   'answer.c',
   'ask.c',
   'census.c',

@@ -1,5 +1,6 @@
 #include "policy/advice-options.h"
 
+#include "base/text.h"
 #include "model/effective.h"
 #include "model/gres.h"
 #include "policy/census.h"
@@ -88,8 +89,11 @@ static gboolean find_restricted_cores(GfPartitionOptions *options, const GfSnaps
 {
     const GfConfig *config = snapshot->config;
     const GfPartition *partition = options->partition;
+    /* The commands edit the files that were read, and do not change the scheduler. */
     if (config->release < GF_RELEASE(24, 5, 0) || options->specs->len == 0 ||
-        !config->files[GF_ROLE_GRES].complete)
+        !config->files[GF_ROLE_GRES].complete || snapshot->configless ||
+        gf_text_list_has(gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "SchedulerType")),
+                         "sched/builtin"))
         return FALSE;
     GfShare share = gf_share_in(snapshot->settings, partition->name, &partition->defaults).share;
     g_autoptr(GHashTable) specs = g_hash_table_new(NULL, NULL);

@@ -3,12 +3,15 @@
 
 #include "base/moment.h"
 #include "base/text.h"
+#include "model/effective.h"
 #include "policy/advice-options.h"
 #include "policy/sharing.h"
 
 #include <string.h>
 
 #define PLAIN G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./=,:+"
+#define LINES_FOR_ONE_BROKEN 20
+#define UNTIL_RELOAD " The command holds until Slurm next reads slurm.conf; to keep it, set "
 #define FOLLOW_SETUP " `setup` prints the restarts that follow."
 
 typedef struct {
@@ -57,15 +60,21 @@ static void add_setting(Draft *draft, const char *lines)
     add_command(draft, "printf '%%s\\n' '' %s %s >>" GF_SETTINGS_PATH, quoted, lines);
 }
 
+/* With ReconfigFlags=KeepPartInfo, the controller does not take a partition's line anew. */
+static void add_reload(Draft *draft, const char *pairs)
+{
+    const GfPair *flags = gf_config_find(draft->snapshot->config, GF_ROLE_SLURM, "ReconfigFlags");
+    add_command(draft, "scontrol reconfigure");
+    if (gf_text_list_has(gf_pair_value(flags), "KeepPartInfo"))
+        add_command(draft, "scontrol update PartitionName=%s %s", draft->name, pairs);
+}
+
 static void add_unsharing(Draft *draft)
 {
-    const GfSharingOutcome *sharing = &draft->figures->sharing;
-    g_string_append_printf(draft->risk,
-                           "GPUs will be stranded again, and jobs will wait longer. Running jobs "
-                           "go on. Sharing had put %.0f%% of the GPU time in use to work.",
-                           percent(sharing->added, draft->figures->in_use));
+    g_string_append(draft->risk, "GPUs will be stranded again, and jobs will wait longer. Running "
+                                 "jobs go on, and `setup` keeps the grace while they need it.");
     add_command(draft, "gpufence setup --unshare-cores %s --apply", draft->name);
-    add_command(draft, "scontrol reconfigure");
+    add_reload(draft, "OverSubscribe=NO");
 }
 
 static void word_wins_little(Draft *draft)
@@ -96,28 +105,47 @@ static void word_kills(Draft *draft)
     add_unsharing(draft);
 }
 
-static void add_sharing(Draft *draft, gint64 grace)
+static void tell_grace(Draft *draft, gint64 grace)
 {
-    if (grace == GF_UNKNOWN) {
-        g_string_append(draft->risk, "So every job gets a grace on its time limit, which `setup` "
-                                     "chooses, as the history lacks jobs' limits.");
+    g_string_append_printf(draft->risk,
+                           "Every job may run %" PRId64 " minute%s past its time limit, and so "
+                           "delay jobs that were planned after it.",
+                           grace, gf_plural(grace));
+}
+
+/* A longer grace that the site gives already stays. */
+static void add_sharing(Draft *draft, gint64 needed)
+{
+    gint64 given = draft->options->facts.grace;
+    gint64 grace = MAX(CLAMP(needed, 1, GF_SHARING_MAX_GRACE), given);
+    g_autofree char *pairs = g_strdup_printf("OverSubscribe=FORCE:2 OverTimeLimit=%" PRId64, grace);
+    if (given == GF_UNLIMITED) {
+        g_string_append(draft->risk, "No job is killed for it, as OverTimeLimit is unlimited.");
         add_command(draft, "gpufence setup --share-cores %s --apply", draft->name);
-    } else {
-        g_string_append_printf(draft->risk,
-                               "Every job may run %" PRId64 " minute%s past its time limit, and "
-                               "so delay jobs that were planned after it.",
-                               grace, gf_plural(grace));
-        add_command(draft, "gpufence setup --share-cores %s --grace %" PRId64 " --apply",
-                    draft->name, grace);
+        add_reload(draft, "OverSubscribe=FORCE:2");
+        return;
     }
-    add_command(draft, "scontrol reconfigure");
+    tell_grace(draft, grace);
+    add_command(draft, "gpufence setup --share-cores %s --grace %" PRId64 " --apply", draft->name,
+                grace);
+    add_reload(draft, pairs);
 }
 
 static void word_grace(Draft *draft)
 {
+    gint64 grace =
+        MIN(MAX(draft->figures->sharing.grace, draft->figures->grace), GF_SHARING_MAX_GRACE);
     tell_cut_short(draft);
-    add_sharing(draft, MIN(MAX(draft->figures->sharing.grace, draft->figures->grace),
-                           GF_SHARING_MAX_GRACE));
+    if (draft->options->facts.can_share) {
+        add_sharing(draft, grace);
+        return;
+    }
+    /* `setup` would refuse. */
+    g_string_append_printf(
+        draft->reason, UNTIL_RELOAD "OverTimeLimit=%" PRId64 " on the partition's line.", grace);
+    tell_grace(draft, grace);
+    add_command(draft, "scontrol update PartitionName=%s OverTimeLimit=%" PRId64, draft->name,
+                grace);
 }
 
 static void word_idle_cores(Draft *draft)
@@ -130,13 +158,20 @@ static void word_idle_cores(Draft *draft)
     if (draft->options->is_unsure)
         g_string_append(draft->reason, " Not all of slurm.conf was seen: `setup` refuses if "
                                        "sharing would do harm.");
+    g_string_append(draft->risk, "A job that does use its cores can take twice as long, and a wide "
+                                 "one among busy, narrow ones longer. A node starts no "
+                                 "new job until those that ran before the change have ended. ");
+    /* Without jobs' limits, the grace is the one that `setup` would choose. */
+    const GfPartition *partition = draft->options->partition;
+    if (figures->grace != GF_UNKNOWN || partition) {
+        add_sharing(draft,
+                    figures->grace != GF_UNKNOWN ? figures->grace : gf_sharing_grace(partition));
+        return;
+    }
     g_string_append(draft->risk,
-                    "A job that does use its cores can take up to twice as long. A node starts no "
-                    "new job until those that ran before the change have ended. ");
-    /* A longer grace that the site gives already stays. */
-    gint64 grace = MAX(MAX(figures->grace, draft->options->facts.grace), 1);
-    add_sharing(draft,
-                figures->grace == GF_UNKNOWN ? GF_UNKNOWN : MIN(grace, GF_SHARING_MAX_GRACE));
+                    "Every job gets a grace on its time limit, which `setup` chooses.");
+    add_command(draft, "gpufence setup --share-cores %s --apply", draft->name);
+    add_command(draft, "scontrol reconfigure");
 }
 
 static void word_defaults(Draft *draft)
@@ -151,10 +186,8 @@ static void word_defaults(Draft *draft)
     const char *whole = draft->options->partition->whole_nodes ? "OverSubscribe=NO " : "";
     blame(draft, "Jobs that held only what the partition gives unasked",
           draft->figures->by_defaults);
-    g_string_append_printf(draft->reason,
-                           " The command holds until Slurm next reads slurm.conf; to keep it, set "
-                           "%s%s on the partition's line.",
-                           whole, line);
+    g_string_append_printf(draft->reason, UNTIL_RELOAD "%s%s on the partition's line.", whole,
+                           line);
     g_string_append_printf(draft->risk,
                            "A job that needs more must now ask for it, or it is slowed or runs out "
                            "of memory. %" PRId64 " of %" PRId64
@@ -169,30 +202,52 @@ static void tell_keeping(Draft *draft, double loss)
     blame(draft, "Jobs with no GPU", loss);
     g_string_append(draft->reason, " None of them is too large to run beside the GPUs' shares.");
     g_string_append(draft->risk, "Jobs with no GPU will wait longer, and what is kept for a GPU is "
-                                 "idle while no job wants that GPU.");
+                                 "idle while no job wants that GPU. Backfill must keep nodes for "
+                                 "fewer waiting jobs, so large jobs may wait longer too.");
+}
+
+static char *quote_path(const Draft *draft, const GfSource *source)
+{
+    const char *directory = draft->snapshot->directory;
+    g_autofree char *path = g_path_is_absolute(source->path) || !directory
+                                ? g_strdup(source->path)
+                                : g_build_filename(directory, source->path, NULL);
+    return quote(path);
+}
+
+/* On the line where the pair begins, puts `text` after what `pattern` matches. */
+static void add_insertion(Draft *draft, const GfPair *pair, const char *pattern, const char *text)
+{
+    g_autofree char *path = quote_path(draft, pair->span.source);
+    add_command(draft, "sed -i --follow-symlinks -E '%us/%s/&%s/I' %s",
+                gf_source_line_at(pair->span.source, pair->span.start), pattern, text, path);
+}
+
+/* Without them, one job that waits for cores keeps all later jobs off its node. */
+static void add_backfill_limits(Draft *draft)
+{
+    const GfConfig *config = draft->snapshot->config;
+    const GfPair *pair = gf_config_find(config, GF_ROLE_SLURM, "SchedulerParameters");
+    const char *missing = gf_effective_lacks_backfill_limits(config);
+    if (!missing)
+        return;
+    g_autofree char *path = quote_path(draft, config->files[GF_ROLE_SLURM].source);
+    g_autofree char *items = g_strconcat(missing, ",", NULL);
+    if (pair)
+        add_insertion(draft, pair, "SchedulerParameters *= *\"?", items);
+    else
+        add_command(draft, "printf '%%s\\n' '' SchedulerParameters=%s >>%s", missing, path);
 }
 
 static void word_restricted_cores(Draft *draft)
 {
+    g_autofree char *text =
+        g_strdup_printf(" RestrictedCoresPerGPU=%" PRId64, draft->options->restricted_cores);
     tell_keeping(draft, draft->figures->by_no_gpu_cpus);
-    g_string_append(draft->risk,
-                    " Backfill keeps whole nodes for the jobs that wait, until you add "
-                    "the SchedulerParameters that `check` then names.");
-    GF_FOREACH (const GfNodeSpec, spec, draft->options->specs) {
-        GfSpan span = spec->statement->pairs[0].span;
-        const char *directory = draft->snapshot->directory, *file = span.source->path;
-        g_autofree char *path = g_path_is_absolute(file) || !directory
-                                    ? g_strdup(file)
-                                    : g_build_filename(directory, file, NULL);
-        g_autofree char *quoted = quote(path);
-        add_command(draft,
-                    "sed -i --follow-symlinks -E '%us/NodeName *= *[^[:space:]\\\\#]+/& "
-                    "RestrictedCoresPerGPU=%" PRId64 "/I' %s",
-                    gf_source_line_at(span.source, span.start), draft->options->restricted_cores,
-                    quoted);
-    }
+    GF_FOREACH (const GfNodeSpec, spec, draft->options->specs)
+        add_insertion(draft, &spec->statement->pairs[0], "NodeName *= *[^[:space:]\\#]+", text);
+    add_backfill_limits(draft);
     add_command(draft, "scontrol reconfigure");
-    add_command(draft, "gpufence check");
 }
 
 static void word_reserve(Draft *draft)
@@ -310,13 +365,20 @@ static const GfPartitionFigures *pick(const GfLosses *losses, const GfSnapshot *
     return picked;
 }
 
+static gboolean is_partial(const GfHistory *history)
+{
+    const GfReadCount *count = &history->count;
+    return history->is_partial ||
+           gf_read_count_left_out(count) > (count->jobs + count->steps) / LINES_FOR_ONE_BROKEN;
+}
+
 GfAdvice *gf_advice_make(const GfLosses *losses, const GfSnapshot *snapshot)
 {
     GfAdvice *advice = g_new0(GfAdvice, 1);
     advice->commands = gf_strings_new();
     GfChoice choice = {0};
     const GfPartitionFigures *figures = pick(losses, snapshot, &choice);
-    if (!figures || losses->history->is_partial) {
+    if (!figures || is_partial(losses->history)) {
         advice->at_stake = GF_UNKNOWN;
         advice->headline = g_strdup("change nothing yet");
         advice->reason = g_strdup("This history does not show all jobs, or not when they waited. "

@@ -53,13 +53,17 @@ follow_settings() {
     contains "$(gpufence report site sacct)" '<code>gpufence setup --share-cores all --grace 60 --apply</code>'
 
     local limit
-    for limit in '1-00:00:00 --grace 1440' '300 --grace 300' 'UNLIMITED --grace 60' Partition_Limit; do
+    edit site/slurm.conf 's/^PartitionName.*/& MaxTime=2-0/'
+    for limit in '1-00:00:00 1440' '300 300' 'UNLIMITED 60' 'Partition_Limit 2880'; do
         begin
         ran 0 2 1 20 8G 5 1G
         ran 2 3 1 2 8G '' '' "${limit%% *}"
         advises share-cores
-        commands "gpufence setup --share-cores all${limit#"${limit%% *}"} --apply; scontrol reconfigure"
+        commands "gpufence setup --share-cores all --grace ${limit#* } --apply; scontrol reconfigure"
     done
+    append site/slurm.conf OverTimeLimit=UNLIMITED ReconfigFlags=KeepPartInfo
+    advises share-cores
+    commands 'gpufence setup --share-cores all --apply; scontrol reconfigure; scontrol update PartitionName=all OverSubscribe=FORCE:2'
 }
 
 @test "cores that are used, or whose use is not known, are never to be shared" {
@@ -76,9 +80,13 @@ follow_settings() {
 
     begin
     ran 0 2 1 20 8G 5 1G
-    edit sacct '1s/Eligible/Other/'
-    advises nothing
-    reports .recommendation.gpu_hours null
+    cp sacct whole
+    local fault
+    for fault in '1s/Eligible/Other/' '$a 2|alice'; do
+        sed "$fault" whole >sacct
+        advises nothing
+        reports .recommendation.gpu_hours null
+    done
 }
 
 @test "where sharing would do harm: warn, then reject, then nothing" {
@@ -128,10 +136,16 @@ follow_settings() {
     exits 1 gpufence check --fail-on warning --config etc/gpufence.conf site
     says sparecpu:12
 
-    advises restricted-cores --slurm-version 24.11
-    jq -r '.recommendation.commands[0]' <<<"$report" | bash -e
-    contains "$(<site/slurm.conf)" $'\nNodeName=gpu1 RestrictedCoresPerGPU=2 Gres=gpu:4\n'
-    exits 0 gpufence check --slurm-version 24.11 site
+    cp site/slurm.conf stock
+    local line
+    for line in '' 'SchedulerParameters="bf_continue"'; do
+        cat stock - <<<"$line" >site/slurm.conf
+        advises restricted-cores --slurm-version 24.11
+        jq -r '.recommendation.commands[:-1][]' <<<"$report" | bash -e
+        contains "$(<site/slurm.conf)" $'\nNodeName=gpu1 RestrictedCoresPerGPU=2 Gres=gpu:4\n'
+        contains "$(<site/slurm.conf)" "=${line:+\"}bf_min_age_reserve=600,bf_job_part_count_reserve=1${line:+,bf_continue}"
+        exits 0 gpufence check --slurm-version 24.11 site
+    done
     advises nothing --slurm-version 24.11
 }
 
@@ -205,8 +219,22 @@ sharing() {
     ran 0 2 2 20 8G 4 1G
     advises share-cores
     commands 'gpufence setup --share-cores all --grace 120 --apply; scontrol reconfigure'
+    append site/slurm.conf 'PartitionName=other Nodes=gpu1'
+    advises share-cores
+    commands 'scontrol update PartitionName=all OverTimeLimit=120'
     # With an hour's limit and an hour's grace, it would have hit its limit on any cores.
     edit sacct 's/02(:00:00.TIMEOUT)/01\1/'
     advises nothing
     sharing '[3.2,4,0.8,0,2,1,1,0]'
+}
+
+@test "limits and states are read from the JSON of later releases" {
+    begin
+    shares
+    jq -n '{meta: {}, jobs: [range(2) | {job_id: (. + 1), allocation_nodes: 1, partition: "all", nodes: "gpu1", state: {current: ["TIMEOUT"]},
+        time: {eligible: 1772323200, start: 1772323200, end: 1772326800, limit: {set: true, infinite: false, number: (60 - 30 * .)}},
+        tres: {allocated: [{type: "cpu", count: 20}, {type: "gres", name: "gpu", count: 2}]}}]}' >sacct
+    advises share-cores
+    sharing '[null,2,null,2,2,null,2,1]'
+    commands 'gpufence setup --share-cores all --grace 60 --apply; scontrol reconfigure'
 }

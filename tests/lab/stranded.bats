@@ -240,6 +240,35 @@ has_used() {
     reports "$1 | [.cpus_used > 0, .cpus_used < 1.5, .memory_used >= 190, .memory_used < 1000]" '[true,true,true,true]'
 }
 
+# follow ACTION ARGUMENT...: that is recommended. Its commands are run as they are printed.
+follow() {
+    count "${@:2}"
+    reports .recommendation.action "$1"
+    lab run bash -ec "$(gpufence stranded "${@:2}" | sed '1,/^  As root/d')"
+}
+
+# Two jobs of 20 CPUs take the same cores, and sleep.
+share_cores() {
+    follow share-cores --since 1h
+    contains "$(lab run scontrol show partition gpu)" OverSubscribe=FORCE:2
+    start alice 'sleep 600' --gres=gpu:1 -c20
+    start bob 'sleep 600' --gres=gpu:1 -c20
+    eventually has_shared '[.won_gpu_hours, .added_gpu_hours * 3600 > 2]' '[null,true]'
+    lab run scancel 3 4
+    eventually has_recorded 4
+}
+
+# change_records ASSIGNMENTS: in slurmdbd's tables of jobs, j, and of steps, s.
+change_records() {
+    lab run mariadb --no-defaults --socket=/run/lab-database/socket slurm_acct_db --execute \
+        "update lab_job_table j join lab_step_table s using (job_db_inx) set $1"
+}
+
+has_shared() {
+    count --since 1h
+    reports ".sharing | $1" "$2"
+}
+
 @test "what a job used of its cores and memory: from sstat, from slurmdbd and from saved output" {
     ! in_vm || skip 'the VM has no slurmdbd'
     [[ -z ${GPUFENCE_SLURM-} || -e $GPUFENCE_SLURM/sbin/slurmdbd ]] || skip 'that Slurm has no slurmdbd'
@@ -266,15 +295,73 @@ has_used() {
     count no-steps /etc/slurm
     reports '[.recoverable_gpu_hours, .worst_jobs[0].cpus_used]' '[null,null]'
 
+    share_cores
+    eventually has_shared '[.won_gpu_hours > 0, .unmeasured_gpu_hours + 0, .jobs, .slowed_jobs, .timed_out_jobs]' '[true,0,2,0,0]'
+    # Let them have computed for an hour on 10 cores each, and job 4 have hit its limit then.
+    local t=$((EPOCHSECONDS - 3 * 3600))
+    change_records "j.time_submit = $t, j.time_eligible = $t, j.time_start = $t, j.time_end = $t + 3600, j.timelimit = 60,
+        j.state = if(id_job = 4, 6, 3), s.time_start = $t, s.time_end = $t + 3600, s.user_sec = 36000 where id_job > 2"
+    lab run bash -c 'set -e; sacct -aDP -S now-4hours -o ALL >all; sacct -a -S now-4hours --json >json'
+    for inputs in '--since 4h' 'all /etc/slurm' 'json /etc/slurm'; do
+        count_from "$inputs"
+        reports '.sharing | [.slowed_jobs, .cut_short_jobs, (.worst_jobs[0] | .job, .slowdown + 0, .timed_out)]' '[2,1,4,2,true]'
+    done
+    follow unshare-cores --since 4h
+    contains "$(lab run scontrol show partition gpu)" OverSubscribe=NO
+
     # slurmdbd is asked a day at a time, and gives only that day's steps. So let job 1 have run for
     # 50 hours, with 10 CPUs busy in the last 10 of them.
-    local t=$((EPOCHSECONDS - 60 * 3600))
-    lab run mariadb --no-defaults --socket=/run/lab-database/socket slurm_acct_db --execute "
-        update lab_job_table j join lab_step_table s using (job_db_inx)
-            set j.time_submit = $t, j.time_eligible = $t, j.time_start = $t, j.time_end = $t + 180000,
-                s.time_start = $t + if(id_step = 0, 144000, 0), s.time_end = $t + 180000,
-                s.user_sec = if(id_step = 0, 360000, 1)
-            where id_job = 1"
+    t=$((EPOCHSECONDS - 60 * 3600))
+    change_records "j.time_submit = $t, j.time_eligible = $t, j.time_start = $t, j.time_end = $t + 180000,
+        s.time_start = $t + if(id_step = 0, 144000, 0), s.time_end = $t + 180000,
+        s.user_sec = if(id_step = 0, 360000, 1) where id_job = 1"
     count --since 5d
     reports '.worst_jobs[0].cpus_used + 0' 2
+}
+
+# past CPUS TRES...: a file of jobs that held these on n1 for an hour and used that many CPUs each, while another waited.
+past() {
+    local id=0 tres times='2026-03-01T00:00:00|2026-03-01T00:00:00|2026-03-01T01:00:00'
+    {
+        echo 'JobID|Partition|Eligible|Start|End|NodeList|AllocTRES|ReqTRES|TotalCPU|TRESUsageInTot'
+        echo '99|gpu|2026-03-01T00:00:00|None|None|None assigned||cpu=2,gres/gpu=1||'
+        for tres in "${@:2}"; do
+            echo "$((++id))|gpu|$times|n1|$tres|$tres||"
+            echo "$id.batch||$times|n1|$tres||$1:00:00|mem=1G"
+        done
+    } | lab run tee past >/dev/null
+}
+
+@test "the commands for a default, warn, reject and keeping cores work as printed" {
+    edit "$conf/slurm.conf" 's/^PartitionName=gpu.*/& OverSubscribe=EXCLUSIVE/; /^DefMemPerCPU/d'
+    write "$conf/gres.conf" 'Name=gpu File=/dev/nvidia[0-3] Cores=0-9' 'Name=gpu File=/dev/nvidia[4-7] Cores=10-19'
+    lab_up
+    past 1 cpu=20,gres/gpu=8,mem=256000M
+    lab run sed -i '/^1|/s/gres.gpu=8/gres\/gpu=1/2' past
+    follow default past /etc/slurm
+    start alice 'sleep 600' --gres=gpu:1
+    contains "$(lab run scontrol show job "$job")" 'cpu=2,'
+    count
+    reports '[.in_use_gpus, .usable_gpus]' '[1,7]'
+    cancel "$job"
+
+    edit "$conf/slurm.conf" 's/OverSubscribe=EXCLUSIVE/DefMemPerCPU=100/'
+    past 1 cpu=2,gres/gpu=1,mem=250G
+    follow warn past /etc/slurm
+    lab restart
+    exits 0 lab run --as alice sbatch --test-only --gres=gpu:1 --mem=250G --wrap true
+    says 'leaves 7 GPUs unusable'
+    follow reject past /etc/slurm
+    eventually exits 1 lab run --as alice sbatch --test-only --gres=gpu:1 --mem=250G --wrap true
+    says 'leaves 7 GPUs unusable'
+
+    past 4 cpu=4,mem=1G{,,,,}
+    local cure=reserve release
+    release=$(lab run sinfo --version)
+    [[ ${release#* } == 2[0-3].* ]] || cure=restricted-cores
+    follow "$cure" past /etc/slurm --slurm-version "${release#* }"
+    [[ $cure != reserve ]] || lab restart
+    start alice 'sleep 600' -c4
+    queue alice 'sleep 600' -c4
+    eventually is_waiting_for_resources "$job"
 }

@@ -8,10 +8,6 @@
 
 #include <string.h>
 
-/* docs/submit-policy.md tells how these were chosen. */
-#define BACKFILL_AGE "bf_min_age_reserve="
-#define BACKFILL_COUNT "bf_job_part_count_reserve="
-
 static GfSpan end_of(GfSpan span)
 {
     return (GfSpan){span.source, span.end, span.end};
@@ -177,11 +173,9 @@ static void check_scheduler(GfCheck *check)
 {
     const GfConfig *config = check->config;
     const GfPair *type = gf_config_find(config, GF_ROLE_SLURM, "SchedulerType");
-    const char *parameters =
-        gf_pair_value(gf_config_find(config, GF_ROLE_SLURM, "SchedulerParameters"));
+    const char *missing = gf_effective_lacks_backfill_limits(config);
     gboolean is_in_order = gf_text_list_has(gf_pair_value(type), "sched/builtin");
-    gboolean is_cured = parameters && strcasestr(parameters, BACKFILL_AGE);
-    if (is_cured && !is_in_order)
+    if (!missing && !is_in_order)
         return;
     GfFinding *finding =
         gf_check_report(check, GF_SEVERITY_WARNING, NULL,
@@ -192,11 +186,8 @@ static void check_scheduler(GfCheck *check)
         gf_finding_step(finding, "set SchedulerType=sched/backfill");
         gf_finding_edit(finding, gf_pair_value_span(type), "sched/backfill");
     }
-    if (!is_cured)
-        extend_list(config, finding, "SchedulerParameters",
-                    parameters && strcasestr(parameters, BACKFILL_COUNT) ? BACKFILL_AGE "600"
-                                                                         : BACKFILL_AGE
-                        "600," BACKFILL_COUNT "1");
+    if (missing)
+        extend_list(config, finding, "SchedulerParameters", missing);
 }
 
 static gboolean any_restricts_cores(const GfConfig *config)
