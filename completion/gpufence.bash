@@ -13,6 +13,8 @@ _gpufence_words() {
         echo error warning note
     elif [[ $3 == --format ]]; then
         echo text json prometheus
+    elif [[ $3 == --via ]]; then
+        echo clush ssh srun
     elif [[ $2 == explain ]]; then
         "$1" explain | cut -d ' ' -f 1
     elif [[ $3 == policy ]]; then

@@ -60,14 +60,22 @@ nothing. A rule that lacks its evidence is listed as skipped, with the reason.
 	its own edits bring to light, and a comment names each finding that it leaves.
 
 *--nodes* _hostlist_|all
-	Look at those nodes too, or at all that have GPUs, through *clush*(1). It
-	takes no paths, *--sysroot* or *--diff*. If no node answers, the status is 2.
+	Look at those nodes too, or at all that have GPUs. Each runs the gpufence
+	on its PATH, or else this copy, on a shared file system. It takes no paths,
+	*--sysroot* or *--diff*. If no node answers, the status is 2.
 
 *--node-timeout* _seconds_
-	Wait this long for each of them. The default is 30.
+	Wait this long for each of them, and as long again for a job to start. The
+	default is 30.
 
-*--clush* _options_
-	Give clush these options too, as in '--fanout 128'.
+*--via* clush|ssh|srun
+	Reach them through that program. *srun* submits a short job with no GPU to
+	each node that has room. The default is *clush*(1) if it is installed; else
+	*ssh*, and *srun* where ssh does not get in.
+
+*--clush* _options_, *--ssh* _options_, *--srun* _options_
+	Reach them through that program, and give it these options too, as in
+	*--clush* '--fanout 128' or *--srun* '--account=ops'.
 
 *--this-node*
 	Say nothing of other nodes.
@@ -118,8 +126,9 @@ with *--json* or with paths, it prints once.
 	pressed for 30 minutes. A slow controller is asked less often.
 
 *--nodes* _hostlist_|all
-	Show those nodes with their holders and use, through *clush*(1). It takes
-	*--node-timeout* and *--clush* as *check* does.
+	Show those nodes with their holders and use. It takes *--node-timeout*,
+	*--via*, *--clush*, *--ssh* and *--srun* as *check* does. It submits no job
+	while it refreshes, so with *srun* it prints once.
 
 ## why job
 
@@ -198,8 +207,8 @@ The status is 1 if a listed process that computes, or may, is still there.
 
 Starts a job with no GPU, one, two and a shard on each node that has them, 16
 nodes at a time. Each job asks the controller for its GPUs, and tries to open
-every GPU. Any user can run it, with or without the fence. gpufence must be at
-the same path on the nodes. It takes *--json*.
+every GPU. Any user can run it, with or without the fence. The nodes need
+gpufence on the PATH, or this copy on a shared file system. It takes *--json*.
 
 ```
 $ gpufence prove --nodes gpu07 -- --account=ops
@@ -277,8 +286,8 @@ given, *--until*, *--columns*, *--cpus-per-gpu*, *--memory-per-gpu* and
 
 Prints one HTML page that needs nothing else: the findings with their fixes, a
 map of the GPUs, GPU-hours and stranded time. It reads what *check*, *stranded*
-and *usage* read. It takes *--nodes*, *--node-timeout* and *--clush* as *check*
-does, and *stranded*'s *--since*, *--until*, *--columns*, *--cpus-per-gpu*,
+and *usage* read. It takes *--nodes*, *--node-timeout*, *--via*, *--clush*,
+*--ssh* and *--srun* as *check* does, and *stranded*'s *--since*, *--until*, *--columns*, *--cpus-per-gpu*,
 *--memory-per-gpu*, *--anonymize* and *--fail-on*.
 
 *--no-history*
@@ -320,7 +329,7 @@ and *--sysroot*.
 
 *setup* does not set ConstrainDevices=yes while a GPU job runs that is not fenced,
 as that job could lose its GPUs. It names those jobs, and asks other nodes through
-*clush*(1). Run *setup* again when they have ended. It turns on no other
+*clush*(1) or *ssh*(1). Run *setup* again when they have ended. It turns on no other
 constraint of cgroup.conf.
 
 *--apply*

@@ -11,6 +11,7 @@
  *   few-samples    it keeps only its last sample of each GPU's work
  *   burst          every GPU worked for a moment, at this file's time of change
  *   foreign-pids   it gives the pids of another PID namespace
+ *   renumber       each GPU is its first, as for a caller that can open no other
  *
  * If /run/nvml/attached exists, the minor of each GPU that it attaches is added to it.
  */
@@ -204,7 +205,7 @@ int nvmlDeviceGetMigDeviceHandleByIndex(const Device *gpu, unsigned index, const
 
 int nvmlDeviceGetIndex(const Device *device, unsigned *index)
 {
-    *index = device->index;
+    *index = access("/run/nvml/renumber", F_OK) == 0 ? 0 : device->index;
     return SUCCESS;
 }
 

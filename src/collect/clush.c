@@ -108,9 +108,7 @@ static GStrv list_words(const GfClush *clush, GError **error)
         "clush --nostdin --color=never --hostfile=/dev/stdin --command_timeout=%u %s %s",
         clush->timeout, clush->options ? clush->options : "", quoted);
     GStrv words = NULL;
-    if ((clush->options && *clush->options &&
-         !g_shell_parse_argv(clush->options, NULL, NULL, error)) ||
-        !g_shell_parse_argv(line, NULL, &words, error))
+    if (!g_shell_parse_argv(line, NULL, &words, error))
         g_prefix_error(error, "the options for clush: ");
     return words;
 }
@@ -133,7 +131,7 @@ gboolean gf_clush_run(const GfClush *clush, GError **error)
             NULL, (const char *const *)words, (const char *const *)variables,
             G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, list, -1, -1, NULL, NULL,
             0, &pid, NULL, &output, &complaints, error)) {
-        g_prefix_error(error, "--nodes needs ClusterShell: ");
+        g_prefix_error(error, "clush did not start: ");
         return FALSE;
     }
     Listener listener = {clush, NULL};

@@ -8,6 +8,7 @@
 #include "conf/slurm/conf-reader.h"
 #include "host/cgroup-tree.h"
 #include "host/file.h"
+#include "host/gpu/gpus.h"
 #include "host/gpu/holders.h"
 #include "host/gpu/usage.h"
 #include "host/host.h"
@@ -17,6 +18,7 @@
 #include "slurm/controller.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* The controller's, else the newest that any node runs: no slurmd is newer than its controller. */
 static const char *find_release(const GfCluster *cluster)
@@ -45,17 +47,37 @@ static void parse_config(GfSnapshot *snapshot, const GfCollectOptions *request, 
     gf_conf_parse(snapshot, &(GfConfFolder){snapshot, root, 0});
 }
 
+/* NVML counts only the GPUs that its caller can open, so their rank on the bus may be truer. */
+static void read_usage(GfSnapshot *snapshot, guint timeout, gboolean opens_all)
+{
+    GfMachine *machine = snapshot->machine;
+    g_autoptr(GArray) ranks = gf_numbers_new();
+    GF_FOREACH (const GfGpu, gpu, machine->gpus)
+        gf_numbers_add(ranks, gpu->nvml_index);
+    g_autoptr(GError) error = NULL;
+    if (!gf_usage_read(machine, timeout, &error))
+        gf_snapshot_add_doubt(snapshot, "%s", error->message);
+    for (guint i = 0; !opens_all && i < ranks->len; i++)
+        ((GfGpu *)machine->gpus->pdata[i])->nvml_index = gf_numbers_at(ranks, i);
+}
+
 static void find_holders(GfSnapshot *snapshot, const GfCollectOptions *request,
                          const GfProcessReader *reader)
 {
     GfMachine *machine = snapshot->machine;
     gf_holders_scan(machine, reader, request->allow_bpf);
-
-    g_autoptr(GError) error = NULL;
-    if (!gf_root_is_live(reader->root))
+    if (!gf_root_is_live(reader->root)) {
         gf_usage_read_captured(machine, reader->root);
-    else if (!gf_usage_read(machine, request->timeout, &error))
-        gf_snapshot_add_doubt(snapshot, "%s", error->message);
+        return;
+    }
+    g_autoptr(GfProcess) self = gf_process_read(reader, getpid());
+    gboolean is_in_job = self && self->place == GF_PLACE_JOB;
+    /* Slurm can give each job a PID namespace, in which even root sees no other process. */
+    if (machine->sees_all && g_getenv("SLURM_STEP_ID")) {
+        g_autoptr(GArray) slurmds = gf_host_list_slurmds("");
+        machine->sees_all = slurmds->len > 0;
+    }
+    read_usage(snapshot, request->timeout, geteuid() == 0 && !is_in_job);
 }
 
 void gf_collect_records(GfSnapshot *snapshot, const GfCollectOptions *request)
@@ -156,6 +178,10 @@ static gboolean collect_conf(GfSnapshot *snapshot, const GfCollectOptions *reque
     g_autofree char *conf = NULL;
     if (snapshot->sources->len == 0 && !gf_conf_locate(root, &conf, error))
         return FALSE;
+    const char *askers = request->asking == GF_ASK_NOTHING ? g_getenv(GF_ASKERS_CONF) : NULL;
+    if (!conf && snapshot->sources->len == 0 && askers &&
+        g_file_test(askers, G_FILE_TEST_IS_REGULAR))
+        conf = g_strdup(askers);
     if (conf)
         add_conf(snapshot, root, conf);
     parse_config(snapshot, request, root);
@@ -171,6 +197,13 @@ GfSnapshot *gf_collect_cluster(const GfCollectOptions *request, GError **error)
     return g_steal_pointer(&snapshot);
 }
 
+/* Only root can learn it from the running slurmd. */
+static const char *find_plugin_path(const GfSnapshot *snapshot)
+{
+    const char *path = gf_hardware_plugin_path(snapshot);
+    return path || geteuid() == 0 ? path : g_getenv(GF_ASKERS_PLUGINS);
+}
+
 static gboolean collect_machine(GfSnapshot *snapshot, const GfCollectOptions *request,
                                 GError **error)
 {
@@ -181,13 +214,14 @@ static gboolean collect_machine(GfSnapshot *snapshot, const GfCollectOptions *re
     g_auto(GfProcessReader) reader;
     gf_process_reader_init(&reader, root);
     gf_hardware_find_gpus(snapshot, gf_node_name_find(snapshot->config, root), root);
+    snapshot->machine->hides_gpus = gf_gpus_are_hidden(snapshot->machine, root);
     find_holders(snapshot, request, &reader);
     if (gf_root_is_live(root)) {
         ask_controller(snapshot, request);
         read_fence(snapshot);
     }
     snapshot->machine->driver = read_driver(root);
-    snapshot->machine->host = gf_host_read(&reader, gf_hardware_plugin_path(snapshot));
+    snapshot->machine->host = gf_host_read(&reader, find_plugin_path(snapshot));
     if (!request->only_gpus)
         gf_host_find_container_daemons(snapshot->machine->host, &reader);
     return TRUE;

@@ -3,6 +3,13 @@
 
 #include "model/snapshot.h"
 
+/*
+ * Variables in which --nodes tells a node where the asker has slurm.conf and Slurm's plugins. A
+ * login by ssh may have no other way to find a Slurm that the site built itself.
+ */
+#define GF_ASKERS_CONF "GPUFENCE_ASKERS_CONF"
+#define GF_ASKERS_PLUGINS "GPUFENCE_ASKERS_PLUGINS"
+
 /* What a look at this machine asks of the controller. */
 typedef enum {
     GF_ASK_ALL,

@@ -8,5 +8,7 @@ sources = files(
   'node-name.c',
   'paths.c',
   'recognize.c',
+  'remote.c',
   'sacct-files.c',
+  'visits.c',
 )

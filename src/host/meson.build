@@ -15,6 +15,7 @@ sources = files(
   'rootless.c',
   'steps.c',
   'systemd.c',
+  'unattended.c',
 )
 subdir('gpu')
 

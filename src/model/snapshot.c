@@ -7,8 +7,8 @@
 
 #define KIND "gpufence-snapshot"
 
-const char *const gf_absence_names[] = {"nonsense", "down",  "slow", "newer",
-                                        "failed",   "other", NULL};
+const char *const gf_absence_names[] = {"nonsense", "down", "slow",    "newer",   "failed",
+                                        "other",    "busy", "drained", "refused", NULL};
 
 static void snapshot_clear(gpointer record)
 {

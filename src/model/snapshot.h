@@ -15,8 +15,11 @@ typedef enum {
     GF_ABSENT_DOWN,
     GF_ABSENT_SLOW,
     GF_ABSENT_NEWER,
-    GF_ABSENT_FAILED, /* gpufence is missing there, too old, or could not run */
-    GF_ABSENT_OTHER,  /* its host is another node */
+    GF_ABSENT_FAILED,  /* gpufence is missing there, too old, or could not run */
+    GF_ABSENT_OTHER,   /* its host is another node */
+    GF_ABSENT_BUSY,    /* it has no room for a job */
+    GF_ABSENT_DRAINED, /* or down, or powered off, so it takes no job */
+    GF_ABSENT_REFUSED, /* Slurm did not take the job */
 } GfAbsenceCause;
 extern const char *const gf_absence_names[];
 

@@ -729,10 +729,12 @@ const GfRule gf_rules[] = {
         .scope = GF_SCOPE_PEERS,
         .summary = "a node gave no snapshot to `check --nodes`",
         .story =
-            "The node is down or slow, lacks gpufence, has a release whose answer this one cannot "
+            "The node is down or slow, takes no job, lacks gpufence, has a release whose answer "
+            "this one cannot "
             "read, or printed something else. Its files and records are judged as this machine and "
             "the controller have them. Nothing is known of its GPUs, their holders or its fence.",
-        .fix = "The finding quotes what ssh or the node said. Silence the rule for nodes that are "
+        .fix = "The finding quotes what ssh, srun or the node said. Silence the rule for nodes "
+               "that are "
                "off on purpose.",
     },
     {

@@ -56,11 +56,6 @@ static gboolean is_here(const GfSnapshot *snapshot, const char *name)
            (node && own && g_str_equal(node->hostname, own->hostname));
 }
 
-static void show_no_progress(G_GNUC_UNUSED const char *what, G_GNUC_UNUSED gint64 done,
-                             G_GNUC_UNUSED gint64 total)
-{
-}
-
 /* Fills `fences`, which borrows from the result. Fails if some node that matters is unheard. */
 static GPtrArray *read_fences(Evidence *evidence, const GPtrArray *nodes, GError **error)
 {
@@ -79,7 +74,7 @@ static GPtrArray *read_fences(Evidence *evidence, const GPtrArray *nodes, GError
     GfCollectOptions request = {
         .timeout = CONTROLLER_TIMEOUT, .allow_bpf = TRUE, .only_gpus = TRUE};
     GPtrArray *answers =
-        gf_gather(&request, &(GfGathering){list, NULL, NODE_TIMEOUT, show_no_progress}, error);
+        gf_gather(&request, &(GfGathering){list, GF_VIA_LOGIN, NULL, NODE_TIMEOUT, NULL}, error);
     for (guint i = 1; answers && i < answers->len; i++) {
         const GfMachine *machine = ((const GfSnapshot *)answers->pdata[i])->machine;
         g_hash_table_insert(evidence->fences, machine->node, machine->fence);

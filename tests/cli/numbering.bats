@@ -171,6 +171,17 @@ with_mi300() {
     fires gpu-unmanaged error '5 present'
 }
 
+@test "partitions that KFD hides from a job are not missing" {
+    with_mi300
+    rm root/sys/class/kfd/kfd/topology/nodes/{1,2,9,10}/properties
+    audit_node
+    skips gpu-missing 'only to those who can open them'
+    skips gpu-unmanaged 'only to those who can open them'
+    rmdir root/sys/class/kfd/kfd/topology/nodes/{2,10}
+    audit_node
+    fires gpu-missing error '2 present'
+}
+
 @test "AMD GPUs that are listed out of bus order are a guess until slurmd shows its plugin" {
     with_mi300
     append site/gres.conf 'Name=gpu File=/dev/dri/renderD[128-129,132-133]'

@@ -194,4 +194,10 @@ answer_as() {
     says 'clush failed: ERROR: Could not load worker'
     exits 2 env PATH=/nowhere SLURM_CONF=site/slurm.conf bin/gpufence check --nodes gpu1
     says 'needs ClusterShell'
+    exits 2 gpufence check --nodes gpu1 --via rsh
+    says '--via takes clush, ssh or srun'
+    exits 2 gpufence check --nodes gpu1 --via ssh --srun=-A
+    says 'not both ssh and srun'
+    exits 2 gpufence check --nodes gpu1 --clush "'"
+    says 'the options for clush'
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# check --nodes, with real clush and sshd; the metrics; and dcgm-exporter's folder.
+# check --nodes, with real clush, sshd and srun; the metrics; and dcgm-exporter's folder.
 
 # shellcheck source=SCRIPTDIR/../helpers/fence.bash
 source "$BATS_TEST_DIRNAME/../helpers/fence.bash"
@@ -84,6 +84,133 @@ faulty() {
     exits 2 gpufence check --nodes n4
     says 'no node could be checked'
     lacks "$printed" $'\e'
+}
+
+# A cluster with no ClusterShell, and gpufence only at $copy, in a folder of alice's that all nodes see.
+# $GPUFENCE_ARCHIVE may name a portable archive to unpack there.
+with_shared_copy() {
+    local folder="/home/alice/it's here"
+    copy=$folder/bin/gpufence
+    root_shell 'mount --bind /dev/null /usr/bin/clush'
+    as alice mkdir -p "$folder/bin"
+    if [[ -n ${GPUFENCE_ARCHIVE-} ]]; then
+        as alice tar -C "$folder" --strip-components=1 -xz <"$GPUFENCE_ARCHIVE"
+    else
+        as alice cp /run/lab/bin/gpufence{,-slurm} "$folder/bin"
+    fi
+}
+
+# copy_as USER ARGUMENT...
+copy_as() {
+    as "$1" env PATH=/usr/bin "$copy" "${@:2}"
+}
+
+# audit_as USER OPTION...
+audit_as() {
+    report=$(copy_as "$1" check --json "${@:2}" 2>"$BATS_TEST_TMPDIR/notices") || (($? == 1))
+}
+
+has_queue() {
+    equal "$(lab run squeue --noheader --states=PD,R,CG --format=%j | sort | paste -sd ' ')" "$1"
+}
+
+@test "with ssh alone, a shared copy checks the nodes, and nothing waits for a prompt or a hung node" {
+    with_seven_gpus
+    lab_of_hosts 2
+    with_shared_copy
+    with_nvml
+    compute_as bob 3
+    lab run bash -ec 'mkdir -p "/tmp${0#/home}"; cd "/tmp${0#/home}"; echo touch /home/planted >gpufence
+        chmod +x gpufence; chown -R bob /tmp/alice' "${copy%/*}"
+    # Only the asker's SLURM_CONF tells where a site's own build of Slurm has its files.
+    root_shell 'hosts start n1; hosts start n2 "mount -t tmpfs lab /run/lab/etc"; cp -rL /etc/slurm /home/slurm
+        hosts start n3 "mount -t tmpfs lab /home/alice"
+        hosts start n4 "mount -t tmpfs lab /home/alice; cp -a /tmp/alice /home"
+        echo "sleep 600" >/tmp/hang; chmod +x /tmp/hang
+        hosts start n5 "mount --bind /tmp/hang /usr/bin/timeout"
+        hosts start n6; hosts add n7; sed -i "s/^\*/n1,n2,n3,n4,n5/" /etc/ssh/ssh_known_hosts'
+
+    # On a terminal, where ssh would ask about n6's key.
+    exits 1 lab run env PATH=/usr/bin SLURM_CONF=/home/slurm/slurm.conf copy="$copy" script -qec \
+        '"$copy" check --json --nodes "n[1-4,6-7]" >/tmp/report' /dev/null
+    report=$(lab run cat /tmp/report)
+    reports '[.checked, .unchecked[].cause]' '[2,"failed","failed","down","down"]'
+    fires node-unchecked warning 'n3: there is no gpufence on the PATH' 'n4: another user owns a part of' \
+        'n6: Host key verification failed' 'n7: ssh: connect to host HOST port 22'
+    exits 1 lab run test -e /home/planted
+    reports '[.findings[] | select(.severity == "error") | [.rule, .nodes]]' \
+        '[["gpu-unmanaged","n[1-2]"],["process-leftover","n[1-2]"]]'
+    exits 2 copy_as root check --nodes n5 --node-timeout 2
+    says 'n5 did not answer in time'
+    exits 1 lab run pgrep -x ssh
+    exits 1 lab run scontrol show job 1
+
+    lab run rm /etc/ssh/ssh_known_hosts
+    audit_as root --nodes n1 --ssh '-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null'
+    reports '[.checked, .unchecked]' '[1,[]]'
+}
+
+@test "a user whom ssh keeps out checks the nodes through jobs, which leave nothing behind" {
+    with_seven_gpus
+    edit "$conf/slurm.conf" '/DefMemPerCPU/d'
+    lab_of_hosts 5
+    with_shared_copy
+    with_nvml
+    root_shell 'touch /run/nvml/renumber; hosts start n1; for n in 2 3 4 5; do hosts add n$n; done
+        scontrol update nodename=n3 state=drain reason=repair
+        scontrol create reservation starttime=now duration=60 users=bob nodes=n4'
+    start bob 'sleep 600' -c20 --mem=1G -w n2
+    start bob "$(computing 7)" --mem=1G -w n1
+    eventually computes_on 7 bob
+
+    audit_as alice --nodes 'n[1-3,5]'
+    contains "$(<"$BATS_TEST_TMPDIR/notices")" 'ssh did not get into n[1,5], so a short job'
+    reports '[.checked, (.unchecked[] | [.node, .cause])]' '[2,["n2","busy"],["n3","drained"]]'
+    fires node-unchecked warning 'n2: jobs have all its CPUs' 'n3: its state is IDLE+DRAIN' 'ssh said'
+    fires gpu-unmanaged error
+    skips gpu-trespass 'not root'
+    skips audit-confined 'a job looked'
+    local through_job=$report
+    exits 2 copy_as alice check --nodes n4 --via srun --node-timeout 2
+    says 'n4 had no room for a job'
+    eventually has_queue 'wrap wrap'
+
+    # Root's job sees every process, and finds what a login finds.
+    root_shell 'rm /run/nvml/renumber'
+    audit_as root --nodes n1 --via ssh
+    local wanted numbers='[.findings[] | select(.rule == "gpu-numbers-differ") | .. | strings | select(test("IDX"))]'
+    wanted=$(jq -c "[[.findings[] | [.rule, .severity]], $numbers]" <<<"$report")
+    contains "$wanted" '["gpu-trespass","error"]'
+    root_shell 'touch /run/nvml/renumber'
+    audit_as root --nodes n1 --via srun
+    reports "[[.findings[] | [.rule, .severity]], $numbers]" "$wanted"
+    reports "$(jq -c '[.findings[].rule]' <<<"$through_job") - [.findings[].rule] | unique" '["node-unchecked"]'
+
+    exits 2 copy_as alice check --nodes n1 --srun --partition=none
+    says 'could not be given a job'
+    says 'invalid partition'
+    exits 0 copy_as alice top --nodes n5 --via srun
+    exits 1 copy_as alice prove --nodes n5 -- --mem=100M
+    says '/dev/nvidia7  '
+
+    # A job that waits leaves the queue with gpufence, however that ends.
+    lab run --as alice bash -c 'setsid --fork "$0" check --nodes n4 --via srun --node-timeout 600 &>/dev/null' "$copy"
+    eventually has_queue 'gpufence-check wrap wrap'
+    root_shell 'kill -KILL "$(pgrep -u alice -x gpufence)"'
+    eventually has_queue 'wrap wrap'
+}
+
+@test "no job looks at a node where it might preempt, and one with its own PID namespace passes nothing" {
+    append "$conf/slurm.conf" PreemptType=preempt/partition_prio PreemptMode=CANCEL
+    lab_of_hosts 2
+    start bob 'sleep 600' -w n1
+    audit --nodes all --via srun
+    reports '[.checked, .unchecked[].detail]' '[1,"it has jobs, which a new one might preempt"]'
+    passes gpu-trespass
+    write "$GPUFENCE_LAB/bin/apart" '#!/bin/sh' 'exec unshare --pid --fork --mount-proc "$@"'
+    chmod +x "$GPUFENCE_LAB/bin/apart"
+    audit --nodes n2 --srun apart
+    skips gpu-trespass hidden
 }
 
 @test "a job that ends while the nodes are asked is no leftover, and a trespasser is found" {

@@ -63,3 +63,19 @@ void gf_gpus_follow_kfd(GfMachine *machine, const char *root)
             add_partition(machine, card, minor, device);
     }
 }
+
+gboolean gf_gpus_are_hidden(const GfMachine *machine, const char *root)
+{
+    guint in_kfd = 0, known = 0;
+    g_autoptr(GPtrArray) nodes = gf_root_list(root, GF_KFD_NODES);
+    gboolean has_unreadable = FALSE;
+    GF_FOREACH (const char, node, nodes) {
+        g_autofree char *text = gf_root_read(root, GF_KFD_NODES "/%s/properties", node);
+        g_autoptr(GPtrArray) properties = gf_text_words(text, "\n");
+        has_unreadable |= !text;
+        in_kfd += !text || read_property(properties, "drm_render_minor") > 0;
+    }
+    GF_FOREACH (const GfGpu, gpu, machine->gpus)
+        known += gpu->vendor == GF_VENDOR_AMD || gpu->vendor == GF_VENDOR_OTHER;
+    return has_unreadable && in_kfd > known;
+}

@@ -10,6 +10,8 @@ void gf_gpus_discover(GfMachine *machine, const char *root);
 #define GF_KFD_NODES "/sys/class/kfd/kfd/topology/nodes"
 /* Part of that: adds the partitions of the AMD cards found so far, and puts all in ROCm's order. */
 void gf_gpus_follow_kfd(GfMachine *machine, const char *root);
+/* Whether KFD has more GPUs than the machine shows. It describes none that we may not open. */
+gboolean gf_gpus_are_hidden(const GfMachine *machine, const char *root);
 
 /* Looks up a file that gres.conf calls a GPU. A device of no driver that we know becomes one. */
 void gf_gpus_add_file(GfMachine *machine, const char *root, const char *path);

@@ -126,6 +126,8 @@ typedef struct {
     char *slurmd_release;         /* of that plugin */
     gint64 cgroup_version;
     gint64 own_job; /* the job in which the audit itself ran */
+
+    gboolean is_visited_by_job; /* --nodes submitted that job, only to look */
 } GfHost;
 GF_DECLARE_RECORD(GfHost, gf_host);
 
@@ -143,7 +145,8 @@ typedef struct {
     GPtrArray *pci_devices;
     GPtrArray *holders; /* GfProcess */
     GfScan scan;
-    gboolean sees_all; /* no process was hidden from the scan */
+    gboolean sees_all;   /* no process was hidden from the scan */
+    gboolean hides_gpus; /* AMD's driver has partitions that the reader's cgroup may not see */
     GfHost *host;
     GfFenceStatus *fence;      /* NULL if it has not been up since the machine booted */
     GfUseReport *use;          /* NULL unless gpufenced measures it, and root asks */

@@ -286,6 +286,8 @@ static const char *find_map_doubt(const GfNodeView *view)
         return "this machine is not one of Slurm's nodes (if it is, set SLURMD_NODENAME)";
     if (!config->files[GF_ROLE_GRES].complete)
         return "gres.conf is missing or incomplete";
+    if (view->snapshot->machine->hides_gpus)
+        return "AMD's driver shows a card's partitions only to those who can open them";
     if (view->map->declared > 0 && view->map->listed == 0 &&
         gf_node_state_detects_gpus(view->state) &&
         !gf_effective_autodetect_pair(config, view->records))

@@ -36,14 +36,15 @@ typedef struct {
     char *root, *release, *settings, *colour;
     int timeout;
     gboolean json, no_bpf;
-    char *nodes, *clush; /* only for a command that `takes_nodes` */
+    /* Only for a command that `takes_nodes`. */
+    char *nodes, *via_name, *via_options[GF_VIA_SRUN + 1];
+    GfVia via;
     int node_timeout;
 
     /* The command's own choices: see GfCollectOptions. */
     gboolean only_gpus, only_cluster, packed, unparsed;
-    gboolean takes_nodes;
+    gboolean takes_nodes, hides_progress;
     GfAsking asking;
-    const GfGathering *gathering; /* NULL unless other nodes are to be looked at */
 } GfOptions;
 
 void gf_options_clear(GfOptions *options);

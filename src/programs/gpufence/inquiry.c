@@ -203,7 +203,7 @@ static void anonymize(const GfInquiry *inquiry, GfHistory *history)
 {
     g_autoptr(GfPseudonyms) pseudonyms = gf_pseudonyms_new();
     GF_FOREACH (GfSnapshot, snapshot, inquiry->snapshots) {
-        /* Nodes that were reached through clush come unparsed. */
+        /* Nodes that were reached by --nodes come unparsed. */
         if (!snapshot->config)
             gf_conf_parse(snapshot, NULL);
         gf_anonymize_with(snapshot, pseudonyms);

@@ -11,7 +11,7 @@
 #define DEFAULT_NODE_TIMEOUT 30
 #define MAX_TIMEOUT 3600
 /* How many of the shared options, at their head, go with `takes_nodes`. */
-#define NODE_OPTIONS 3
+#define NODE_OPTIONS 6
 
 gboolean gf_parse_arguments(char **arguments, const char *summary, const GOptionEntry *entries,
                             const GOptionEntry *more, GError **error)
@@ -33,7 +33,26 @@ void gf_options_clear(GfOptions *options)
     g_free(options->settings);
     g_free(options->colour);
     g_free(options->nodes);
-    g_free(options->clush);
+    g_free(options->via_name);
+    for (size_t i = 0; i < G_N_ELEMENTS(options->via_options); i++)
+        g_free(options->via_options[i]);
+}
+
+/* Options for a program choose it, as --via does. */
+static gboolean choose_via(GfOptions *options, GError **error)
+{
+    if (options->via_name && !g_strv_contains(gf_via_names, options->via_name))
+        return gf_fail(error, "--via takes clush, ssh or srun");
+    options->via = GF_VIA_ANY;
+    for (GfVia via = 0; gf_via_names[via]; via++) {
+        if (!options->via_options[via] && g_strcmp0(options->via_name, gf_via_names[via]) != 0)
+            continue;
+        if (options->via != GF_VIA_ANY)
+            return gf_fail(error, "the nodes are reached through one program, not both %s and %s",
+                           gf_via_names[options->via], gf_via_names[via]);
+        options->via = via;
+    }
+    return TRUE;
 }
 
 static gboolean validate(const GfOptions *options, GError **error)
@@ -59,12 +78,18 @@ gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summ
     options->node_timeout = DEFAULT_NODE_TIMEOUT;
     const GOptionEntry shared[] = {
         {"nodes", 0, 0, G_OPTION_ARG_STRING, &options->nodes,
-         "Look at these nodes, or all with GPUs, through clush", "HOSTLIST|all"},
+         "Look at these nodes, or at all with GPUs", "HOSTLIST|all"},
         {"node-timeout", 0, 0, G_OPTION_ARG_INT, &options->node_timeout,
          "Wait this long for each of them (default " G_STRINGIFY(DEFAULT_NODE_TIMEOUT) ")",
          "SECONDS"},
-        {"clush", 0, 0, G_OPTION_ARG_STRING, &options->clush, "Give clush these options too",
-         "OPTIONS"},
+        {"via", 0, 0, G_OPTION_ARG_STRING, &options->via_name,
+         "Reach them through clush, ssh or srun", "PROGRAM"},
+        {"clush", 0, 0, G_OPTION_ARG_STRING, &options->via_options[GF_VIA_CLUSH],
+         "Through clush, with these options too", "OPTIONS"},
+        {"ssh", 0, 0, G_OPTION_ARG_STRING, &options->via_options[GF_VIA_SSH],
+         "Through ssh, likewise", "OPTIONS"},
+        {"srun", 0, 0, G_OPTION_ARG_STRING, &options->via_options[GF_VIA_SRUN],
+         "Through a job on each, likewise", "OPTIONS"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
         {"color", 0, 0, G_OPTION_ARG_STRING, &options->colour, "auto, always or never", "WHEN"},
         {"config", 0, 0, G_OPTION_ARG_FILENAME, &options->settings,
@@ -83,7 +108,7 @@ gboolean gf_options_parse(GfOptions *options, char **arguments, const char *summ
     };
     return gf_parse_arguments(arguments, summary,
                               shared + (options->takes_nodes ? 0 : NODE_OPTIONS), own, error) &&
-           validate(options, error);
+           validate(options, error) && choose_via(options, error);
 }
 
 gboolean gf_options_colour(const GfOptions *options)
@@ -118,10 +143,15 @@ GPtrArray *gf_options_collect(const GfOptions *options, GError **error)
         .asking = options->asking,
         .notices = notices,
     };
-    GfGathering asked = {options->nodes, options->clush, (guint)options->node_timeout, gf_progress};
-    const GfGathering *gathering = options->nodes ? &asked : options->gathering;
+    GfGathering gathering = {
+        .nodes = options->nodes,
+        .via = options->via,
+        .options = options->via <= GF_VIA_SRUN ? options->via_options[options->via] : NULL,
+        .timeout = (guint)options->node_timeout,
+        .progress = options->hides_progress ? NULL : gf_progress,
+    };
     g_autoptr(GPtrArray) snapshots =
-        gathering ? gf_gather(&request, gathering, error) : gf_collect(&request, error);
+        options->nodes ? gf_gather(&request, &gathering, error) : gf_collect(&request, error);
     gf_progress_end();
     GF_FOREACH (const char, sentence, notices) {
         g_autofree char *printable = gf_text_printable(sentence);

@@ -113,7 +113,7 @@ int gf_command_prove(char **arguments, GError **error)
     if (!gf_parse_arguments(
             arguments,
             "Submits small jobs that ask for no GPU, one, two and a shard, and tries\n"
-            "every GPU from inside each. gpufence must be on the nodes, at this path.",
+            "every GPU from inside each. The nodes must have gpufence, or see this copy.",
             entries, NULL, error))
         return GF_EXIT_TROUBLE;
     if (wait < 1 || (extra && *extra[0] != '-')) {

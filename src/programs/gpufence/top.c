@@ -13,7 +13,6 @@
 #define USUAL_INTERVAL 10
 #define MIN_INTERVAL 2
 #define MAX_SECONDS 3600
-#define USUAL_NODE_TIMEOUT 30
 /* A busy controller answers slowly, and is then asked less often. */
 #define REST_FACTOR 10
 #define LONGEST_REST (300 * G_TIME_SPAN_SECOND)
@@ -22,10 +21,9 @@
 
 typedef struct {
     GfOptions options;
-    GfGathering gathering;
     GfOverviewFilter filter;
-    char *partitions, *models, *nodelist, *user, *nodes, *clush;
-    int interval, node_timeout;
+    char *partitions, *models, *nodelist, *user;
+    int interval;
     gboolean once;
 } Arguments;
 
@@ -33,7 +31,7 @@ static void arguments_clear(Arguments *arguments)
 {
     gf_options_clear(&arguments->options);
     char *texts[] = {arguments->partitions, arguments->models, arguments->nodelist,
-                     arguments->user,       arguments->nodes,  arguments->clush};
+                     arguments->user};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
@@ -44,11 +42,6 @@ static gboolean validate(const Arguments *arguments, GError **error)
     if (arguments->interval != G_MININT &&
         (arguments->interval < MIN_INTERVAL || arguments->interval > MAX_SECONDS))
         return gf_fail(error, "--interval takes from %d to %d seconds", MIN_INTERVAL, MAX_SECONDS);
-    if (arguments->node_timeout < 1 || arguments->node_timeout > MAX_SECONDS)
-        return gf_fail(error, "--node-timeout takes from 1 to %d seconds", MAX_SECONDS);
-    if (arguments->nodes && (arguments->options.paths || arguments->options.root))
-        return gf_fail(error, "--nodes takes no paths or --sysroot; write its host list without "
-                              "blanks, such as 'gpu[01-04],viz1'");
     return TRUE;
 }
 
@@ -67,13 +60,6 @@ static gboolean parse_arguments(Arguments *arguments, char **words, GError **err
         {"once", '1', 0, G_OPTION_ARG_NONE, &arguments->once, "Print once, as into a pipe", NULL},
         {"interval", 'i', 0, G_OPTION_ARG_INT, &arguments->interval,
          "Refresh this often (default " G_STRINGIFY(USUAL_INTERVAL) ")", "SECONDS"},
-        {"nodes", 0, 0, G_OPTION_ARG_STRING, &arguments->nodes,
-         "Add holders and use from these nodes, or all, through clush", "HOSTLIST|all"},
-        {"node-timeout", 0, 0, G_OPTION_ARG_INT, &arguments->node_timeout,
-         "Wait this long for each of them (default " G_STRINGIFY(USUAL_NODE_TIMEOUT) ")",
-         "SECONDS"},
-        {"clush", 0, 0, G_OPTION_ARG_STRING, &arguments->clush, "Give clush these options too",
-         "OPTIONS"},
         {0},
     };
     if (!gf_options_parse(&arguments->options, words,
@@ -88,11 +74,9 @@ static gboolean parse_arguments(Arguments *arguments, char **words, GError **err
     filter->models = arguments->models;
     filter->user = arguments->user;
     filter->nodes = arguments->nodelist;
-    if (!filter->nodes && arguments->nodes && g_ascii_strcasecmp(arguments->nodes, "all") != 0)
-        filter->nodes = arguments->nodes;
-    arguments->gathering = (GfGathering){arguments->nodes, arguments->clush,
-                                         (guint)arguments->node_timeout, gf_progress};
-    arguments->options.gathering = arguments->nodes ? &arguments->gathering : NULL;
+    const char *nodes = arguments->options.nodes;
+    if (!filter->nodes && nodes && g_ascii_strcasecmp(nodes, "all") != 0)
+        filter->nodes = nodes;
     return TRUE;
 }
 
@@ -202,11 +186,6 @@ static void draw(const Watch *watch, GTimeSpan rest)
     gf_screen_draw(status, watch->failure != NULL);
 }
 
-static void show_no_progress(G_GNUC_UNUSED const char *what, G_GNUC_UNUSED gint64 done,
-                             G_GNUC_UNUSED gint64 total)
-{
-}
-
 /* Takes `first`. */
 static void watch_cluster(const Arguments *arguments, Picture *first)
 {
@@ -237,13 +216,21 @@ static void watch_cluster(const Arguments *arguments, Picture *first)
 int gf_command_top(char **words, GError **error)
 {
     g_auto(Arguments) arguments = {
-        .options = {.only_gpus = TRUE, .only_cluster = TRUE, .packed = TRUE, .unparsed = TRUE},
+        .options = {.only_gpus = TRUE,
+                    .only_cluster = TRUE,
+                    .packed = TRUE,
+                    .unparsed = TRUE,
+                    .takes_nodes = TRUE},
         .interval = G_MININT,
-        .node_timeout = USUAL_NODE_TIMEOUT,
     };
     if (!parse_arguments(&arguments, words, error))
         return GF_EXIT_TROUBLE;
-    const GfOptions *options = &arguments.options;
+    GfOptions *options = &arguments.options;
+    /* No job is submitted over and over. */
+    gboolean refreshes = !options->json && !arguments.once && !options->paths && !options->root &&
+                         options->via != GF_VIA_SRUN && gf_screen_is_possible();
+    if (refreshes && options->via == GF_VIA_ANY)
+        options->via = GF_VIA_LOGIN;
     g_autoptr(Picture) picture = take_picture(&arguments);
     gf_progress_end();
     if (!picture->overview) {
@@ -252,14 +239,14 @@ int gf_command_top(char **words, GError **error)
     }
     if (options->json)
         return gf_print_json(gf_top_json(picture->overview), GF_EXIT_CLEAN, error);
-    if (arguments.once || options->paths || options->root || !gf_screen_is_possible()) {
+    if (!refreshes) {
         g_autoptr(GString) out = g_string_new(NULL);
         write_picture(out, &arguments, picture);
         return gf_print_text(out, GF_EXIT_CLEAN, error);
     }
     if (!gf_screen_open(error))
         return GF_EXIT_TROUBLE;
-    arguments.gathering.progress = show_no_progress;
+    options->hides_progress = TRUE;
     watch_cluster(&arguments, g_steal_pointer(&picture));
     return GF_EXIT_CLEAN;
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "collect/collect.h"
-#include "host/command.h"
+#include "collect/remote.h"
 #include "model/gres.h"
 #include "model/node/node-view.h"
 
@@ -12,6 +12,9 @@
 
 #define NODES_AT_ONCE 16
 #define CONTROLLER_TIMEOUT 10
+#define JOB_SECONDS 100
+/* A prolog may test the GPUs. */
+#define PROLOG_SECONDS 600
 
 typedef struct {
     const GfNodeState *node;
@@ -62,41 +65,6 @@ GfTrial *gf_trial_observe(const GfSettings *settings)
     return trial;
 }
 
-static GPtrArray *build_command(const GfNodeState *node, const char *request,
-                                const GfTrialOptions *options)
-{
-    GPtrArray *words = gf_text_words("srun --quiet --job-name=gpufence-prove --nodes=1 --ntasks=1 "
-                                     "--time=2 --chdir=/ --input=none",
-                                     " ");
-    g_autofree char *partitions = gf_strings_join(node->partitions, ",");
-    g_ptr_array_add(words, g_strconcat("--nodelist=", node->name, NULL));
-    g_ptr_array_add(words, g_strdup_printf("--immediate=%u", options->wait));
-    if (options->partition || *partitions)
-        g_ptr_array_add(
-            words, g_strconcat("--partition=", options->partition ? options->partition : partitions,
-                               NULL));
-    if (!g_str_equal(request, "none"))
-        g_ptr_array_add(words, g_strconcat("--gres=", request, NULL));
-    for (const char *const *option = options->extra; option && *option; option++)
-        g_ptr_array_add(words, g_strdup(*option));
-    g_ptr_array_add(words, g_file_read_link("/proc/self/exe", NULL));
-    g_ptr_array_extend_and_steal(words, gf_text_words("prove --inside", " "));
-    g_ptr_array_add(words, NULL);
-    return words;
-}
-
-/* From inside a job, srun would start a step of that job. */
-static char **environment_outside_jobs(void)
-{
-    char **variables = g_get_environ();
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        if ((g_str_has_prefix(*name, "SLURM") || g_str_has_prefix(*name, "SRUN_")) &&
-            !g_str_has_prefix(*name, "SLURM_CONF"))
-            variables = g_environ_unsetenv(variables, *name);
-    return variables;
-}
-
 /* A site's TaskProlog may print lines of its own. */
 static GfTrial *parse_output(const char *output)
 {
@@ -109,22 +77,30 @@ static GfTrial *parse_output(const char *output)
     return NULL;
 }
 
+static char *explain_silence(const GfUnattended *result)
+{
+    if (result->is_late || result->exit_code == GF_REMOTE_KILLED)
+        return g_strdup("the job did not answer in time");
+    g_autofree char *complaint = gf_remote_srun_complaint(result);
+    return g_strdup(*complaint ? complaint : "the job printed nothing");
+}
+
 static GfTrial *run_trial(const GfNodeState *node, const char *request,
                           const GfTrialOptions *options)
 {
-    g_autoptr(GPtrArray) words = build_command(node, request, options);
-    g_auto(GStrv) variables = environment_outside_jobs();
-    g_auto(GfCommandResult) result = {0};
+    g_autofree char *gres =
+        g_str_equal(request, "none") ? NULL : g_strconcat("--gres=", request, NULL);
+    GfRemoteJob job = {node,           "gpufence-prove", options->partition, gres,
+                       options->extra, options->wait,    PROLOG_SECONDS,     JOB_SECONDS};
+    g_autofree char *script = gf_remote_script("prove --inside", JOB_SECONDS);
+    g_auto(GfUnattended) result = {0};
     g_autoptr(GError) error = NULL;
-    if (node->available)
-        gf_command_run((const char *const *)words->pdata, variables, &result, &error);
-    GfTrial *trial = parse_output(result.output);
+    gboolean has_run = node->available && gf_remote_srun(&job, script, &result, &error);
+    GfTrial *trial = has_run ? parse_output(result.output->str) : NULL;
     if (!trial) {
-        const char *cause = error ? error->message : "the node is down or drained";
-        if (result.complaint)
-            cause = *g_strchomp(result.complaint) ? result.complaint : "the job printed nothing";
         trial = gf_record_new(&gf_trial_type);
-        trial->failure = g_strdup(cause);
+        trial->failure = has_run ? explain_silence(&result)
+                                 : g_strdup(error ? error->message : "the node is down or drained");
     }
     gf_replace(&trial->node, g_strdup(node->name));
     gf_replace(&trial->request, g_strdup(request));

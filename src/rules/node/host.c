@@ -115,7 +115,11 @@ void gf_rule_ssh_outside_job(GfCheck *check)
 void gf_rule_audit_confined(GfCheck *check)
 {
     gint64 job = host_of(check)->own_job;
-    if (job == GF_UNKNOWN)
+    if (host_of(check)->is_visited_by_job)
+        gf_check_skip(
+            check,
+            "a job looked at the node, and the driver tells it only of GPUs that it can open");
+    if (job == GF_UNKNOWN || host_of(check)->is_visited_by_job)
         return;
     GfFinding *finding =
         gf_check_report_on(check, GF_SEVERITY_NOTE, check->view->name,

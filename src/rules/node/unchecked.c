@@ -8,14 +8,22 @@ static const struct {
 } absences[] = {
     [GF_ABSENT_NONSENSE] = {"gave no answer that can be read",
                             "see what `ssh NODE gpufence --version` prints"},
-    [GF_ABSENT_DOWN] = {"could not be reached", "make sure that ssh logs in there unasked"},
+    [GF_ABSENT_DOWN] = {"could not be reached",
+                        "make sure that ssh logs in there unasked, or try --via srun"},
     [GF_ABSENT_SLOW] = {"did not answer in time",
                         "look for a hung driver or file system there, or raise --node-timeout"},
     [GF_ABSENT_NEWER] = {"answered in a newer format", "upgrade gpufence on this machine"},
-    [GF_ABSENT_FAILED] = {"could not run gpufence",
-                          "install this release of gpufence there, and try `gpufence check`"},
+    [GF_ABSENT_FAILED] =
+        {"could not run gpufence",
+         "install this release of gpufence there, or run it from a shared file system"},
     [GF_ABSENT_OTHER] = {"answered as another node",
                          "use Slurm's name for the node, and correct its NodeHostname"},
+    [GF_ABSENT_BUSY] = {"had no room for a job",
+                        "try again later, or with --via ssh as someone who may log in there"},
+    [GF_ABSENT_DRAINED] = {"would take no job", "use --via ssh, as someone who may log in there"},
+    [GF_ABSENT_REFUSED] =
+        {"could not be given a job",
+         "give what your site asks of a job, as in --srun '--account=ops --partition=debug'"},
 };
 
 static void report_cause(GfCheck *check, GfAbsenceCause cause)
