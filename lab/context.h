@@ -20,3 +20,9 @@ static inline bool context_make(int descriptor, ContextKind kind, long minor)
     struct flock lock = {.l_type = F_RDLCK, .l_start = kind + minor, .l_len = 1};
     return fcntl(descriptor, F_SETLK, &lock) == 0;
 }
+
+static inline void context_drop(int descriptor, ContextKind kind, long minor)
+{
+    struct flock lock = {.l_type = F_UNLCK, .l_start = kind + minor, .l_len = 1};
+    (void)fcntl(descriptor, F_SETLK, &lock);
+}

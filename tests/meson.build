@@ -29,6 +29,7 @@ shared_library('nvidia-ml', 'nvml-standin.c', soversion: '1', build_by_default: 
 shared_library('cuda', 'cuda-standin.c', soversion: '1', build_by_default: false)
 shared_library('nss_standin', 'nss-standin.c', soversion: '2', build_by_default: false)
 executable('old-kernel', 'helpers/old-kernel.c', build_by_default: false)
+shared_library('amdhip64', 'rocm-standin.c', soversion: '6', build_by_default: false)
 
 # It links only in scripts/fuzz's own build folder.
 if have_guard

@@ -11,6 +11,8 @@
  *   few-samples    it keeps only its last sample of each GPU's work
  *   burst          every GPU worked for a moment, at this file's time of change
  *   foreign-pids   it gives the pids of another PID namespace
+ *   attach-all     it attaches every GPU, whatever its flags
+ *   no-contexts    it lists no process
  *   renumber       each GPU is its first, as for a caller that can open no other
  *
  * If /run/nvml/attached exists, the minor of each GPU that it attaches is added to it.
@@ -67,6 +69,7 @@ typedef struct {
 
 static Device devices[MAX_DEVICES];
 static unsigned device_count;
+static unsigned sampled_count; /* of the locks, which are read once for all GPUs' samples */
 
 static unsigned number(const char *text)
 {
@@ -164,6 +167,8 @@ int nvmlInitWithFlags(unsigned flags)
     for (unsigned i = 0; i < found.gl_pathc && device_count < MAX_DEVICES; i++)
         add_gpu(i, found.gl_pathv[i]);
     globfree(&found);
+    if (access("/run/nvml/attach-all", F_OK) == 0)
+        flags = 0;
     for (unsigned i = 0; i < device_count && !(flags & INIT_FLAG_NO_ATTACH); i++)
         if (!devices[i].parent)
             attach(&devices[i]);
@@ -177,6 +182,7 @@ int nvmlInit_v2(void)
 
 int nvmlShutdown(void)
 {
+    sampled_count = 0;
     for (; device_count > 0; device_count--)
         if (devices[device_count - 1].descriptor >= 0)
             close(devices[device_count - 1].descriptor);
@@ -191,6 +197,30 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const Device **handle)
             return attach(&devices[i]) ? SUCCESS : NO_PERMISSION;
     }
     return NOT_FOUND;
+}
+
+int nvmlDeviceGetCount_v2(unsigned *count)
+{
+    *count = 0;
+    for (unsigned i = 0; i < device_count; i++)
+        *count += !devices[i].parent;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Device **handle)
+{
+    for (unsigned i = 0; i < device_count; i++)
+        if (!devices[i].parent && devices[i].index == index)
+            return nvmlDeviceGetHandleByPciBusId_v2(devices[i].address, handle);
+    return INVALID_ARGUMENT;
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v2(const Device *gpu, unsigned *count,
+                                             const Context *none)
+{
+    (void)none;
+    *count = 0;
+    return gpu->parent ? INVALID_ARGUMENT : SUCCESS;
 }
 
 int nvmlDeviceGetMigDeviceHandleByIndex(const Device *gpu, unsigned index, const Device **handle)
@@ -271,7 +301,8 @@ int nvmlDeviceGetComputeRunningProcesses_v2(const Device *gpu, unsigned *count, 
     static Lock locks[MAX_LOCKS];
     if (gpu->parent)
         return INVALID_ARGUMENT;
-    unsigned lock_count = read_locks(locks), room = *count;
+    unsigned lock_count = access("/run/nvml/no-contexts", F_OK) == 0 ? 0 : read_locks(locks);
+    unsigned room = *count;
     *count = 0;
     for (const Lock *lock = locks; lock < locks + lock_count; lock++) {
         bool busy = covers(lock, CONTEXT_BUSY, gpu);
@@ -299,18 +330,30 @@ static unsigned long long sample_number(struct timespec time)
     return (unsigned long long)(time.tv_sec * 1000000 + time.tv_nsec / 1000) / SAMPLE_MICROSECONDS;
 }
 
+static bool is_busy(const Device *gpu)
+{
+    static Lock locks[MAX_LOCKS];
+    sampled_count = sampled_count ? sampled_count : read_locks(locks);
+    bool busy = false;
+    for (unsigned i = 0; i < sampled_count; i++)
+        busy |= covers(&locks[i], CONTEXT_BUSY, gpu);
+    return busy;
+}
+
+int nvmlDeviceGetUtilizationRates(const Device *gpu, unsigned gpu_and_memory[2])
+{
+    gpu_and_memory[0] = is_busy(gpu) ? 100 : 0;
+    gpu_and_memory[1] = 0;
+    return gpu->parent ? NOT_SUPPORTED : SUCCESS;
+}
+
 /* Only of kernels, which is kind 1. A sample is its time and its value. */
 int nvmlDeviceGetSamples(const Device *gpu, int kind, unsigned long long since, int *type,
                          unsigned *count, unsigned long long (*samples)[2])
 {
-    static Lock locks[MAX_LOCKS];
-    static unsigned lock_count;
     if (gpu->parent || kind != 1 || since != 0 || *count < SAMPLES)
         return NOT_SUPPORTED;
-    lock_count = lock_count ? lock_count : read_locks(locks);
-    bool busy = false;
-    for (unsigned i = 0; i < lock_count; i++)
-        busy |= covers(&locks[i], CONTEXT_BUSY, gpu);
+    bool busy = is_busy(gpu);
     struct stat burst = {0};
     (void)stat("/run/nvml/burst", &burst);
     struct timespec now;

@@ -17,6 +17,11 @@ GfKernel *gf_kernel_load(const GfKernel *former, GError **error)
     return NULL;
 }
 
+GfKernel *gf_kernel_load_into(int cgroup, GError **error)
+{
+    return gf_kernel_load(NULL, error);
+}
+
 void gf_kernel_detach(void)
 {
 }

@@ -104,8 +104,6 @@ static gboolean check_machine(GError **error)
         return gf_fail(error, "under cgroup v1 the fence needs %s", gf_cgroups_job_mount());
     if (!is_mounted("/sys/fs/bpf", (__fsword_t)BPF_FS_MAGIC))
         return gf_fail(error, "the fence needs the BPF file system: mount -t bpf bpf /sys/fs/bpf");
-    if (!gf_root_exists("", "/sys/kernel/btf/vmlinux"))
-        return gf_fail(error, "the fence needs a kernel built with BTF (CONFIG_DEBUG_INFO_BTF)");
     if (!is_namespace("/proc/self/ns/pid", FIRST_PID_NAMESPACE) &&
         is_namespace("/proc/self/ns/cgroup", FIRST_CGROUP_NAMESPACE))
         return gf_fail(error, "this is a container without a cgroup namespace, so the fence would "
@@ -144,10 +142,12 @@ static gboolean load(GfKernel *kernel, const GfKernel *former)
            errno == ENOENT;
 }
 
-GfKernel *gf_kernel_load(const GfKernel *former, GError **error)
+static GfKernel *load_new(const GfKernel *former, GError **error)
 {
-    if (!check_machine(error))
+    if (!gf_root_exists("", "/sys/kernel/btf/vmlinux")) {
+        gf_fail(error, "the fence needs a kernel built with BTF (CONFIG_DEBUG_INFO_BTF)");
         return NULL;
+    }
     libbpf_set_print(print_as_debug);
     struct fence_bpf *skeleton = fence_bpf__open();
     g_autoptr(GfKernel) kernel = skeleton ? g_new0(GfKernel, 1) : NULL;
@@ -160,6 +160,25 @@ GfKernel *gf_kernel_load(const GfKernel *former, GError **error)
             "and root with all its capabilities",
             g_strerror(errno));
     return NULL;
+}
+
+GfKernel *gf_kernel_load(const GfKernel *former, GError **error)
+{
+    return check_machine(error) ? load_new(former, error) : NULL;
+}
+
+GfKernel *gf_kernel_load_into(int cgroup, GError **error)
+{
+    g_autoptr(GfKernel) kernel = load_new(NULL, error);
+    if (!kernel)
+        return NULL;
+    struct bpf_link *link = bpf_program__attach_cgroup(kernel->skeleton->progs.gf_fence, cgroup);
+    if (libbpf_get_error(link)) {
+        gf_fail_errno(error, "cannot attach the fence to a cgroup of its own");
+        return NULL;
+    }
+    kernel->skeleton->links.gf_fence = link;
+    return g_steal_pointer(&kernel);
 }
 
 static gboolean pin(int object, const char *path)

@@ -29,6 +29,8 @@ GfKernel *gf_kernel_open(void);
  * This release's program, not yet in force: with the maps of `former`, or if that is NULL, empty.
  */
 GfKernel *gf_kernel_load(const GfKernel *former, GError **error);
+/* The same, empty, and in force in one open cgroup and below it, until it is freed. */
+GfKernel *gf_kernel_load_into(int cgroup, GError **error);
 /*
  * Puts a loaded program in force, in place of any other and with no gap between them, and pins it.
  */

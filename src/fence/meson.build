@@ -17,6 +17,7 @@ sources = files(
   'tables.c',
   'transaction.c',
   'trespassers.c',
+  'trial.c',
 )
 
 if have_bpf

@@ -9,11 +9,14 @@
 #include "fence/sync.h"
 #include "fence/transaction.h"
 #include "fence/trespassers.h"
+#include "fence/trial.h"
 #include "host/accounts.h"
 #include "programs/gpufence/cli.h"
 #include "report/log-summary.h"
 #include "report/report.h"
 
+#include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define KEEP_ACCESS "keep what they have open until they exit: the fence stops only new opens"
@@ -210,11 +213,36 @@ static int set_mode(GfMode mode, gboolean force, gboolean json, GError **error)
     return show_status(json, error);
 }
 
+/*
+ * Prints "ready FOLDER" or "failed REASON", and then the denials so far at each line of input. Only
+ * the end of the input ends it, so it cleans up however its caller ends.
+ */
+static int run_trial(const char *device)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        (void)signal(signals[i], SIG_IGN);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GfFenceTrial) trial = gf_fence_trial_start(device, &error);
+    if (!trial) {
+        dprintf(STDOUT_FILENO, "failed %s\n", error->message);
+        return GF_EXIT_FINDINGS;
+    }
+    dprintf(STDOUT_FILENO, "ready %s\n", gf_fence_trial_folder(trial));
+    for (int letter; (letter = getchar()) != EOF;)
+        if (letter == '\n')
+            dprintf(STDOUT_FILENO, "%u\n", gf_fence_trial_count_denials(trial));
+    return GF_EXIT_CLEAN;
+}
+
 int gf_command_fence(char **arguments, GError **error)
 {
     gboolean json = FALSE, force = FALSE, summary = FALSE;
     g_auto(GStrv) words = NULL;
+    g_autofree char *trial = NULL;
     const GOptionEntry entries[] = {
+        /* What scripts/gpu-node runs, with a GPU's device file. */
+        {"trial", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &trial, NULL, NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
         {"force", 0, 0, G_OPTION_ARG_NONE, &force, "Enforce, though others' GPUs are held now",
          NULL},
@@ -232,6 +260,8 @@ int gf_command_fence(char **arguments, GError **error)
                             "  log      what was denied, or would have been",
                             entries, NULL, error))
         return GF_EXIT_TROUBLE;
+    if (trial)
+        return run_trial(trial);
 
     const char *verb = words && !words[1] ? words[0] : "";
     GfMode mode;
