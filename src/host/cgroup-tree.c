@@ -9,6 +9,7 @@
 #include <glob.h>
 
 #define TOP "/sys/fs/cgroup"
+#define MAX_WEIGHT 10000
 
 gboolean gf_cgroups_are_legacy(void)
 {
@@ -62,6 +63,18 @@ GPtrArray *gf_cgroups_list_jobs(void)
     }
     globfree(&found);
     return paths;
+}
+
+void gf_cgroups_weigh_by_cpus(const char *path)
+{
+    g_autofree char *list =
+        gf_cgroups_are_legacy() ? NULL : gf_root_read("", TOP "%s/cpuset.cpus", path);
+    g_autoptr(GArray) cpus = list && *list ? gf_numbers_parse(list) : NULL;
+    if (!cpus)
+        return;
+    g_autofree char *file = g_strconcat(TOP, path, "/cpu.weight", NULL);
+    g_autofree char *weight = g_strdup_printf("%u", MIN(cpus->len, MAX_WEIGHT));
+    gf_file_tell_kernel(file, weight);
 }
 
 static void add_pids(const char *folder, GArray *pids)

@@ -16,5 +16,11 @@ GPtrArray *gf_cgroups_list_mounts(void);
 
 /* The path of each job's cgroup in that hierarchy. */
 GPtrArray *gf_cgroups_list_jobs(void);
+/*
+ * Under cgroup v2, makes a job's cpu.weight the number of CPUs that it is confined to, if it is.
+ * With Slurm's equal weights, a job of 20 CPUs gets 1/21 of a core that it shares with a job of
+ * one.
+ */
+void gf_cgroups_weigh_by_cpus(const char *path);
 /* The set of the pids in a cgroup of that hierarchy, and below it. */
 GArray *gf_cgroups_list_pids(const char *path);

@@ -562,6 +562,16 @@ gpu_partition() {
     lacks "$(cat $slurm/slurm.conf)" gpufence
 }
 
+@test "--share-cores says what cgroup v2 needs to divide a core evenly" {
+    gpu_partition
+    echo ConstrainCores=no >$slurm/cgroup.conf
+    exits 0 set_up --share-cores gpu
+    says 'To prevent that, set ConstrainCores=yes in cgroup.conf and run `gpufence setup watch`.'
+    echo ConstrainCores=yes >$slurm/cgroup.conf
+    exits 0 set_up watch --apply
+    prints_no 'cgroup v2' set_up --share-cores gpu
+}
+
 @test "--share-cores refuses where it would do harm, and names every cause" {
     gpu_partition
     refuses 'no partition gpus; it has cpu, gpu' --share-cores gpus

@@ -77,3 +77,25 @@ waits() {
     done
     exits 0 gpufence check --fail-on error
 }
+
+weight_of() {
+    root_shell "cat $(job_cgroup "$1")/cpu.weight"
+}
+
+# bats test_tags=vm
+@test "a job's weight on a shared core does not fall with its width" {
+    under_cgroup_v2 || skip 'Slurm gives jobs a weight only under cgroup v2'
+    with_two_cores
+    with_plugin
+    edit "$conf/slurm.conf" 's/^PartitionName=gpu .*/& OverSubscribe=FORCE:2/'
+    lab_up
+    agent alice -c2
+    equal "$(weight_of "$job")" 100
+    cancel "$job"
+
+    fence audit
+    agent alice -c2
+    local wide=$job
+    agent bob -c1
+    equal "$(weight_of "$wide") $(weight_of "$job")" '2 1'
+}

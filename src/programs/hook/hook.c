@@ -154,6 +154,9 @@ static void on_step(const Call *call)
 
     g_autofree char *step = tasks ? gf_step_find(tasks, cgroup) : NULL;
     gboolean is_extern = !call->task || (step && gf_step_is_extern(step));
+    /* At each step, as Slurm makes the cgroup anew between the steps of an allocation. */
+    if (job->state->mode != GF_MODE_OFF)
+        gf_cgroups_weigh_by_cpus(cgroup);
     gf_node_work_raise_fence(job);
     if (!find_entry(job, cgroup))
         return;
