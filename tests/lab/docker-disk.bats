@@ -94,7 +94,8 @@ is_refused_a_volume() {
     in_job 0 'docker system df -v'
     says size
     lacks "$printed" .gf2001
-    prints 'docker rm aa; docker volume prune -f | tail -n 1 | sed -E "s/\.[0-9]+MB/MB/"' $'aa\nTotal reclaimed space: 2MB'
+    # From API 1.42 a prune spares named volumes.
+    prints 'docker rm aa; DOCKER_API_VERSION=1.41 docker volume prune -f | tail -n 1 | sed -E "s/\.[0-9]+MB/MB/"' $'aa\nTotal reclaimed space: 2MB'
 }
 
 @test "a user whose volumes are over the limit already loses nothing, and can tidy them" {
