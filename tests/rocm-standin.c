@@ -38,6 +38,7 @@ static __attribute__((format(printf, 1, 2))) void run(const char *format, ...)
     char command[BUFSIZ];
     va_list arguments;
     va_start(arguments, format);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): wrong, after another file in one run.
     (void)vsnprintf(command, sizeof command, format, arguments);
     va_end(arguments);
     if (system(command) != 0) // NOLINT(cert-env33-c): the commands are fixed
