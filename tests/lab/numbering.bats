@@ -12,6 +12,13 @@ bare_lab() {
     root_shell 'services stop-slurm; rm -r /run/lab-slurm/state'
 }
 
+needs_nvml_plugin() {
+    local said
+    said=$(root_shell 'cp -rL /etc/slurm /tmp/probe; echo AutoDetect=nvml >/tmp/probe/gres.conf
+        SLURM_CONF=/tmp/probe/slurm.conf slurmd -G -N n1 2>&1 || true')
+    [[ $said != *'cannot find gpu plugin for gpu/nvml'* ]] || skip "it needs Slurm's NVML plugin, which is packaged apart"
+}
+
 is_before() {
     lab run slurmd -V | awk -v other="$1" '{ exit $2 >= other }'
 }
@@ -33,6 +40,7 @@ cut_in_two() {
 # A node whose first two cards are cut, and whose third is whole. It has no others.
 mig_lab() {
     bare_lab
+    needs_nvml_plugin
     root_shell 'rm -r /proc/driver/nvidia/gpus/0000:{4e,87,a1,b7,bd}:00.0
         echo "240 nvidia-caps" >/run/devices; mount --bind /run/devices /proc/devices'
     cut_in_two 0
@@ -55,6 +63,7 @@ reach_in_turn() {
 
 @test "on made-up nodes, gpufence numbers the GPUs as slurmd does" {
     bare_lab
+    needs_nvml_plugin
     lab run services start-controller
     install -t "$GPUFENCE_LAB/bin" "$top/tests/helpers/made-up-nodes"
     local count=${GPUFENCE_NODES:-120}
