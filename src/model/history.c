@@ -8,6 +8,7 @@ static const char *const flaw_words[GF_FLAW_COUNT] = {
     [GF_FLAW_ID] = "with no job number",
     [GF_FLAW_TIME] = "with a time that is not like 2026-03-01T14:30:00, or an end before the start",
     [GF_FLAW_TRES] = "with an AllocTRES that is not like cpu=4,mem=8G",
+    [GF_FLAW_REQUEST] = "with a ReqTRES that is not like cpu=4,mem=8G",
     [GF_FLAW_NODES] = "with a NodeList that is no host list",
 };
 

@@ -76,6 +76,7 @@ typedef enum {
     GF_FLAW_ID,
     GF_FLAW_TIME,
     GF_FLAW_TRES,
+    GF_FLAW_REQUEST,
     GF_FLAW_NODES,
     GF_FLAW_COUNT,
 } GfFlaw;

@@ -294,6 +294,29 @@ recovers() {
     says '5 lines left out: 2 with too few or too many fields (first: line 9); 1 with a time'
 }
 
+@test "a damaged ReqTRES or AllocTRES is named, and changes no hours silently" {
+    history
+    local damage
+    for damage in 'gres/gpu=x' 'gres/gp' 'gre/gpu=1' 'gres/gpu1' 'gres/gpu=1;mem=4G' 'gres/gpu=1,node=x' 'gres/gpu=1,' 'gres/gpu=-1'; do
+        sed "/^2|/s#cpu=1,gres/gpu=1,.*#cpu=1,$damage#" sacct >asked
+        exits 0 gpufence stranded site asked
+        says '1 with a ReqTRES that is not like cpu=4,mem=8G (first: line 4)'
+        sed "/^2|/s#gres/gpu=4,mem=4G,node=1#$damage#" sacct >held
+        exits 0 gpufence usage site held
+        says '1 with an AllocTRES that is not like cpu=4,mem=8G (first: line 4)'
+    done
+    sed '/^1.batch/s/gpu=1/gpu=x/' sacct >step
+    exits 0 gpufence usage site step
+    says '1 with an AllocTRES that is not like cpu=4,mem=8G (first: line 3)'
+    sed '/^2|/s/[^|]*$//' sacct >empty
+    exits 0 gpufence stranded site empty
+    says "a job's ReqTRES is empty"
+
+    sed '/^2|/s#$#,energy=-2,license/a@db=2,bb/lua=1.50G,fs/disk=0#' sacct >rare
+    count site rare
+    hours '[19,3,0]'
+}
+
 @test "what is missing is named" {
     history
     cut -d'|' -f1-4,7,8,10 sacct >few

@@ -46,9 +46,12 @@ static char *write_tres(const json_t *list)
     json_array_foreach (list, i, entry) {
         const char *type = gf_json_text_at(entry, "type"), *name = gf_json_text_at(entry, "name");
         gboolean has_name = name && *name;
-        g_string_append_printf(text, "%s%s%s%s=%" JSON_INTEGER_FORMAT, i ? "," : "",
-                               type ? type : "", has_name ? "/" : "", has_name ? name : "",
-                               json_integer_value(json_object_get(entry, "count")));
+        const json_t *count = json_object_get(entry, "count");
+        g_string_append_printf(text, "%s%s%s%s=", i ? "," : "", type ? type : "",
+                               has_name ? "/" : "", has_name ? name : "");
+        /* Without one, the list is refused as it would be in a table. */
+        if (json_is_integer(count))
+            g_string_append_printf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(count));
     }
     return g_string_free(text, FALSE);
 }

@@ -19,6 +19,7 @@
 typedef struct {
     guint32 gpus, parts, cpus, memory, nodes;
     guint32 model;
+    gboolean is_broken;
 } Amounts;
 
 struct GfSacctReader {
@@ -68,7 +69,25 @@ static guint32 to_amount(gint64 number)
     return (guint32)CLAMP(number, 0, G_MAXUINT32);
 }
 
-/* Its `cpus` are 0 if the text is no TRES list. */
+/* Whether it is KIND=AMOUNT, of one of Slurm's kinds. JSON has a negative energy for none. */
+static gboolean is_tres_entry(const char *entry)
+{
+    static const char *const kinds[] = {"cpu=",     "mem=",  "node=",  "billing=",
+                                        "energy=",  "vmem=", "pages=", "gres/",
+                                        "license/", "bb/",   "fs/",    "ic/"};
+    const char *sign = strchr(entry, '=');
+    gboolean is_known = FALSE;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        is_known |= g_str_has_prefix(entry, kinds[i]);
+    if (!is_known || !sign || sign[-1] == '/')
+        return FALSE;
+    if (g_str_has_prefix(entry, "cpu=") || g_str_has_prefix(entry, "node="))
+        return gf_gres_parse_count(sign + 1) != GF_UNKNOWN;
+    const char *amount = sign + 1 + (g_str_has_prefix(entry, "energy=-") ? 1 : 0);
+    const char *unit = amount + strspn(amount, "0123456789.");
+    return g_ascii_isdigit(*amount) && (!*unit || (strchr("KMGTP", *unit) && !unit[1]));
+}
+
 static Amounts parse_amounts(GfHistory *history, const char *tres)
 {
     g_autofree char *gres = gf_tres_to_gres(tres);
@@ -76,15 +95,16 @@ static Amounts parse_amounts(GfHistory *history, const char *tres)
     gint64 memory = gf_tres_memory(tres);
     if (!items ||
         (memory == GF_UNKNOWN && (g_str_has_prefix(tres, "mem=") || strstr(tres, ",mem="))))
-        return (Amounts){0};
-    Amounts amounts = {to_amount(gf_gres_count(items, "gpu")),
-                       to_amount(gf_gres_count_shared(items)),
-                       0,
-                       to_amount(memory),
-                       0,
-                       0};
-    g_autoptr(GPtrArray) entries = gf_text_words(tres, ","), types = gf_strings_new();
-    GF_FOREACH (const char, entry, entries) {
+        return (Amounts){.is_broken = TRUE};
+    Amounts amounts = {.gpus = to_amount(gf_gres_count(items, "gpu")),
+                       .parts = to_amount(gf_gres_count_shared(items)),
+                       .memory = to_amount(memory)};
+    g_auto(GStrv) entries = g_strsplit(tres, ",", -1);
+    g_autoptr(GPtrArray) types = gf_strings_new();
+    for (char **each = entries; *each; each++) {
+        const char *entry = *each;
+        if (!is_tres_entry(entry))
+            return (Amounts){.is_broken = TRUE};
         if (g_str_has_prefix(entry, "cpu="))
             amounts.cpus = to_amount(gf_gres_parse_count(entry + strlen("cpu=")));
         else if (g_str_has_prefix(entry, "node="))
@@ -198,16 +218,26 @@ static gboolean is_step(const GfSacctRecord *record)
     return strchr(record->fields[GF_SACCT_ID], '.') != NULL;
 }
 
+/* Of a step. A column that is cut short ends in +, and a step can do without it. */
+static gboolean has_broken_amounts(GfSacctReader *reader, const GfSacctRecord *record)
+{
+    const char *tres = record->fields[GF_SACCT_ALLOCATED];
+    return reader->history->detail >= GF_DETAIL_STEPS && find_amounts(reader, tres).is_broken &&
+           !g_str_has_suffix(tres, "+");
+}
+
 static GfFlaw parse_record(GfSacctReader *reader, const GfSacctRecord *record, GfHistoryJob *job)
 {
     const char *const *fields = record->fields;
     if (!parse_id(fields[GF_SACCT_ID], job))
         return GF_FLAW_ID;
     if (is_step(record))
-        return GF_FLAW_NONE;
+        return has_broken_amounts(reader, record) ? GF_FLAW_TRES : GF_FLAW_NONE;
     if (!parse_times(reader, fields, job))
         return GF_FLAW_TIME;
     Amounts requested = find_amounts(reader, fields[GF_SACCT_REQUESTED]), held = requested;
+    if (requested.is_broken)
+        return GF_FLAW_REQUEST;
     if (g_str_equal(fields[GF_SACCT_NODES], "None assigned")) {
         job->start = 0; /* Slurm gives a job that is cancelled in the queue a start. */
     } else if (job->start > 0) {
@@ -270,6 +300,11 @@ static void keep(GfSacctReader *reader, const GfSacctRecord *record, GfHistoryJo
     GfHistory *history = reader->history;
     gboolean wants_gpus = job->gpus > 0 || job->parts > 0;
     history->count.jobs++;
+    const char *request = record->fields[GF_SACCT_REQUESTED];
+    if (request && !*request)
+        gf_strings_add_once(history->caveats,
+                            "a job's ReqTRES is empty, so a whole-node request of its goes unseen, "
+                            "and so does its wait if it never started");
     history->count.has_gpus |= wants_gpus;
     /* --begin puts Eligible in the future, so that one tells nothing of when the output ends. */
     reader->latest = MAX(reader->latest, MAX(job->start, job->end));
@@ -360,7 +395,8 @@ void gf_sacct_keep_step(GfSacctReader *reader, const GfSacctRecord *record)
         .start = is_timed ? own.start : job->start,
         .end = is_timed && own.end > 0 ? own.end : G_MAXUINT32,
         .gpus = find_amounts(reader, fields[GF_SACCT_ALLOCATED]).gpus,
-        .load = is_timed ? parse_load(fields[GF_SACCT_USAGE]) : GF_UNKNOWN,
+        .load = is_timed && !has_broken_amounts(reader, record) ? parse_load(fields[GF_SACCT_USAGE])
+                                                                : GF_UNKNOWN,
     };
     /* The extern step has only what pam_slurm_adopt puts there, so its silence says nothing. */
     if (step.start < reader->known_before || (step.load <= 0 && g_str_equal(name, ".extern")))
@@ -383,6 +419,9 @@ gboolean gf_sacct_add(GfSacctReader *reader, const GfSacctRecord *record, gint64
     GfFlaw flaw = parse_record(reader, record, &job);
     if (flaw != GF_FLAW_NONE) {
         gf_sacct_leave_out(reader, flaw, line, lines);
+        /* What such a step did with the job's GPUs is unknown, and not nothing. */
+        if (is_step(record))
+            gf_sacct_keep_step(reader, record);
     } else if (is_step(record)) {
         history->count.steps++;
         gf_sacct_keep_step(reader, record);
