@@ -73,3 +73,41 @@ while True: print(log.recv(4096).decode(), file=open("/run/syslog", "a"), flush=
     evicts 1 'root survived' --apply --grace 0
     says 'docker stop'
 }
+
+@test "a process that has since got a trespasser's pid gets no signal" {
+    ! in_vm || skip "it listens on the lab's own /dev/log"
+    open_lab
+    with_nvml
+    fence audit
+    compute_as bob 1
+    compute_as alice 2
+    local pid
+    pid=$(lab run pgrep --uid alice --exact standin)
+    # evict logs both before it signals either. This log takes one line, and the next after /run/go.
+    in_background python3 -c 'import contextlib, os, socket, time
+log, filler = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in range(2))
+log.bind("/dev/log")
+with contextlib.suppress(BlockingIOError):
+    while True: filler.sendto(b".", socket.MSG_DONTWAIT, "/dev/log")
+log.recv(1)
+open("/run/listening", "w")
+while not os.path.exists("/run/go"): time.sleep(0.2)
+while True: log.recv(4096)'
+    eventually lab run test -e /run/listening
+    in_background bash -c 'exec gpufence evict --apply --json --timeout 30 >/run/evicted'
+    eventually logs 'SIGTERM from'
+    lab run kill -KILL "$pid"
+    eventually lab run test ! -e "/proc/$pid"
+    # clone3() starts a child with the pid that it is given.
+    in_background perl -e 'my $pid = pack "i", shift;
+        my $how = pack "Q8 P Q", 0, 0, 0, 0, 17, 0, 0, 0, $pid, 1;
+        exec "sleep", 600 if syscall(435, $how, length $how) == 0' "$pid"
+    eventually lab run grep --quiet --line-regexp sleep "/proc/$pid/comm"
+
+    lab run touch /run/go
+    eventually lab run test -s /run/evicted
+    report=$(lab run cat /run/evicted)
+    reports '[.holders[] | "\(.user) \(.action)"] | sort | join(", ")' 'alice ended, bob ended'
+    holders_are ''
+    contains "$(lab run cat "/proc/$pid/status")" 'S (sleeping)'
+}
