@@ -42,6 +42,10 @@ is as below.
 *memory_per_gpu* = 4G
 	Without a unit, MiB.
 
+*tell_owner* = yes
+	Whether a job that stranded GPUs, and left most of its CPUs or memory unused,
+	ends with a line that says so, and what to ask for next time.
+
 ## [partition NAME]
 
 *cpus_per_gpu*, *memory_per_gpu*
@@ -112,8 +116,8 @@ a file which only root can change; the fence does not.
 *tell_jobs* = without_gpus
 	Or *all*, or *none*: which jobs are told of a denial. CUDA tries every GPU as
 	it starts, so *all* also tells and logs healthy jobs. Unless this is *none*,
-	a job is told of anyone else who is using its GPU, of its idle GPUs, and of
-	taking more memory than its shards stand for.
+	a job is told of anyone else who is using its GPU, of its idle GPUs, of
+	the GPUs that it stranded, and of taking more memory than its shards stand for.
 
 ## [submit]
 

@@ -18,6 +18,7 @@ gpufenced runs as root and in the foreground on each GPU node, usually as
 - sends the fence's log to the journal or standard error;
 - looks for processes that use a GPU that is not their job's, logs them, and ends
   leftovers as *gpufence.conf*(5) says;
+- counts the GPUs that each job strands, for the line at its end;
 - measures how jobs use their GPUs, in a child named *gpufence-watch*. It tells a
   job of an idle GPU or of too much GPU memory, and cancels it if the site opts in;
 - repairs its records of jobs, as when a job has ended with no epilog;

@@ -12,6 +12,7 @@ unit = executable(
   'unit/fence.c',
   'unit/gres.c',
   'unit/hostlist.c',
+  'unit/job-cost.c',
   'unit/main.c',
   'unit/policy.c',
   'unit/sharing.c',

@@ -13,6 +13,10 @@
 #define GF_BOOK_OTHER "other"
 /* In its place at a step's end, if that is likely to be the job's end too. */
 #define GF_LAST_STEP "last"
+/* Or if it surely is: that of a script, or of salloc's shell. */
+#define GF_FINAL_STEP "final"
+/* At a step's end, TASK is this if one of its tasks failed or was killed, and else 0. */
+#define GF_TASK_FAILED 1
 
 #define GF_SAY_LOG "log "          /* for slurmd's log */
 #define GF_SAY_TELL "tell "        /* for the job's standard error */

@@ -249,6 +249,14 @@ static gboolean read_telling(const Entry *entry, GError **error)
     return read_choice(entry, error);
 }
 
+static gboolean read_tell_owner(const Entry *entry, GError **error)
+{
+    gboolean tells = TRUE;
+    gboolean is_read = read_answer(entry, &tells, error);
+    entry->settings->hides_stranding = !tells;
+    return is_read;
+}
+
 static GfHealthSettings *health_of(const Entry *entry)
 {
     if (!entry->settings->health)
@@ -371,6 +379,7 @@ static const Key keys[] = {
     {"gpufence", "format", read_format, NULL},
     {"share", "cpus_per_gpu", read_cpus, NULL},
     {"share", "memory_per_gpu", read_memory, NULL},
+    {"share", "tell_owner", read_tell_owner, NULL},
     {PARTITION_PREFIX "NAME", "cpus_per_gpu", read_cpus, NULL},
     {PARTITION_PREFIX "NAME", "memory_per_gpu", read_memory, NULL},
     {"silence", NULL, read_silence, NULL},

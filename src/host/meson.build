@@ -8,6 +8,7 @@ sources = files(
   'docker.c',
   'file.c',
   'host.c',
+  'job-use.c',
   'pam.c',
   'plugin-release.c',
   'process.c',

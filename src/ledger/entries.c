@@ -3,6 +3,8 @@
 #include "base/base.h"
 #include "ledger/store.h"
 
+#include <sys/stat.h>
+
 #define ENDED "ended"
 #define ENDED_KEPT 1000
 
@@ -27,8 +29,8 @@ GfEntry *gf_entry_read(const char *node, gint64 job)
 gboolean gf_entry_write(GfEntry *entry, GError **error)
 {
     g_autofree char *name = entry_name(entry->node, entry->job);
-    gboolean has_news =
-        entry->denials->len > 0 || gf_entry_has_untold_holder(entry) || entry->was_idle;
+    gboolean has_news = entry->denials->len > 0 || gf_entry_has_untold_holder(entry) ||
+                        entry->was_idle || (entry->has_stranded && !entry->told_of_stranding);
     mode_t mark = has_news ? GF_NEWS_MARK : 0;
     entry->changed = !gf_store_write_marked(&gf_entry_type, entry, name, entry->uid, mark, error);
     return !entry->changed;
@@ -47,6 +49,14 @@ void gf_entry_retire(const GfEntry *entry)
     if (entry->cards->len > 0)
         gf_store_write(&gf_entry_type, entry, name, entry->uid, NULL);
     gf_entry_remove(entry->node, entry->job);
+}
+
+gint64 gf_entries_stamp(void)
+{
+    struct stat status;
+    return stat(GF_LEDGER_FOLDER "/jobs", &status) == 0
+               ? status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000
+               : 0;
 }
 
 void gf_entries_prune(void)

@@ -1,6 +1,7 @@
 # Stores which job has which GPUs on a node.
 uses = [parts['host'], parts['ledger/types']]
 sources = files(
+  'cost-report.c',
   'entries.c',
   'job-mapping.c',
   'leases.c',

@@ -76,6 +76,7 @@ GF_DEFINE_RECORD(GfJob, gf_job, NULL,
     GF_FIELD(GfJob, started, INT, PUBLIC),
     GF_FIELD(GfJob, ends, INT, PUBLIC),
     GF_FIELD(GfJob, shares_cores, BOOL, PUBLIC),
+    GF_FIELD(GfJob, was_suspended, BOOL, PUBLIC),
     GF_FIELD_OF(GfJob, allocations, RECORDS, gf_allocation_type),
     GF_FIELD_OF(GfJob, ask, RECORD, gf_ask_type));
 

@@ -59,9 +59,10 @@ typedef struct {
     char *user;
     char *partition, *account, *qos, *reservation; /* each NULL if unknown */
     GfJobState state;
-    gint64 started;        /* in seconds since 1970; known only from the live controller */
-    gint64 ends;           /* likewise, by its time limit; unknown if it has none */
-    gboolean shares_cores; /* it may, by its own wish or its partition's; known only live */
+    gint64 started;         /* in seconds since 1970; known only from the live controller */
+    gint64 ends;            /* likewise, by its time limit; unknown if it has none */
+    gboolean shares_cores;  /* it may, by its own wish or its partition's; known only live */
+    gboolean was_suspended; /* ever; known only where one node was asked about */
     GPtrArray *allocations;
     GfAsk *ask; /* NULL unless it is pending or active, and named a number of GPUs */
 } GfJob;

@@ -66,6 +66,7 @@ GF_DEFINE_RECORD(GfSettings, gf_settings, NULL,
     GF_FIELD(GfSettings, kill_leftovers, BOOL, PUBLIC),
     GF_FIELD(GfSettings, kill_computing_leftovers, BOOL, PUBLIC),
     GF_FIELD_AMONG(GfSettings, tell_jobs, gf_telling_names),
+    GF_FIELD(GfSettings, hides_stranding, BOOL, PUBLIC),
     GF_FIELD_OF(GfSettings, idle, RECORD, gf_use_settings_type),
     GF_FIELD_OF(GfSettings, shards, RECORD, gf_use_settings_type),
     GF_FIELD_OF(GfSettings, health, RECORD, gf_health_settings_type),
@@ -108,6 +109,11 @@ gboolean gf_settings_sets_gpu_aside(const GfSettings *settings, const char *node
     return gf_settings_sets_aside(settings, node, gpu->uuid) ||
            gf_settings_sets_aside(settings, node, gpu->pci) ||
            gf_settings_sets_aside(settings, node, gpu->device);
+}
+
+gboolean gf_settings_tells_of_stranding(const GfSettings *settings)
+{
+    return !settings->hides_stranding && settings->tell_jobs != GF_TELL_NONE;
 }
 
 gint64 gf_settings_idle_after(const GfSettings *settings)

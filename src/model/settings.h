@@ -91,6 +91,7 @@ typedef struct {
     gboolean kill_leftovers;           /* all that are in an ended job's cgroup */
     gboolean kill_computing_leftovers; /* under enforce, those of them that compute */
     GfTelling tell_jobs;
+    gboolean hides_stranding; /* from the jobs that cause it */
 
     GfUseSettings *idle, *shards; /* or NULL */
     GfHealthSettings *health;     /* or NULL */
@@ -104,6 +105,9 @@ GfShare gf_settings_own_share(const GfSettings *settings, const char *partition)
 /* Whether `name`, which is a UUID, a PCI address or a device file, is set aside on a node. */
 gboolean gf_settings_sets_aside(const GfSettings *settings, const char *node, const char *name);
 gboolean gf_settings_sets_gpu_aside(const GfSettings *settings, const char *node, const GfGpu *gpu);
+
+/* Whether a job is told at its end of the GPUs that it stranded. */
+gboolean gf_settings_tells_of_stranding(const GfSettings *settings);
 
 /* In seconds, with the defaults. The first is 0 if no GPU is ever idle. */
 gint64 gf_settings_idle_after(const GfSettings *settings);

@@ -13,6 +13,7 @@ sources = files(
   'eviction.c',
   'footprint.c',
   'harm.c',
+  'job-cost.c',
   'ruling.c',
   'share.c',
   'sharing.c',

@@ -80,6 +80,12 @@ GfCluster *gf_slurm_helper_query_jobs(const GArray *jobs, GError **error)
     return gf_slurm_helper_ask(&gf_cluster_type, NULL, JOB_TIMEOUT, "jobs", jobs, error);
 }
 
+GfCluster *gf_slurm_helper_query_node(const char *node, const GArray *jobs, GError **error)
+{
+    g_setenv("SLURMD_NODENAME", node, TRUE);
+    return gf_slurm_helper_ask(&gf_cluster_type, NULL, JOB_TIMEOUT, "node", jobs, error);
+}
+
 void gf_slurm_helper_start(const char *verb, const GArray *jobs)
 {
     g_autoptr(GPtrArray) words = build_command(NULL, LONE_TIMEOUT, verb, jobs, NULL);

@@ -22,5 +22,7 @@ gpointer gf_slurm_helper_ask(const GfRecordType *type, const char *conf, guint t
                              const char *verb, const GArray *jobs, GError **error);
 /* With the short timeout: these jobs, or with none, all; less those pending or forgotten. */
 GfCluster *gf_slurm_helper_query_jobs(const GArray *jobs, GError **error);
+/* Likewise: that node, whose allocated CPUs and memory may be stale, and only these jobs. */
+GfCluster *gf_slurm_helper_query_node(const char *node, const GArray *jobs, GError **error);
 /* Starts it, and leaves it running. */
 void gf_slurm_helper_start(const char *verb, const GArray *jobs);

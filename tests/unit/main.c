@@ -23,6 +23,7 @@ int main(int argc, char **argv)
     add_guard_tests();
 #endif
     add_hostlist_tests();
+    add_job_cost_tests();
     add_policy_tests();
     add_sharing_tests();
     add_stranding_tests();

@@ -16,6 +16,7 @@ void add_fence_tests(void);
 void add_gres_tests(void);
 void add_guard_tests(void);
 void add_hostlist_tests(void);
+void add_job_cost_tests(void);
 void add_policy_tests(void);
 void add_sharing_tests(void);
 void add_stranding_tests(void);

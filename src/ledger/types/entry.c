@@ -24,6 +24,8 @@ GF_DEFINE_RECORD(GfEntry, gf_entry, NULL,
     GF_FIELD(GfEntry, told_ms, INT, PUBLIC),
     GF_FIELD_OF(GfEntry, visitors, RECORDS, gf_event_type),
     GF_FIELD(GfEntry, was_idle, BOOL, PUBLIC),
+    GF_FIELD(GfEntry, has_stranded, BOOL, PUBLIC),
+    GF_FIELD(GfEntry, told_of_stranding, BOOL, PUBLIC),
     GF_FIELD(GfEntry, sharers_noted, BOOL, PUBLIC),
     GF_FIELD(GfEntry, unfenced_reported, BOOL, PUBLIC),
     GF_FIELD(GfEntry, leftovers_reported, BOOL, PUBLIC));

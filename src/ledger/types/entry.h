@@ -31,6 +31,7 @@ typedef struct {
     GPtrArray *visitors;  /* GfEvent: others', on its GPUs */
     gboolean sharers_noted, unfenced_reported, leftovers_reported;
     gboolean was_idle; /* one of its GPUs, at some time */
+    gboolean has_stranded, told_of_stranding;
 
     /* Never stored. */
     gboolean changed; /* since it was read */

@@ -5,6 +5,7 @@ sources += files(
   'gpu-use.c',
   'idx-detected.c',
   'idx-map.c',
+  'job-cost.c',
   'machine.c',
   'node-snapshot.c',
   'node-view.c',

@@ -60,17 +60,6 @@ static json_t *describe(const GfWatchedJob *job, gint64 seconds, GError **error)
     return answer ? json_loads(answer, 0, NULL) : NULL;
 }
 
-/* So that the plugin runs the hook when the job ends. A hook that has the lock is soon done. */
-static void mark_entry(GfEntry *watched)
-{
-    GF_AUTOCLOSE int lock = watched->was_idle ? -1 : gf_store_lock_job(watched->job, NULL);
-    g_autoptr(GfEntry) entry = lock >= 0 ? gf_entry_read(watched->node, watched->job) : NULL;
-    if (!entry || gf_entry_start_time(entry) != gf_entry_start_time(watched))
-        return;
-    entry->was_idle = TRUE;
-    watched->was_idle = gf_entry_write(entry, NULL);
-}
-
 typedef struct {
     gboolean is_all, has_news;
     gint64 shortest; /* seconds */
@@ -142,7 +131,7 @@ static void act_on_idle(GfWatchedJob *job, const GfSettings *settings, GError **
         }
         return;
     }
-    mark_entry(job->entry);
+    gf_watch_mark_entry(job->entry, offsetof(GfEntry, was_idle));
     /* This node cannot tell what the job does on others. */
     if (may_cancel &&
         (!json_is_true(json_object_get(record, "one_node")) || is_exempt(site, job, record))) {

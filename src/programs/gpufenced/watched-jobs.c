@@ -10,6 +10,18 @@ gint64 gf_watch_now(void)
     return g_get_monotonic_time() / G_USEC_PER_SEC;
 }
 
+/* A hook that has the lock is soon done. */
+void gf_watch_mark_entry(GfEntry *copy, size_t flag)
+{
+    gboolean *is_marked = G_STRUCT_MEMBER_P(copy, flag);
+    GF_AUTOCLOSE int lock = *is_marked ? -1 : gf_store_lock_job(copy->job, NULL);
+    g_autoptr(GfEntry) entry = lock >= 0 ? gf_entry_read(copy->node, copy->job) : NULL;
+    if (!entry || gf_entry_start_time(entry) != gf_entry_start_time(copy))
+        return;
+    G_STRUCT_MEMBER(gboolean, entry, flag) = TRUE;
+    *is_marked = gf_entry_write(entry, NULL);
+}
+
 static void gpu_free(gpointer data)
 {
     gf_job_gpu_free(((GfWatchedGpu *)data)->use);

@@ -7,6 +7,12 @@
 /* Moments here are seconds on the monotonic clock, so that setting the time cancels no job. */
 gint64 gf_watch_now(void);
 
+/*
+ * Sets the gboolean at offset `flag` in the stored entry, and then in this copy of it, so that the
+ * plugin runs the hook when the job ends.
+ */
+void gf_watch_mark_entry(GfEntry *copy, size_t flag);
+
 typedef struct {
     GfJobGpu *use;
     const GfCard *card;

@@ -2,6 +2,7 @@
 
 #include "base/moment.h"
 #include "ledger/use-report.h"
+#include "programs/gpufenced/cost-meter.h"
 #include "programs/gpufenced/journal.h"
 #include "programs/gpufenced/owners.h"
 #include "programs/gpufenced/use-meter.h"
@@ -106,6 +107,7 @@ void gf_watcher_run(void)
 {
     prctl(PR_SET_NAME, GF_WATCHER_NAME);
     g_autoptr(GfUseMeter) meter = gf_use_meter_new();
+    g_autoptr(GfCostMeter) costs = gf_cost_meter_new();
     g_autoptr(GPtrArray) jobs = gf_watched_jobs_new();
     for (gint64 scanned = G_MININT32;;) {
         gint64 start = g_get_monotonic_time();
@@ -126,6 +128,7 @@ void gf_watcher_run(void)
             if (gf_watched_jobs_count_idle(jobs) != idle)
                 write_report(jobs, period);
         }
+        gf_cost_meter_poll(costs, state);
         gint64 left =
             start + MIN(period, GF_POLL_SECONDS) * G_USEC_PER_SEC - g_get_monotonic_time();
         g_usleep((gulong)MAX(left, G_USEC_PER_SEC / 2));

@@ -1,6 +1,7 @@
 /*
- * The watcher: the daemon's child that measures how jobs use their GPUs. It is a process of its
- * own, so that a hung driver, controller or name service delays nothing else.
+ * The watcher: the daemon's child that measures how jobs use their GPUs, and how many they strand.
+ * It is a process of its own, so that a hung driver, controller or name service delays nothing
+ * else.
  */
 #pragma once
 

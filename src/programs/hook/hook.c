@@ -18,6 +18,7 @@
 #include "programs/hook/allocation.h"
 #include "programs/hook/answer.h"
 #include "programs/hook/booking.h"
+#include "programs/hook/cost.h"
 #include "programs/hook/node-work.h"
 
 #include <poll.h>
@@ -180,10 +181,11 @@ static void on_step_end(const Call *call)
     GfTelling telling = get_telling(job);
     if (telling == GF_TELL_NONE || !job->entry)
         return;
-    if (g_strcmp0(call->booking, GF_LAST_STEP) == 0) {
+    if (call->booking) {
         g_autoptr(GPtrArray) idle = gf_use_report_sum_up(job->entry);
         gf_answer_all(GF_SAY_TELL, idle);
     }
+    gf_cost_tell(job, g_strcmp0(call->booking, GF_FINAL_STEP) == 0, call->task == GF_TASK_FAILED);
     tell_of_users(job, GF_SAY_TELL);
     if (!job->entry || (telling == GF_TELL_WITHOUT_GPUS && job->entry->cards->len > 0) ||
         !gf_local_job_lock(job) || !job->entry)

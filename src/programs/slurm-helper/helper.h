@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(partition_info_msg_t, slurm_free_partition_info_ms
 /* Print JSON: of all nodes and jobs; of these jobs, or with none, of all. */
 gboolean gf_verb_cluster(const GArray *jobs, GError **error);
 gboolean gf_verb_jobs(const GArray *jobs, GError **error);
+/* The same, of the node that $SLURMD_NODENAME names and of only these jobs. */
+gboolean gf_verb_node(const GArray *jobs, GError **error);
 
 /*
  * Prints the NodeName lines of the dynamic nodes and then a NUL, at once and whenever they change.

@@ -64,21 +64,14 @@ int main(int argc, char **argv)
         gboolean (*run)(const GArray *jobs, GError **error);
         int least_jobs;
     } verbs[] = {
-        {"cluster", gf_verb_cluster, 0},
-        {"jobs", gf_verb_jobs, 0},
-        {"rivals", gf_verb_rivals, 1},
-        {"wait", gf_verb_wait, 2},
-        {"movable", gf_verb_movable, 1},
-        {"requeue", gf_verb_requeue, 1},
-        {"steer", gf_verb_steer, 2},
-        {"advise", gf_verb_advise, 1},
-        {"restart", gf_verb_restart, 1},
-        {"gres-used", gf_verb_gres_used, 0},
-        {"watch-nodes", gf_verb_watch_nodes, 0},
-        {"packed", gf_verb_packed, 0},
-        {"pending", gf_verb_pending, 1},
-        {"describe", gf_verb_describe, 2},
-        {"tell", gf_verb_tell, 1},
+        {"cluster", gf_verb_cluster, 0},     {"jobs", gf_verb_jobs, 0},
+        {"node", gf_verb_node, 0},           {"rivals", gf_verb_rivals, 1},
+        {"wait", gf_verb_wait, 2},           {"movable", gf_verb_movable, 1},
+        {"requeue", gf_verb_requeue, 1},     {"steer", gf_verb_steer, 2},
+        {"advise", gf_verb_advise, 1},       {"restart", gf_verb_restart, 1},
+        {"gres-used", gf_verb_gres_used, 0}, {"watch-nodes", gf_verb_watch_nodes, 0},
+        {"packed", gf_verb_packed, 0},       {"pending", gf_verb_pending, 1},
+        {"describe", gf_verb_describe, 2},   {"tell", gf_verb_tell, 1},
         {"cancel", gf_verb_cancel, 2},
     };
     g_autoptr(GArray) jobs = gf_numbers_new();

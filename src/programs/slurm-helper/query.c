@@ -291,23 +291,57 @@ gboolean gf_verb_packed(G_GNUC_UNUSED const GArray *none, GError **error)
     return text && (fputs(text, stdout) != EOF || gf_fail(error, "cannot write"));
 }
 
-gboolean gf_verb_jobs(const GArray *jobs, GError **error)
+static gboolean load_these_jobs(GfCluster *cluster, const GArray *jobs, gboolean in_detail,
+                                GError **error)
 {
-    g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
     g_autoptr(GfAccounts) accounts = gf_accounts_new("");
-    g_autoptr(job_info_msg_t) table = NULL;
-    if (jobs->len == 0 && !(table = load_jobs(cluster, FALSE, error)))
-        return FALSE;
     for (guint i = 0; i < jobs->len; i++) {
         g_autoptr(job_info_msg_t) message = NULL;
         const slurm_job_info_t *job;
         if (!gf_load_job(gf_numbers_at(jobs, i), &message, &job, error))
             return FALSE;
+        guint position = cluster->jobs->len;
         if (job)
-            add_job(cluster, job, accounts, FALSE);
+            add_job(cluster, job, accounts, in_detail);
+        if (job && in_detail && position < cluster->jobs->len)
+            ((GfJob *)cluster->jobs->pdata[position])->was_suspended = job->suspend_time != 0;
     }
     cluster->has_jobs = TRUE;
-    return gf_print_record(&gf_cluster_type, cluster, error);
+    return TRUE;
+}
+
+gboolean gf_verb_jobs(const GArray *jobs, GError **error)
+{
+    g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
+    g_autoptr(job_info_msg_t) table = NULL;
+    if (jobs->len == 0 && !(table = load_jobs(cluster, FALSE, error)))
+        return FALSE;
+    return load_these_jobs(cluster, jobs, FALSE, error) &&
+           gf_print_record(&gf_cluster_type, cluster, error);
+}
+
+gboolean gf_verb_node(const GArray *jobs, GError **error)
+{
+    g_autoptr(GfCluster) cluster = gf_record_new(&gf_cluster_type);
+    g_autoptr(node_info_msg_t) nodes = NULL;
+    g_autoptr(partition_info_msg_t) partitions = NULL;
+    g_autofree char *name = g_strdup(g_getenv("SLURMD_NODENAME"));
+    if (slurm_load_node_single(&nodes, name, SHOW_ALL | SHOW_DETAIL) != SLURM_SUCCESS ||
+        slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+        return gf_fail_in_slurm(error);
+    if (nodes->record_count != 1 || !nodes->node_array[0].name)
+        return gf_fail(error, "it does not know the node");
+    add_node(cluster, &nodes->node_array[0]);
+    cluster->has_nodes = TRUE;
+    /* slurm_populate_node_partitions() goes by positions in the table of all nodes. */
+    GfNodeState *node = cluster->nodes->pdata[0];
+    for (uint32_t i = 0; i < partitions->record_count; i++) {
+        g_autoptr(GPtrArray) members = gf_hostlist_names(partitions->partition_array[i].nodes);
+        if (gf_strings_contain(members, node->name))
+            gf_strings_add_once(node->partitions, partitions->partition_array[i].name);
+    }
+    return load_these_jobs(cluster, jobs, TRUE, error) &&
+           gf_print_record(&gf_cluster_type, cluster, error);
 }
 
 /* Far cheaper to ask for than the nodes, whose table changes with each job. NULL on a failure. */

@@ -37,6 +37,7 @@ static const char *const gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBL
 static char *step_answer;
 static bool step_asked;
 static uint32_t tasks_ended;
+static bool has_failed;
 
 /* The rest of the first line from `*at` on that starts with `word`. Moves `*at` past that line. */
 static const char *next_line(const char **at, const char *word, int *length)
@@ -92,20 +93,23 @@ static void ask(spank_t spank, const char *verb, pid_t task, const char *booking
         slurm_spank_log("gpufence: %.*s", length, text);
 }
 
-/* A script, salloc's shell, or the one step of a plain srun. */
-static bool is_last_step(spank_t spank)
+/* Step 0 may be the one step of a plain srun. */
+static const char *describe_end(spank_t spank)
 {
     uint32_t step = 0;
     spank_get_item(spank, S_JOB_STEPID, &step);
-    return step == 0 || step == SLURM_BATCH_SCRIPT || step == SLURM_INTERACTIVE_STEP;
+    if (step == SLURM_BATCH_SCRIPT || step == SLURM_INTERACTIVE_STEP)
+        return GF_FINAL_STEP;
+    return step == 0 ? GF_LAST_STEP : NULL;
 }
 
 static int notify(spank_t spank, const char *verb)
 {
-    bool is_last = strcmp(verb, "step-end") == 0 && is_last_step(spank);
+    bool is_end = strcmp(verb, "step-end") == 0;
     char *answer = malloc(GF_ANSWER_SIZE);
     if (answer)
-        ask(spank, verb, 0, is_last ? GF_LAST_STEP : NULL, answer);
+        ask(spank, verb, is_end && has_failed ? GF_TASK_FAILED : 0,
+            is_end ? describe_end(spank) : NULL, answer);
     free(answer);
     return ESPANK_SUCCESS;
 }
@@ -234,6 +238,9 @@ int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
     uint32_t job = 0, tasks = 0;
     spank_get_item(spank, S_JOB_ID, &job);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
+    int status = 0;
+    spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
+    has_failed |= status != 0;
     if (++tasks_ended != tasks)
         return ESPANK_SUCCESS;
     gf_waiting_end();

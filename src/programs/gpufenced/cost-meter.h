@@ -1,0 +1,14 @@
+/* Adds up the GPU time that each running job strands, for the hook to tell it at its end. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+typedef struct GfCostMeter GfCostMeter;
+
+/* It goes on from what a former gpufenced counted. */
+GfCostMeter *gf_cost_meter_new(void);
+void gf_cost_meter_free(GfCostMeter *meter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfCostMeter, gf_cost_meter_free)
+
+/* Every few seconds. `state` has the mode and the settings, and may be NULL. */
+void gf_cost_meter_poll(GfCostMeter *meter, const GfState *state);
