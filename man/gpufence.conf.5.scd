@@ -194,7 +194,8 @@ A time is a number with *s*, *m*, *h* or *d*.
 
 *runtime*
 	The runtime that gpufence's hands over to. By default it is the first that is
-	installed of nvidia-container-runtime, runc and crun.
+	installed of nvidia-container-runtime, runc and crun. crun needs cgroup v2: under
+	v1 it cannot start a container in a job with ConstrainDevices=yes.
 
 *id_range* = 2147483648-4294901759
 	The uids and gids that are reserved for containers. Each user gets 65536 of
