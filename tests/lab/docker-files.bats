@@ -100,7 +100,8 @@ lab_with_secret() {
     lab_with_secret
     in_job 0 'echo given >file; docker create --name aa -v /tmp/site:/s standin sh -c "cat /file >/tmp/result"'
     # The engine would hand these to the container's own xz, which it lacks. The second has a name that looks so.
-    in_job 0 'tar -cJ file | docker cp - aa:/tmp; name=$(printf "\\3757zXZ"); touch $name; tar -c $name | docker cp - aa:/tmp; true'
+    in_job 0 '/usr/bin/python3 -m tarfile -c packed.txz file'
+    in_job 0 'docker cp - aa:/tmp <packed.txz; name=$(printf "\\3757zXZ"); touch $name; tar -c $name | docker cp - aa:/tmp; true'
     lacks "$printed" xz
     refuses 'tar -c /usr/bin/bash 2>/dev/null | head -c 99999 | docker cp - aa:/tmp' 'docker cp needs a whole tar file'
     prints 'docker cp aa:/tmp/file - | tar -xO' given
