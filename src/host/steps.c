@@ -27,6 +27,22 @@ gboolean gf_step_is_extern(const char *step)
     return g_str_has_suffix(step, "/" PREFIX "extern");
 }
 
+static gboolean has_step(const char *job_cgroup, const char *name)
+{
+    g_autofree char *step = g_strconcat(job_cgroup, "/" PREFIX, name, NULL);
+    return gf_root_exists(gf_cgroups_job_mount(), step);
+}
+
+gboolean gf_steps_have_script(const char *job_cgroup)
+{
+    return has_step(job_cgroup, "batch") || has_step(job_cgroup, "interactive");
+}
+
+gboolean gf_steps_have_extern(const char *job_cgroup)
+{
+    return has_step(job_cgroup, "extern");
+}
+
 /* Under cgroup v1, Slurm before 23.11 gives the folder to the user, who could take the mark off. */
 gboolean gf_step_mark(const char *step)
 {

@@ -14,6 +14,9 @@ gboolean gf_step_is_extern(const char *step);
 gboolean gf_step_mark(const char *step);
 /* Marks each step that a job has now. */
 gboolean gf_steps_mark_all(const char *job_cgroup);
+/* Whether the job has a batch script here, or salloc's shell. That outlasts its other steps. */
+gboolean gf_steps_have_script(const char *job_cgroup);
+gboolean gf_steps_have_extern(const char *job_cgroup);
 /* Whether a program has been started in a step other than the extern one, and is still there. */
 gboolean gf_steps_have_task(const char *job_cgroup);
 /* The same, in a step without a mark. */

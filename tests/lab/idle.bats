@@ -30,7 +30,7 @@ has_idle() {
 
 @test "each GPU of a job is judged, the owner is told, and no closed GPU is woken" {
     watched_lab '[idle]' 'after = 6s'
-    start alice 'until [ -e go ]; do sleep 0.5; done' --gres=gpu:1
+    start alice 'until [ -e go ]; do sleep 0.5; done; srun true' --gres=gpu:1
     start bob 'standin compute /dev/nvidia1 & standin idle /dev/nvidia2 & exec standin hold /dev/nvidia3' --gres=gpu:3
     # It never has its GPU open for long enough for a scan to find.
     start alice 'while :; do standin probe >/dev/null; sleep 0.5; done' --gres=gpu:1
@@ -48,6 +48,7 @@ has_idle() {
     eventually is_in_state 1 COMPLETED
     has_output 1 'gpufence: job 1 left /dev/nvidia0 on n1 idle for'
     equal "$(root_shell 'grep -c "has not used" /home/alice/slurm-1.out')" 1
+    equal "$(root_shell 'grep -c "idle for" /home/alice/slurm-1.out')" 1
     audit
     blames gpu-idle '[2,4]'
 

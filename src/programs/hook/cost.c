@@ -1,10 +1,9 @@
 #include "programs/hook/cost.h"
 
 #include "base/moment.h"
-#include "host/cgroup-tree.h"
-#include "host/file.h"
 #include "host/job-use.h"
 #include "host/process.h"
+#include "host/steps.h"
 #include "ledger/cost-report.h"
 #include "policy/job-cost.h"
 #include "programs/hook/answer.h"
@@ -14,23 +13,6 @@
 
 /* Seconds for which the last rate is taken to have held, should gpufenced have stopped. */
 #define LONGEST_UNCOUNTED 30
-
-typedef struct {
-    gboolean has_script, has_extern;
-} Steps;
-
-static Steps count_steps(const char *cgroup)
-{
-    Steps steps = {0};
-    g_autoptr(GPtrArray) names = gf_root_list(gf_cgroups_job_mount(), "%s", cgroup);
-    GF_FOREACH (const char, name, names) {
-        if (g_str_equal(name, "step_batch") || g_str_equal(name, "step_interactive"))
-            steps.has_script = TRUE;
-        else if (g_str_equal(name, "step_extern"))
-            steps.has_extern = TRUE;
-    }
-    return steps;
-}
 
 /* As over ssh, or in a container that the guard did not start. The job's cgroup lacks that use. */
 static gboolean may_have_worked_outside(const GfEntry *entry)
@@ -52,31 +34,30 @@ static gint64 find_step_start(void)
                  : gf_now();
 }
 
-static char *sum_up(const GfEntry *entry, Steps steps, gboolean has_failed)
+static char *sum_up(const GfEntry *entry, gboolean has_failed)
 {
     g_autoptr(GfCostReport) report = gf_cost_report_read();
     GfJobCost *cost = gf_cost_report_find(report, entry);
     if (!cost)
         return NULL;
     /* Slurm removes a job's cgroup whenever it has no step, as between those of salloc. */
-    gint64 since = steps.has_script || steps.has_extern ? entry->since : find_step_start();
+    gboolean has_lasted =
+        gf_steps_have_script(entry->cgroup) || gf_steps_have_extern(entry->cgroup);
+    gint64 since = has_lasted ? entry->since : find_step_start();
     GfJobEnd end = {gf_now(), gf_job_use_sample(entry->cgroup), since, has_failed};
     gf_job_cost_count(cost, MIN(end.time, cost->counted + LONGEST_UNCOUNTED));
     gf_job_cost_add_sample(cost, &end.sample, end.time);
     return gf_job_cost_sum_up(cost, &end);
 }
 
-void gf_cost_tell(GfLocalJob *job, gboolean is_script, gboolean has_failed)
+void gf_cost_tell(GfLocalJob *job, gboolean has_failed)
 {
     const GfEntry *entry = job->entry;
     if (!entry->has_stranded || entry->told_of_stranding || !entry->cgroup ||
         (job->state->settings && !gf_settings_tells_of_stranding(job->state->settings)) ||
         may_have_worked_outside(entry))
         return;
-    Steps steps = count_steps(entry->cgroup);
-    if (!is_script && steps.has_script)
-        return;
-    g_autofree char *line = sum_up(entry, steps, has_failed);
+    g_autofree char *line = sum_up(entry, has_failed);
     if (!line || !gf_local_job_lock(job) || !job->entry || job->entry->told_of_stranding)
         return;
     gf_answer(GF_SAY_TELL, line);

@@ -3,5 +3,5 @@
 
 #include "fence/jobs.h"
 
-/* At a step's end: tells the job, once, if this is its end too. */
-void gf_cost_tell(GfLocalJob *job, gboolean is_script, gboolean has_failed);
+/* At the end of a step that no script outlasts: tells the job, once. */
+void gf_cost_tell(GfLocalJob *job, gboolean has_failed);

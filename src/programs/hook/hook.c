@@ -181,11 +181,15 @@ static void on_step_end(const Call *call)
     GfTelling telling = get_telling(job);
     if (telling == GF_TELL_NONE || !job->entry)
         return;
-    if (call->booking) {
+    const char *cgroup = job->entry->cgroup;
+    gboolean script_goes_on =
+        g_strcmp0(call->booking, GF_FINAL_STEP) != 0 && cgroup && gf_steps_have_script(cgroup);
+    if (call->booking && !script_goes_on) {
         g_autoptr(GPtrArray) idle = gf_use_report_sum_up(job->entry);
         gf_answer_all(GF_SAY_TELL, idle);
     }
-    gf_cost_tell(job, g_strcmp0(call->booking, GF_FINAL_STEP) == 0, call->task == GF_TASK_FAILED);
+    if (!script_goes_on)
+        gf_cost_tell(job, call->task == GF_TASK_FAILED);
     tell_of_users(job, GF_SAY_TELL);
     if (!job->entry || (telling == GF_TELL_WITHOUT_GPUS && job->entry->cards->len > 0) ||
         !gf_local_job_lock(job) || !job->entry)
