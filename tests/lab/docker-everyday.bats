@@ -21,6 +21,7 @@ source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
     eventually has_containers 0
 }
 
+# bats test_tags=vm
 @test "ps, logs -f, exec, stats, top, stop, rm, images and a published port" {
     guarded_lab
     agent alice --gres=gpu:2
@@ -36,6 +37,7 @@ source "$BATS_TEST_DIRNAME/../helpers/docker.bash"
     in_job 3 'docker exec web sh -c "exit 3"'
     in_job 0 'docker stats --no-stream --format "{{.Name}} {{.MemUsage}}"; docker top web; docker info'
     says '/ 50MiB'
+    lacks "$printed" .gf2001
     says 'sleep 600'
     says 'Running: 1'
     prints 'docker stop -t 0 web; docker rm web; docker network rm net' $'web\nweb\nnet'

@@ -118,20 +118,28 @@ gboolean gf_call_pass_json(GfCall *call, GError **error)
            gf_call_answer(call, gf_http_status(answer), gf_engine_read(answer, error));
 }
 
+/* NULL for a line that is dropped. */
+static char *show_line(const GfCall *call, const char *text,
+                       gboolean (*keeps)(const GfCall *call, json_t *line))
+{
+    /* Not parsed, as Jansson refuses the 2^64 - 1 with which statistics say "no limit". */
+    if (!keeps)
+        return gf_owner_hide(call->owner, text);
+    g_autoptr(json_t) line = json_loads(text, JSON_ALLOW_NUL, NULL);
+    g_autoptr(json_t) shown = line && keeps(call, line) ? gf_show(call->owner, line) : NULL;
+    return shown ? json_dumps(shown, JSON_COMPACT) : NULL;
+}
+
 /* Each line is a chunk of its own, as Docker's Python SDK expects. */
 static gboolean send_lines(const GfCall *call, GString *pending,
                            gboolean (*keeps)(const GfCall *call, json_t *line))
 {
-    for (const char *end; (end = memchr(pending->str, '\n', pending->len));) {
-        g_autoptr(json_t) line =
-            json_loadb(pending->str, (size_t)(end - pending->str), JSON_ALLOW_NUL, NULL);
+    for (char *end; (end = memchr(pending->str, '\n', pending->len));) {
+        *end = '\0';
+        g_autofree char *text = show_line(call, pending->str, keeps);
         g_string_erase(pending, 0, end - pending->str + 1);
-        if (!line || (keeps && !keeps(call, line)))
-            continue;
-        g_autoptr(json_t) shown = gf_show(call->owner, line);
-        g_autofree char *text = json_dumps(shown, JSON_COMPACT);
-        g_autofree char *ended = g_strconcat(text, "\n", NULL);
-        if (!gf_reply_part(call->client, ended, strlen(ended)))
+        g_autofree char *ended = text ? g_strconcat(text, "\n", NULL) : NULL;
+        if (ended && !gf_reply_part(call->client, ended, strlen(ended)))
             return FALSE;
     }
     return TRUE;
