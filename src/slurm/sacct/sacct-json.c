@@ -47,7 +47,10 @@ static char *write_tres(const json_t *list)
         const char *type = gf_json_text_at(entry, "type"), *name = gf_json_text_at(entry, "name");
         gboolean has_name = name && *name;
         const json_t *count = json_object_get(entry, "count");
-        g_string_append_printf(text, "%s%s%s%s=", i ? "," : "", type ? type : "",
+        /* Slurm 22.05 says so of what it has not measured, such as energy. */
+        if (json_is_null(count))
+            continue;
+        g_string_append_printf(text, "%s%s%s%s=", text->len > 0 ? "," : "", type ? type : "",
                                has_name ? "/" : "", has_name ? name : "");
         /* Without one, the list is refused as it would be in a table. */
         if (json_is_integer(count))
