@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #define HOUR 3600
-#define GIB 1024
+#define GIB INT64_C(1024)
 #define START 1000000
 
 /* One GPU, 20 CPUs and 200G for an hour, which stranded 7 GPUs by CPUs. */
