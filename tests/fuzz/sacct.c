@@ -4,6 +4,7 @@
 #include "conf/slurm/conf-reader.h"
 #include "fuzz.h"
 #include "history/replay.h"
+#include "policy/advice.h"
 #include "report/losses.h"
 #include "report/page/page.h"
 
@@ -41,6 +42,7 @@ void fuzz_sacct(const GString *input)
     /* Longer spans are only slower. */
     gint64 since = MAX(history->first, history->last - 60 * GF_DAY), until = history->last;
     GfLosses *losses = gf_replay(g_steal_pointer(&history), fuzz_cluster()->settings, since, until);
+    losses->advice = gf_advice_make(losses, fuzz_cluster());
     report(losses);
     gf_losses_free(losses);
 }
