@@ -200,6 +200,25 @@ shares_one_gpu() {
     eventually has_no_entry
 }
 
+# Slurm 24.11 does that in one thread, while another ends the extern step.
+@test "a job's end is noticed though slurmstepd has taken the user's ids" {
+    ! in_vm && [[ -z ${GPUFENCE_SLURM-} ]] || skip "it builds a plugin for this machine's Slurm"
+    fenced_lab
+    cc -shared -fPIC -o "$GPUFENCE_LAB/bin/as-alice.so" -x c - <<'END'
+#include <slurm/slurm.h>
+#include <slurm/spank.h>
+#include <unistd.h>
+SPANK_PLUGIN(as_alice, 1)
+int slurm_spank_job_epilog(spank_t spank, int count, char **arguments) { return seteuid(2001); }
+END
+    edit "$conf/plugstack.conf" '1i required /run/lab/bin/as-alice.so'
+    lab restart
+    occupy 1
+    eventually has_status '[.jobs[].job]' '[1]'
+    cancel 1
+    eventually has_no_entry
+}
+
 @test "the plugin needs libc alone, and exports only what Slurm looks for" {
     local plugin=$build/src/spank_gpufence.so
     equal "$(readelf --dynamic "$plugin" | grep NEEDED | grep -vcE '\[(libc|libdl|ld-linux.*)\.so')" 0
