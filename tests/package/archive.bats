@@ -62,6 +62,7 @@ needs_root() {
 
 @test "there, each reading command prints what an ordinary build prints here" {
     needs_root
+    "$top/scripts/build" src/gpufence
     local inputs=(--sysroot gpu01 cluster) command words locale ours status
     cp -r "$tree"/share/doc/gpufence/examples/* "$root"
     chmod -R a+rX "$root"
