@@ -23,7 +23,7 @@ GfLocalJob *gf_local_job_open(const char *node, gint64 id, gint64 uid)
     job->is_locked_out = error && error->domain == GF_STORE_TOO_NEW;
     if (job->is_locked_out)
         g_ptr_array_add(job->notices, g_strdup(error->message));
-    job->kernel = gf_kernel_open();
+    job->kernel = gf_kernel_open_for_job();
     return job;
 }
 

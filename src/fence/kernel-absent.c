@@ -11,6 +11,11 @@ GfKernel *gf_kernel_open(void)
     return NULL;
 }
 
+GfKernel *gf_kernel_open_for_job(void)
+{
+    return NULL;
+}
+
 GfKernel *gf_kernel_load(const GfKernel *former, GError **error)
 {
     gf_fail(error, "this gpufence was built without BPF; it needs libbpf, clang and bpftool");

@@ -53,7 +53,13 @@ static int open_link(void)
     return -1;
 }
 
-GfKernel *gf_kernel_open(void)
+static gboolean is_for_jobs(GfMap map)
+{
+    return map == GF_MAP_CONFIG || map == GF_MAP_GRANTS || map == GF_MAP_OWNERS ||
+           map == GF_MAP_GRANTED || map == GF_MAP_SIGHTINGS;
+}
+
+static GfKernel *open_pins(gboolean opens_all)
 {
     int link = open_link();
     if (link < 0)
@@ -61,14 +67,24 @@ GfKernel *gf_kernel_open(void)
     close(link);
 
     g_autoptr(GfKernel) kernel = g_new0(GfKernel, 1);
-    kernel->scan = bpf_obj_get(PINNED_SCAN);
-    kernel->maps_pinned = TRUE;
+    kernel->scan = opens_all ? bpf_obj_get(PINNED_SCAN) : -1;
+    kernel->maps_pinned = !opens_all || kernel->scan >= 0;
     for (GfMap map = 0; map < GF_MAP_COUNT; map++) {
-        g_autofree char *path = map_path(map);
-        kernel->maps[map] = bpf_obj_get(path);
-        kernel->maps_pinned &= kernel->maps[map] >= 0;
+        g_autofree char *path = opens_all || is_for_jobs(map) ? map_path(map) : NULL;
+        kernel->maps[map] = path ? bpf_obj_get(path) : -1;
+        kernel->maps_pinned &= !path || kernel->maps[map] >= 0;
     }
-    return kernel->maps_pinned && kernel->scan >= 0 ? g_steal_pointer(&kernel) : NULL;
+    return kernel->maps_pinned ? g_steal_pointer(&kernel) : NULL;
+}
+
+GfKernel *gf_kernel_open(void)
+{
+    return open_pins(TRUE);
+}
+
+GfKernel *gf_kernel_open_for_job(void)
+{
+    return open_pins(FALSE);
 }
 
 void gf_kernel_free(GfKernel *kernel)

@@ -51,14 +51,14 @@ static void raise_again(GfTransaction *transaction)
         gf_transaction_fall_back(transaction, GF_MODE_OFF, error->message);
 }
 
-static GfTransaction *open_transaction(gboolean waits, GError **error)
+static GfTransaction *open_transaction(gboolean waits, GPtrArray *former, GError **error)
 {
     g_autoptr(GError) broken = NULL;
     g_autoptr(GfState) stored = gf_state_read(NULL);
     g_autoptr(GfSiteSettings) site =
         stored && stored->settings ? NULL : gf_site_settings_read(&broken);
     int lock = gf_store_lock_node(waits, error);
-    GfLedger *ledger = lock < 0 ? NULL : gf_ledger_load(lock, error);
+    GfLedger *ledger = lock < 0 ? NULL : gf_ledger_load(lock, former, error);
     if (!ledger)
         return NULL;
     GfTransaction *transaction = g_new(GfTransaction, 1);
@@ -87,12 +87,17 @@ static GfTransaction *open_transaction(gboolean waits, GError **error)
 
 GfTransaction *gf_transaction_open(GError **error)
 {
-    return open_transaction(TRUE, error);
+    return open_transaction(TRUE, NULL, error);
+}
+
+GfTransaction *gf_transaction_open_again(GPtrArray *former, GError **error)
+{
+    return open_transaction(TRUE, former, error);
 }
 
 GfTransaction *gf_transaction_try(void)
 {
-    return open_transaction(FALSE, NULL);
+    return open_transaction(FALSE, NULL, NULL);
 }
 
 static void report_unfenced_jobs(GfLedger *ledger)

@@ -16,7 +16,9 @@ typedef struct {
 
 /* It reads gpufence.conf if the ledger has no settings yet. */
 GfTransaction *gf_transaction_open(GError **error);
-/* The same, but NULL at once if another is open. */
+/* The same, with an earlier transaction's entries, as for gf_ledger_load(). */
+GfTransaction *gf_transaction_open_again(GPtrArray *former, GError **error);
+/* As the first, but NULL at once if another is open. */
 GfTransaction *gf_transaction_try(void);
 /* Fails only if the mode and settings could not be stored. They are in force all the same. */
 gboolean gf_transaction_commit(GfTransaction *transaction, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -12,8 +13,9 @@
 
 static char *fail_with_errno(GError **error)
 {
-    g_set_error_literal(error, G_FILE_ERROR, (gint)g_file_error_from_errno(errno),
-                        g_strerror(errno));
+    if (error)
+        g_set_error_literal(error, G_FILE_ERROR, (gint)g_file_error_from_errno(errno),
+                            g_strerror(errno));
     return NULL;
 }
 
@@ -24,9 +26,9 @@ char *gf_file_read_start(const char *path, gsize limit, gsize *length, GError **
         return fail_with_errno(error);
     g_autoptr(GString) text = g_string_new(NULL);
     char buffer[BUFSIZ];
-    size_t count;
-    while ((count = fread(buffer, 1, MIN(sizeof buffer, limit - text->len), file)) > 0)
-        g_string_append_len(text, buffer, (gssize)count);
+    while (text->len < limit && !feof(file) && !ferror(file))
+        g_string_append_len(text, buffer,
+                            (gssize)fread(buffer, 1, MIN(sizeof buffer, limit - text->len), file));
     if (ferror(file))
         return fail_with_errno(error);
     if (length)
@@ -51,13 +53,23 @@ char *gf_file_read(const char *path, gsize limit, GError **error)
     return NULL;
 }
 
-GPtrArray *gf_file_list(const char *path)
+/* Not g_dir_open(), which loads character sets to word a failure that nobody asked for. */
+GPtrArray *gf_file_list_unsorted(const char *path)
 {
     GPtrArray *names = gf_strings_new();
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    const char *name;
-    while (folder && (name = g_dir_read_name(folder)))
-        g_ptr_array_add(names, g_strdup(name));
+    DIR *folder = opendir(path);
+    if (!folder)
+        return names;
+    for (const struct dirent *item; (item = readdir(folder));)
+        if (!g_str_equal(item->d_name, ".") && !g_str_equal(item->d_name, ".."))
+            g_ptr_array_add(names, g_strdup(item->d_name));
+    closedir(folder);
+    return names;
+}
+
+GPtrArray *gf_file_list(const char *path)
+{
+    GPtrArray *names = gf_file_list_unsorted(path);
     g_ptr_array_sort(names, gf_text_compare_naturally);
     return names;
 }

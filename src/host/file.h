@@ -18,6 +18,7 @@ char *gf_file_read_start(const char *path, gsize limit, gsize *length, GError **
 
 /* The names in a folder, in natural order. None if it cannot be read. */
 GPtrArray *gf_file_list(const char *path);
+GPtrArray *gf_file_list_unsorted(const char *path);
 
 /* `root` is "" for this machine, and else the folder that stands for a captured machine's "/". */
 gboolean gf_root_is_live(const char *root);

@@ -3,8 +3,6 @@
 #include "base/base.h"
 #include "ledger/store.h"
 
-#include <sys/stat.h>
-
 #define ENDED "ended"
 #define ENDED_KEPT 1000
 
@@ -49,14 +47,6 @@ void gf_entry_retire(const GfEntry *entry)
     if (entry->cards->len > 0)
         gf_store_write(&gf_entry_type, entry, name, entry->uid, NULL);
     gf_entry_remove(entry->node, entry->job);
-}
-
-gint64 gf_entries_stamp(void)
-{
-    struct stat status;
-    return stat(GF_LEDGER_FOLDER "/jobs", &status) == 0
-               ? status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000
-               : 0;
 }
 
 void gf_entries_prune(void)

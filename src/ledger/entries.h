@@ -13,9 +13,6 @@ void gf_entry_retire(const GfEntry *entry);
 /* Forgets the oldest of those. */
 void gf_entries_prune(void);
 
-/* Changes whenever an entry is written or removed. */
-gint64 gf_entries_stamp(void);
-
 /* Each run of a job on this machine, oldest first. Fails if one is not the caller's to read. */
 GPtrArray *gf_entries_of_job(gint64 job, GError **error);
 /* Those that were retired since `moment`, which is a g_get_real_time(). */

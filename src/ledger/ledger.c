@@ -4,7 +4,6 @@
 #include "ledger/lock.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define STATE "state.json"
@@ -73,6 +72,11 @@ void gf_gpu_list_write(const GfGpuList *gpu_list)
         gf_store_remove(name);
 }
 
+gint64 gf_ledger_stamp(void)
+{
+    return gf_store_stamp(STATE) ^ gf_store_stamp("rosters") ^ gf_store_stamp("jobs");
+}
+
 guint32 gf_ledger_clock(void)
 {
     return (guint32)(g_get_monotonic_time() / 1000);
@@ -93,18 +97,45 @@ static gpointer read_record(GfLedger *ledger, const GfRecordType *type, const ch
     return record;
 }
 
-static void read_folder(GfLedger *ledger, const GfRecordType *type, const char *folder,
-                        GPtrArray *records, GError **error)
+static void read_gpu_lists(GfLedger *ledger, GError **error)
 {
-    g_autoptr(GPtrArray) names = gf_store_list(folder);
+    g_autoptr(GPtrArray) names = gf_store_list("rosters");
     for (guint i = 0; i < names->len && !*error; i++) {
-        gpointer record = read_record(ledger, type, names->pdata[i], error);
-        if (record)
-            g_ptr_array_add(records, record);
+        GfGpuList *gpu_list = read_record(ledger, &gf_gpu_list_type, names->pdata[i], error);
+        if (gpu_list)
+            g_ptr_array_add(ledger->gpu_lists, gpu_list);
     }
 }
 
-GfLedger *gf_ledger_load(int lock, GError **error)
+/* Empties the array, which may be NULL. */
+static GHashTable *index_by_stamp(GPtrArray *entries)
+{
+    GHashTable *table = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, gf_entry_free);
+    while (entries && entries->len > 0) {
+        GfEntry *entry = g_ptr_array_steal_index(entries, entries->len - 1);
+        g_hash_table_replace(table, &entry->stamp, entry);
+    }
+    return table;
+}
+
+static void read_entries(GfLedger *ledger, GPtrArray *former, GError **error)
+{
+    g_autoptr(GHashTable) known = index_by_stamp(former);
+    g_autoptr(GPtrArray) names = gf_store_list("jobs");
+    for (guint i = 0; i < names->len && !*error; i++) {
+        /* Before the text, so that a write between the two is read the next time. */
+        gint64 stamp = gf_store_stamp(names->pdata[i]);
+        GfEntry *entry = NULL;
+        if (stamp == 0 || !g_hash_table_steal_extended(known, &stamp, NULL, (gpointer *)&entry))
+            entry = read_record(ledger, &gf_entry_type, names->pdata[i], error);
+        if (entry) {
+            entry->stamp = stamp;
+            g_ptr_array_add(ledger->entries, entry);
+        }
+    }
+}
+
+GfLedger *gf_ledger_load(int lock, GPtrArray *former, GError **error)
 {
     g_autoptr(GfLedger) ledger = g_new0(GfLedger, 1);
     ledger->lock = lock;
@@ -119,8 +150,8 @@ GfLedger *gf_ledger_load(int lock, GError **error)
         ledger->state = gf_record_new(&gf_state_type);
     ledger->stored_mode = ledger->state->mode;
     ledger->stored_wanted = ledger->state->wanted;
-    read_folder(ledger, &gf_gpu_list_type, "rosters", ledger->gpu_lists, &failure);
-    read_folder(ledger, &gf_entry_type, "jobs", ledger->entries, &failure);
+    read_gpu_lists(ledger, &failure);
+    read_entries(ledger, former, &failure);
     if (!failure)
         return g_steal_pointer(&ledger);
     g_propagate_error(error, failure);
@@ -129,7 +160,7 @@ GfLedger *gf_ledger_load(int lock, GError **error)
 
 GfLedger *gf_ledger_read(GError **error)
 {
-    return gf_ledger_load(-1, error);
+    return gf_ledger_load(-1, NULL, error);
 }
 
 void gf_ledger_free(GfLedger *ledger)
@@ -263,10 +294,7 @@ GPtrArray *gf_ledger_events(GfLedger *ledger)
 
 gint64 gf_ledger_log_stamp(void)
 {
-    struct stat status;
-    if (stat(GF_LEDGER_FOLDER "/" LOG, &status) != 0)
-        return 0;
-    return (gint64)status.st_ino ^ status.st_mtim.tv_nsec;
+    return gf_store_stamp(LOG);
 }
 
 void gf_ledger_log(GfLedger *ledger, const GfEvent *event)

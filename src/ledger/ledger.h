@@ -48,12 +48,19 @@ typedef struct {
     GPtrArray *notices; /* the text of each that was added since the ledger was opened */
 } GfLedger;
 
-/* Takes the node's lock, and reads. A damaged file is removed, with a notice. */
-GfLedger *gf_ledger_load(int lock, GError **error);
+/*
+ * Takes the node's lock, unless that is -1, and reads. With the lock, a damaged file is removed,
+ * with a notice. `former` may have the entries of an earlier ledger. It is emptied, and those whose
+ * files have not changed are not parsed again.
+ */
+GfLedger *gf_ledger_load(int lock, GPtrArray *former, GError **error);
 /* Reads, without the lock, as much as the caller may. */
 GfLedger *gf_ledger_read(GError **error);
 void gf_ledger_free(GfLedger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfLedger, gf_ledger_free)
+
+/* Changes whenever the state, a GPU list or an entry does. */
+gint64 gf_ledger_stamp(void);
 
 /* Milliseconds, modulo 2^32. */
 guint32 gf_ledger_clock(void);

@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "base/text.h"
+#include "host/file.h"
 #include "ledger/lock.h"
 
 #include <endian.h>
@@ -34,6 +35,18 @@ static gboolean fail_on(const char *verb, const char *path, GError **error)
     g_set_error(error, G_FILE_ERROR, (gint)g_file_error_from_errno(errno), "cannot %s %s: %s", verb,
                 path, g_strerror(errno));
     return FALSE;
+}
+
+static gboolean make_folders(GError **error)
+{
+    static const char *const folders[] = {"",       "rosters", "jobs", "ended",
+                                          "leases", "revoked", "spool"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = path_of(folders[i]);
+        if (mkdir(path, 0700) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)
+            return fail_on("make", path, error);
+    }
+    return TRUE;
 }
 
 /* A quote inside a text is escaped, so only a key can match. */
@@ -105,6 +118,13 @@ static void drop_nulls(json_t *value)
     }
 }
 
+/* Someone may have removed the folder. */
+static gboolean put_in_place(const char *draft, const char *path)
+{
+    return rename(draft, path) == 0 ||
+           (errno == ENOENT && make_folders(NULL) && rename(draft, path) == 0);
+}
+
 gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
                         gint64 readers, GError **error)
 {
@@ -131,11 +151,27 @@ gboolean gf_store_write_marked(const GfRecordType *type, gconstpointer record, c
     /* A short write does not set it. */
     errno = ENOSPC;
     if (text && write(draft, text, strlen(text)) == (ssize_t)strlen(text) &&
-        rename(draft_path, path) == 0)
+        put_in_place(draft_path, path))
         return TRUE;
     fail_on("write", path, error);
     (void)unlink(draft_path);
     return FALSE;
+}
+
+gint64 gf_store_stamp(const char *name)
+{
+    /* An odd number with mixed bits, so that a change in one part cannot hide one in another. */
+    const guint64 spread = 0x9e3779b97f4a7c15;
+    g_autofree char *path = path_of(name);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    const guint64 parts[] = {status.st_ino, (guint64)status.st_size, (guint64)status.st_ctim.tv_sec,
+                             (guint64)status.st_ctim.tv_nsec};
+    guint64 stamp = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        stamp = (stamp + parts[i]) * spread;
+    return (gint64)stamp;
 }
 
 void gf_store_remove(const char *name)
@@ -154,9 +190,8 @@ static GPtrArray *list_unsorted(const char *folder)
 {
     GPtrArray *names = gf_strings_new();
     g_autofree char *path = path_of(folder);
-    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
-    const char *name;
-    while (listing && (name = g_dir_read_name(listing)))
+    g_autoptr(GPtrArray) files = gf_file_list_unsorted(path);
+    GF_FOREACH (const char, name, files)
         if (g_str_has_suffix(name, ".json"))
             g_ptr_array_add(names, g_strconcat(folder, "/", name, NULL));
     return names;
@@ -179,27 +214,17 @@ void gf_store_prune(const char *folder, guint keep)
         gf_store_remove(names->pdata[i]);
 }
 
-static gboolean make_folders(GError **error)
-{
-    static const char *const folders[] = {"",       "rosters", "jobs", "ended",
-                                          "leases", "revoked", "spool"};
-    /* No file is open to others for even a moment: whoever could open a lock could hold it. */
-    umask(0077);
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = path_of(folders[i]);
-        if (mkdir(path, 0700) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)
-            return fail_on("make", path, error);
-    }
-    struct stat status;
-    if (lstat(GF_LEDGER_FOLDER, &status) != 0 || status.st_uid != 0 || (status.st_mode & 0022))
-        return gf_fail(error, GF_LEDGER_FOLDER " must be a folder that only root can write to");
-    return TRUE;
-}
-
 static int open_lock(const char *path, GError **error)
 {
-    if (!make_folders(error))
+    /* No file is open to others for even a moment: whoever could open a lock could hold it. */
+    umask(0077);
+    if (access(path, F_OK) != 0 && !make_folders(error))
         return -1;
+    struct stat status;
+    if (lstat(GF_LEDGER_FOLDER, &status) != 0 || status.st_uid != 0 || (status.st_mode & 0022)) {
+        gf_fail(error, GF_LEDGER_FOLDER " must be a folder that only root can write to");
+        return -1;
+    }
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
         fail_on("open", path, error);

@@ -31,6 +31,8 @@ gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const ch
 /* The same, with these further bits in the file's mode. */
 gboolean gf_store_write_marked(const GfRecordType *type, gconstpointer record, const char *name,
                                gint64 readers, mode_t mark, GError **error);
+/* Changes whenever the file or folder does, and is no other's. 0 if there is none. */
+gint64 gf_store_stamp(const char *name);
 void gf_store_remove(const char *name);
 void gf_store_move(const char *name, const char *new_name);
 /* "FOLDER/FILE" for each record in a folder, in natural order. */

@@ -43,6 +43,9 @@ has_idle() {
     eventually has_output 1 'gpufence: job 1 on n1 has not used /dev/nvidia0 for'
     eventually logs 'job 4 on n1 has not used /dev/nvidia5'
     prints_no gpufence root_shell 'cat /home/alice/slurm-3.out'
+    # The watcher opens the GPU for each sample, and is no visitor.
+    equal "$(lab run grep -c '^2' /run/nvml/attached | sed 's/^[1-9].*/some/')" some
+    prints_no gpufence-watch lab run gpufence who --job 2
 
     as alice touch go
     eventually is_in_state 1 COMPLETED

@@ -36,6 +36,7 @@ typedef struct {
     /* Never stored. */
     gboolean changed; /* since it was read */
     gboolean claimed; /* see gf_ledger_claim() */
+    gint64 stamp;     /* of the file that a ledger read it from; 0 once it has been claimed */
 } GfEntry;
 GF_DECLARE_RECORD(GfEntry, gf_entry);
 

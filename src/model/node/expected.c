@@ -36,6 +36,7 @@ const GfProgram gf_programs[] = {
     {"xpu-smi", GF_FOR_USERS},
     {"gpufence", GF_FOR_USERS},
     {"gpufenced", 0},
+    {"gpufence-watch", 0},
     {"slurmd", 0},
     {"slurmstepd", GF_IN_JOB_AS_ROOT},
     {"gpufence-hook", GF_IN_JOB_AS_ROOT},

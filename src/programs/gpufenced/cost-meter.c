@@ -15,8 +15,6 @@
 struct GfCostMeter {
     GfCostReport *report;
     GHashTable *counts; /* GfNodeCount, by node */
-    GfLedger *ledger;   /* as it was at the last count */
-    gint64 stamp;       /* of its entries */
     gint64 recount;     /* when the next count is due */
     gint64 polled;      /* the last poll at which the rates were known */
 };
@@ -38,13 +36,13 @@ void gf_cost_meter_free(GfCostMeter *meter)
         return;
     gf_cost_report_free(meter->report);
     g_hash_table_unref(meter->counts);
-    gf_ledger_free(meter->ledger);
     g_free(meter);
 }
 
-static void charge(GfCostMeter *meter, const GfNodeCensus *node, const GfCulprit *culprit)
+static void charge(GfCostMeter *meter, const GfLedger *ledger, const GfNodeCensus *node,
+                   const GfCulprit *culprit)
 {
-    const GfEntry *entry = gf_ledger_find(meter->ledger, node->state->name, culprit->job->id);
+    const GfEntry *entry = gf_ledger_find(ledger, node->state->name, culprit->job->id);
     /* So that a job gets one line, only its first node counts. */
     const GfAllocation *first = culprit->job->allocations->pdata[0];
     if (!entry || !g_str_equal(first->nodes, entry->node))
@@ -62,41 +60,27 @@ static void charge(GfCostMeter *meter, const GfNodeCensus *node, const GfCulprit
 }
 
 /* FALSE if it is too soon to say for some node. */
-static gboolean set_rates(GfCostMeter *meter)
+static gboolean set_rates(GfCostMeter *meter, const GfLedger *ledger)
 {
     gboolean is_known = TRUE;
     GF_FOREACH (GfJobCost, cost, meter->report->jobs)
         cost->rate = 0;
-    GF_FOREACH (const GfGpuList, gpu_list, meter->ledger->gpu_lists) {
+    GF_FOREACH (const GfGpuList, gpu_list, ledger->gpu_lists) {
         if (!g_hash_table_contains(meter->counts, gpu_list->node))
             g_hash_table_insert(meter->counts, g_strdup(gpu_list->node), gf_node_count_new());
         const GfNodeCensus *node;
-        is_known &= gf_node_count_take(g_hash_table_lookup(meter->counts, gpu_list->node),
-                                       meter->ledger, gpu_list, &node);
+        is_known &= gf_node_count_take(g_hash_table_lookup(meter->counts, gpu_list->node), ledger,
+                                       gpu_list, &node);
         for (guint i = 0; node && i < node->culprits->len; i++)
-            charge(meter, node, &g_array_index(node->culprits, GfCulprit, i));
+            charge(meter, ledger, node, &g_array_index(node->culprits, GfCulprit, i));
     }
     return is_known;
 }
 
-static gboolean recount(GfCostMeter *meter)
-{
-    meter->stamp = gf_entries_stamp();
-    GfLedger *ledger = gf_ledger_read(NULL);
-    if (!ledger || !ledger->state->settings) {
-        gf_ledger_free(ledger);
-        return FALSE;
-    }
-    gf_ledger_free(meter->ledger);
-    meter->ledger = ledger;
-    gf_ledger_export_slurm_conf(ledger);
-    return set_rates(meter);
-}
-
 /* Returns the job's entry, or NULL if it has ended. */
-static GfEntry *measure(const GfCostMeter *meter, GfJobCost *cost)
+static GfEntry *measure(const GfLedger *ledger, GfJobCost *cost)
 {
-    GfEntry *entry = gf_ledger_find(meter->ledger, cost->node, cost->job);
+    GfEntry *entry = gf_ledger_find(ledger, cost->node, cost->job);
     if (!entry || entry->since != cost->started || gf_entry_has_ended(entry))
         return NULL;
     gf_job_cost_count(cost, gf_now());
@@ -107,12 +91,12 @@ static GfEntry *measure(const GfCostMeter *meter, GfJobCost *cost)
     return entry;
 }
 
-static void update_report(GfCostMeter *meter)
+static void update_report(GfCostMeter *meter, const GfLedger *ledger)
 {
     GPtrArray *costs = meter->report->jobs;
     g_autoptr(GPtrArray) entries = g_ptr_array_new();
     for (guint i = costs->len; i-- > 0;) {
-        GfEntry *entry = measure(meter, costs->pdata[i]);
+        GfEntry *entry = measure(ledger, costs->pdata[i]);
         if (entry)
             g_ptr_array_add(entries, entry);
         else
@@ -123,21 +107,20 @@ static void update_report(GfCostMeter *meter)
         gf_watch_mark_entry(entry, offsetof(GfEntry, has_stranded));
 }
 
-void gf_cost_meter_poll(GfCostMeter *meter, const GfState *state)
+void gf_cost_meter_poll(GfCostMeter *meter, const GfLedger *ledger, gboolean has_changed)
 {
     gint64 now = gf_now();
-    if (!state || !state->settings || state->mode == GF_MODE_OFF ||
-        !gf_settings_tells_of_stranding(state->settings)) {
+    if (!ledger || !gf_settings_tells_of_stranding(ledger->state->settings)) {
         g_ptr_array_set_size(meter->report->jobs, 0);
         gf_cost_report_write(meter->report);
         meter->polled = now;
         meter->recount = 0;
         return;
     }
-    if (gf_watch_now() >= meter->recount || gf_entries_stamp() != meter->stamp)
-        meter->recount = recount(meter) ? gf_watch_now() + RECOUNT_SECONDS : 0;
-    if (meter->ledger && meter->report->jobs->len > 0)
-        update_report(meter);
+    if (gf_watch_now() >= meter->recount || has_changed)
+        meter->recount = set_rates(meter, ledger) ? gf_watch_now() + RECOUNT_SECONDS : 0;
+    if (meter->report->jobs->len > 0)
+        update_report(meter, ledger);
     if (meter->recount)
         meter->polled = now;
 }

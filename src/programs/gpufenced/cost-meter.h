@@ -10,5 +10,6 @@ GfCostMeter *gf_cost_meter_new(void);
 void gf_cost_meter_free(GfCostMeter *meter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfCostMeter, gf_cost_meter_free)
 
-/* Every few seconds. `state` has the mode and the settings, and may be NULL. */
-void gf_cost_meter_poll(GfCostMeter *meter, const GfState *state);
+/* Every few seconds. `ledger` is NULL while the fence is off, and may have changed since the last.
+ */
+void gf_cost_meter_poll(GfCostMeter *meter, const GfLedger *ledger, gboolean has_changed);

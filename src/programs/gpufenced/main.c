@@ -21,7 +21,7 @@
 #define TICK_MS 1000
 #define SCAN_MS 2000
 /* Among hundreds of jobs a tick is dear, and the next waits until it has been paid for. */
-#define PAUSE_PER_COST 50
+#define PAUSE_PER_COST 100
 #define LONGEST_PAUSE (5 * G_TIME_SPAN_SECOND)
 /* Docker writes a new container's name a moment after its folder, and starts it soon after. */
 #define QUICK_TICK_MS 20
@@ -36,6 +36,7 @@ typedef struct {
     int containers;  /* an inotify descriptor */
     guint quick_ticks;
     gint64 tick_due;         /* on the monotonic clock */
+    GPtrArray *entries;      /* of the last transaction */
     GfCluster *unknown_jobs; /* what the controller said of the jobs that have no grant */
 } Daemon;
 
@@ -61,6 +62,7 @@ static void finish(Daemon *daemon, GfTransaction *transaction)
     gf_ledger_export_slurm_conf(ledger);
     g_autoptr(GfGuardSettings) guard = g_steal_pointer(&ledger->state->settings->guard);
     g_autoptr(GHashTable) mapping = gf_job_mapping_new(ledger);
+    g_ptr_array_extend_and_steal(daemon->entries, g_ptr_array_ref(ledger->entries));
     gf_transaction_free(transaction);
     gf_job_mapping_write(mapping);
     complain(daemon, error);
@@ -71,7 +73,7 @@ static void finish(Daemon *daemon, GfTransaction *transaction)
 static GfTransaction *open_transaction(Daemon *daemon)
 {
     g_autoptr(GError) error = NULL;
-    GfTransaction *transaction = gf_transaction_open(&error);
+    GfTransaction *transaction = gf_transaction_open_again(daemon->entries, &error);
     if (!transaction)
         complain(daemon, error);
     return transaction;
@@ -221,7 +223,9 @@ int main(int argc, char **argv)
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_autoptr(GfDrift) drift = gf_drift_new();
     g_autoptr(GfGuard) guard = gf_guard_new();
-    Daemon daemon = {loop, drift, guard, .containers = inotify_init1(IN_CLOEXEC)};
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(gf_entry_free);
+    Daemon daemon = {loop, drift, guard, .containers = inotify_init1(IN_CLOEXEC),
+                     .entries = entries};
     (void)signal(SIGPIPE, SIG_IGN);
     g_unix_signal_add(SIGHUP, on_reload, &daemon);
     g_unix_signal_add(SIGINT, on_stop, &daemon);

@@ -14,6 +14,7 @@
 #define RESTART_SECONDS 30
 #define SCANS_PER_IDLE_TIME 12
 #define LONGEST_PERIOD 300
+#define LONGEST_UNREAD 60
 /* After one scan. Each may have waited for the controller. */
 #define MAX_FAILURES 2
 
@@ -81,15 +82,10 @@ static void tell_owners(GfUseMeter *meter, const GPtrArray *jobs, const GfKernel
     }
 }
 
-static void scan(GfUseMeter *meter, GPtrArray *jobs, const GfKernel *kernel, gint64 period)
+static void scan(GfUseMeter *meter, GPtrArray *jobs, const GfLedger *ledger, const GfKernel *kernel,
+                 gint64 period)
 {
-    g_autoptr(GfLedger) ledger = gf_ledger_read(NULL);
-    const GfSettings *settings = ledger ? ledger->state->settings : NULL;
-    if (!settings) {
-        g_ptr_array_set_size(jobs, 0);
-        return;
-    }
-    gf_ledger_export_slurm_conf(ledger);
+    const GfSettings *settings = ledger->state->settings;
     gf_watched_jobs_follow(jobs, ledger);
     gf_watched_jobs_ask_for_parts(jobs, ledger);
     gf_use_meter_scan(meter, jobs, ledger);
@@ -103,32 +99,52 @@ static void scan(GfUseMeter *meter, GPtrArray *jobs, const GfKernel *kernel, gin
         write_report(jobs, period);
 }
 
+/* Takes the former ledger. NULL if there is none with settings. */
+static GfLedger *read_again(GfLedger *taken)
+{
+    g_autoptr(GfLedger) former = taken;
+    g_autoptr(GfLedger) ledger = gf_ledger_load(-1, former ? former->entries : NULL, NULL);
+    if (!ledger || !ledger->state->settings)
+        return NULL;
+    gf_ledger_export_slurm_conf(ledger);
+    return g_steal_pointer(&ledger);
+}
+
 void gf_watcher_run(void)
 {
     prctl(PR_SET_NAME, GF_WATCHER_NAME);
     g_autoptr(GfUseMeter) meter = gf_use_meter_new();
     g_autoptr(GfCostMeter) costs = gf_cost_meter_new();
     g_autoptr(GPtrArray) jobs = gf_watched_jobs_new();
-    for (gint64 scanned = G_MININT32;;) {
-        gint64 start = g_get_monotonic_time();
-        g_autoptr(GfState) state = gf_state_read_settings(NULL);
-        g_autoptr(GfKernel) kernel = gf_kernel_open();
-        gint64 period = state && state->settings ? choose_period(state->settings) : LONGEST_PERIOD;
-        if (!kernel || !state || state->mode == GF_MODE_OFF) {
+    g_autoptr(GfLedger) ledger = NULL;
+    for (gint64 scanned = G_MININT32, read_stamp = 0, read_at = 0;;) {
+        gint64 start = g_get_monotonic_time(), stamp = gf_ledger_stamp();
+        /* A write in the same tick of the kernel's clock as the one before may leave the stamp. */
+        gboolean has_changed = stamp != read_stamp || !ledger ||
+                               gf_watch_now() >= read_at + LONGEST_UNREAD;
+        if (has_changed) {
+            ledger = read_again(ledger);
+            read_stamp = stamp;
+            read_at = gf_watch_now();
+        }
+        gboolean is_on = ledger && ledger->state->mode != GF_MODE_OFF;
+        g_autoptr(GfKernel) kernel = is_on ? gf_kernel_open() : NULL;
+        gint64 period = ledger ? choose_period(ledger->state->settings) : LONGEST_PERIOD;
+        if (!kernel) {
             /* Without the fence, nothing sees an open between two scans. */
             g_ptr_array_set_size(jobs, 0);
             gf_use_report_write(NULL);
             scanned = G_MININT32;
         } else if (gf_watch_now() >= scanned + period) {
             scanned = gf_watch_now();
-            scan(meter, jobs, kernel, period);
+            scan(meter, jobs, ledger, kernel, period);
         } else if (jobs->len > 0) {
             guint idle = gf_watched_jobs_count_idle(jobs);
             gf_use_meter_poll(meter, jobs, kernel);
             if (gf_watched_jobs_count_idle(jobs) != idle)
                 write_report(jobs, period);
         }
-        gf_cost_meter_poll(costs, state);
+        gf_cost_meter_poll(costs, is_on ? ledger : NULL, has_changed);
         gint64 left =
             start + MIN(period, GF_POLL_SECONDS) * G_USEC_PER_SEC - g_get_monotonic_time();
         g_usleep((gulong)MAX(left, G_USEC_PER_SEC / 2));

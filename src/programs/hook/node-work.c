@@ -52,7 +52,7 @@ void gf_node_work_raise_fence(GfLocalJob *job)
     g_autoptr(GfTransaction) transaction = open_transaction();
     if (transaction)
         commit(transaction);
-    job->kernel = gf_kernel_open();
+    job->kernel = gf_kernel_open_for_job();
 }
 
 void gf_node_work_fall_back(const char *cause)
