@@ -72,6 +72,20 @@ gint64 gf_span_of_time_parse(const char *text)
     return GF_UNKNOWN;
 }
 
+gint64 gf_time_limit_parse(const char *text)
+{
+    if (!text || !g_ascii_isdigit(*text))
+        return GF_UNKNOWN;
+    static const gint64 seconds_in[] = {GF_DAY, GF_HOUR, 60, 1};
+    g_auto(GStrv) fields = g_strsplit_set(text, "-:", G_N_ELEMENTS(seconds_in));
+    guint count = g_strv_length(fields);
+    guint first = strchr(text, '-') || count > 3 ? 0 : count == 3 ? 1 : 2;
+    gint64 seconds = 0;
+    for (guint i = 0; i < count; i++)
+        seconds += MAX(gf_text_number(fields[i]), 0) * seconds_in[first + i];
+    return MIN(gf_divide_up(seconds, 60), G_MAXUINT32);
+}
+
 char *gf_seconds_describe(gint64 seconds)
 {
     gint64 hours = seconds / GF_HOUR, minutes = seconds % GF_HOUR / 60;

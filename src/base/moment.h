@@ -13,6 +13,11 @@ gint64 gf_moment_parse(const char *text, GTimeZone *zone);
 
 /* Reads "45s", "90m", "12h", "30d" or "4w" as seconds. GF_UNKNOWN for any other text. */
 gint64 gf_span_of_time_parse(const char *text);
+/*
+ * Reads Slurm's M, M:S, H:M:S, D-H, D-H:M or D-H:M:S as minutes, rounded up. GF_UNKNOWN for NULL,
+ * or a word such as UNLIMITED.
+ */
+gint64 gf_time_limit_parse(const char *text);
 /* "45s", "5m" or "26h 10m". */
 char *gf_seconds_describe(gint64 seconds);
 

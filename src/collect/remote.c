@@ -1,7 +1,6 @@
 #include "collect/remote.h"
 
 #include "base/text.h"
-#include "model/secrets.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -99,12 +98,4 @@ gboolean gf_remote_srun(const GfRemoteJob *job, const char *script, GfUnattended
     g_auto(GStrv) variables = list_srun_variables();
     return gf_unattended_run((const char *const *)words->pdata, variables,
                              job->wait + job->start + job->seconds, result, error);
-}
-
-char *gf_remote_srun_complaint(const GfUnattended *result)
-{
-    const char *start = result->complaints->str + strspn(result->complaints->str, " \r\n");
-    char *line = g_strndup(start, strcspn(start, "\r\n"));
-    gf_secrets_withhold_in_message(&line);
-    return line;
 }

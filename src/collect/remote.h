@@ -33,6 +33,3 @@ typedef struct {
 /* Fails only if srun cannot be started. */
 gboolean gf_remote_srun(const GfRemoteJob *job, const char *script, GfUnattended *result,
                         GError **error);
-
-/* The first line of srun's complaints, less any password. The later ones follow from it. */
-char *gf_remote_srun_complaint(const GfUnattended *result);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "collect/clush.h"
 #include "collect/remote.h"
+#include "host/command.h"
 #include "model/answer.h"
 #include "model/hostlist.h"
 #include "model/source-pool.h"
@@ -232,7 +233,8 @@ static void hear_call(GfVisits *visits, const Call *call)
     g_autoptr(GPtrArray) lines = gf_text_words(call->result.output->str, "\n");
     GF_FOREACH (const char, line, lines)
         hear_line(visits, call->visit, call->name, line, FALSE);
-    g_autofree char *first = call->node ? gf_remote_srun_complaint(&call->result) : NULL;
+    g_autofree char *first =
+        call->node ? gf_command_first_complaint(call->result.complaints->str) : NULL;
     g_autoptr(GPtrArray) complaints =
         gf_text_words(first ? first : call->result.complaints->str, "\n");
     GF_FOREACH (const char, line, complaints)

@@ -41,7 +41,7 @@ gboolean gf_container_make_cgroup(const GfLease *lease, GError **error)
     if (!make_below_job(gf_cgroups_job_mount(), cgroup, error))
         return FALSE;
     GF_FOREACH (const char, controller, lease->caller->controllers) {
-        g_autofree char *mount = gf_cgroups_legacy_mount(controller);
+        g_autofree char *mount = gf_cgroups_mount_of(controller);
         if (!make_below_job(mount, cgroup, error))
             return FALSE;
     }

@@ -156,7 +156,7 @@ void gf_local_job_recover(GfLocalJob *job, const char *cgroup)
 /* Under v1 a slurmstepd is not under its job's filter, so its child steps in to ask. */
 static void join_legacy_filter(const char *cgroup)
 {
-    g_autofree char *mount = gf_cgroups_legacy_mount("devices");
+    g_autofree char *mount = gf_cgroups_mount_of("devices");
     g_autofree char *path = g_strconcat(mount, cgroup, "/tasks", NULL);
     gf_file_tell_kernel(path, "0");
 }

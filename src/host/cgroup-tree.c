@@ -9,11 +9,13 @@
 #include <glob.h>
 
 #define TOP "/sys/fs/cgroup"
-#define MAX_WEIGHT 10000
 
 gboolean gf_cgroups_are_legacy(void)
 {
-    return !gf_root_exists("", TOP "/cgroup.controllers");
+    static gsize version;
+    if (g_once_init_enter(&version))
+        g_once_init_leave(&version, gf_root_exists("", TOP "/cgroup.controllers") ? 2 : 1);
+    return version == 1;
 }
 
 const char *gf_cgroups_unified_mount(void)
@@ -26,9 +28,9 @@ const char *gf_cgroups_job_mount(void)
     return gf_cgroups_are_legacy() ? TOP "/freezer" : TOP;
 }
 
-char *gf_cgroups_legacy_mount(const char *controller)
+char *gf_cgroups_mount_of(const char *controller)
 {
-    return g_build_filename(TOP, controller, NULL);
+    return g_build_filename(TOP, gf_cgroups_are_legacy() ? controller : NULL, NULL);
 }
 
 GPtrArray *gf_cgroups_list_mounts(void)
@@ -40,7 +42,7 @@ GPtrArray *gf_cgroups_list_mounts(void)
     }
     g_autoptr(GPtrArray) names = gf_file_list(TOP);
     GF_FOREACH (const char, name, names) {
-        g_autofree char *mount = gf_cgroups_legacy_mount(name);
+        g_autofree char *mount = gf_cgroups_mount_of(name);
         if (!g_file_test(mount, G_FILE_TEST_IS_SYMLINK) && gf_root_exists(mount, "/cgroup.procs"))
             g_ptr_array_add(mounts, g_steal_pointer(&mount));
     }
@@ -63,18 +65,6 @@ GPtrArray *gf_cgroups_list_jobs(void)
     }
     globfree(&found);
     return paths;
-}
-
-void gf_cgroups_weigh_by_cpus(const char *path)
-{
-    g_autofree char *list =
-        gf_cgroups_are_legacy() ? NULL : gf_root_read("", TOP "%s/cpuset.cpus", path);
-    g_autoptr(GArray) cpus = list && *list ? gf_numbers_parse(list) : NULL;
-    if (!cpus)
-        return;
-    g_autofree char *file = g_strconcat(TOP, path, "/cpu.weight", NULL);
-    g_autofree char *weight = g_strdup_printf("%u", MIN(cpus->len, MAX_WEIGHT));
-    gf_file_tell_kernel(file, weight);
 }
 
 static void add_pids(const char *folder, GArray *pids)

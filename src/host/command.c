@@ -15,11 +15,12 @@ void gf_command_result_clear(GfCommandResult *result)
     g_free(result->complaint);
 }
 
-/* The first complaint of Slurm's names the cause; the later ones follow from it. */
-static void trim_complaint(GfCommandResult *result)
+char *gf_command_first_complaint(const char *complaints)
 {
-    *strchrnul(g_strchug(result->complaint), '\n') = '\0';
-    gf_secrets_withhold_in_message(&result->complaint);
+    const char *start = complaints + strspn(complaints, " \t\r\n");
+    char *line = g_strndup(start, strcspn(start, "\r\n"));
+    gf_secrets_withhold_in_message(&line);
+    return line;
 }
 
 gboolean gf_command_run(const char *const *words, char **environment, GfCommandResult *result,
@@ -28,7 +29,7 @@ gboolean gf_command_run(const char *const *words, char **environment, GfCommandR
     if (!g_spawn_sync(NULL, (char **)words, environment, G_SPAWN_SEARCH_PATH, NULL, NULL,
                       &result->output, &result->complaint, &result->status, error))
         return FALSE;
-    trim_complaint(result);
+    gf_replace(&result->complaint, gf_command_first_complaint(result->complaint));
     return TRUE;
 }
 
@@ -68,7 +69,7 @@ gboolean gf_command_run_until(const char *const *words, char **environment, gint
     TEMP_FAILURE_RETRY(waitpid(pid, &result->status, 0));
     result->output = g_string_free(texts[0], FALSE);
     result->complaint = g_string_free(texts[1], FALSE);
-    trim_complaint(result);
+    gf_replace(&result->complaint, gf_command_first_complaint(result->complaint));
     return TRUE;
 }
 

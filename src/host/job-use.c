@@ -17,9 +17,9 @@
  */
 static char *find_folder(const char *controller, const char *job_cgroup)
 {
+    g_autofree char *mount = gf_cgroups_mount_of(controller);
     if (!gf_cgroups_are_legacy())
-        return g_strconcat(gf_cgroups_job_mount(), job_cgroup, NULL);
-    g_autofree char *mount = gf_cgroups_legacy_mount(controller);
+        return g_strconcat(mount, job_cgroup, NULL);
     g_autoptr(GPtrArray) names = gf_root_list(mount, "%s", job_cgroup);
     GF_FOREACH (const char, name, names)
         if (g_str_has_prefix(name, "step_"))

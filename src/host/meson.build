@@ -5,6 +5,7 @@ sources = files(
   'cgroup-tree.c',
   'cgroup.c',
   'command.c',
+  'cpu-weights.c',
   'docker.c',
   'file.c',
   'host.c',

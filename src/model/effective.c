@@ -97,6 +97,11 @@ GfYesNo gf_effective_selects_linear(const GfConfig *config)
     return default_of(config, GF_ROLE_SLURM, answer_of(config->release < GF_RELEASE(23, 11, 0)));
 }
 
+gboolean gf_effective_has_gang(const GfConfig *config)
+{
+    return gf_text_list_has(slurm_value(config, "PreemptMode"), "GANG");
+}
+
 GfYesNo gf_effective_manages(const GfConfig *config, const char *name)
 {
     const char *types = slurm_value(config, "GresTypes");

@@ -26,6 +26,9 @@ GfYesNo gf_effective_schedules_memory(const GfConfig *config);
 /* Whether SelectType is select/linear, as it was by default until 23.11. */
 GfYesNo gf_effective_selects_linear(const GfConfig *config);
 
+/* Whether PreemptMode has GANG. */
+gboolean gf_effective_has_gang(const GfConfig *config);
+
 /* Whether GresTypes lists `name`. */
 GfYesNo gf_effective_manages(const GfConfig *config, const char *name);
 

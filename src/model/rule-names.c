@@ -25,6 +25,7 @@ static const char *const names[] = {
     "partition-exclusive",
     "shared-cores-harmful",
     "shared-cores-no-grace",
+    "shared-cores-uneven",
     "gpu-no-consume",
     "gpu-unreachable",
     "cores-unconstrained",

@@ -158,9 +158,12 @@ static void word_idle_cores(Draft *draft)
     if (draft->options->is_unsure)
         g_string_append(draft->reason, " Not all of slurm.conf was seen: `setup` refuses if "
                                        "sharing would do harm.");
-    g_string_append(draft->risk, "A job that does use its cores can take twice as long, and a wide "
-                                 "one among busy, narrow ones longer. A node starts no "
-                                 "new job until those that ran before the change have ended. ");
+    g_string_append(draft->risk, "A job that does use its cores can take twice as long. ");
+    if (gf_sharing_has_weights(draft->snapshot->config, GF_UNKNOWN) != GF_NO)
+        g_string_append(draft->risk,
+                        "To keep it to that, `gpufence setup watch` must have been run. ");
+    g_string_append(draft->risk,
+                    "A node starts no new job until those that ran before the change have ended. ");
     /* Without jobs' limits, the grace is the one that `setup` would choose. */
     const GfPartition *partition = draft->options->partition;
     if (figures->grace != GF_UNKNOWN || partition) {

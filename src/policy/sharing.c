@@ -80,7 +80,7 @@ static void judge_nodes(GPtrArray *harms, const GfPartition *partition)
 static void judge_preemption(GPtrArray *harms, const GfConfig *config)
 {
     const GfPair *mode = find(config, "PreemptMode"), *type = find(config, "PreemptType");
-    if (gf_text_list_has(gf_pair_value(mode), "GANG"))
+    if (gf_effective_has_gang(config))
         add(harms, GF_SHARING_GANG, mode, "take GANG out of PreemptMode",
             "gang scheduling suspends the jobs on a core in turn, and their GPUs are idle "
             "meanwhile");
@@ -168,6 +168,33 @@ static void judge_overlaps(GPtrArray *harms, const GfConfig *config, const GfPar
                 "and the reverse");
 }
 
+GfYesNo gf_sharing_has_weights(const GfConfig *config, gint64 cgroup_version)
+{
+    const char *plugin = gf_pair_value(gf_config_find(config, GF_ROLE_CGROUP, "CgroupPlugin"));
+    if (gf_effective_cgroups_disabled(config))
+        return GF_NO;
+    /* Under v1 only this makes them, as systemd mounts cpu along with cpuacct. */
+    const char *gatherer = gf_pair_value(find(config, "JobAcctGatherType"));
+    if (gatherer && gf_text_list_has("jobacct_gather/cgroup,cgroup", gatherer))
+        return GF_YES;
+    if (!config->files[GF_ROLE_SLURM].complete)
+        return GF_UNSURE;
+    if (cgroup_version == 1 || g_strcmp0(plugin, "cgroup/v1") == 0 ||
+        gf_release_before(config->release, GF_RELEASE(22, 5, 0)) ||
+        (gf_effective_proctrack_cgroup(config) == GF_NO &&
+         gf_effective_task_cgroup(config) == GF_NO))
+        return GF_NO;
+    return cgroup_version == 2 || g_strcmp0(plugin, "cgroup/v2") == 0 ? GF_YES : GF_UNSURE;
+}
+
+static void judge_weights(GPtrArray *harms, const GfConfig *config)
+{
+    if (gf_sharing_has_weights(config, GF_UNKNOWN) != GF_NO &&
+        gf_effective_constrains(config, "ConstrainCores") == GF_NO)
+        add(harms, GF_SHARING_UNEVEN, gf_config_find(config, GF_ROLE_CGROUP, "ConstrainCores"),
+            GF_SHARING_CONFINE_CORES, GF_SHARING_UNEVEN_WHY);
+}
+
 GPtrArray *gf_sharing_harms(const GfConfig *config, const GfSettings *settings,
                             const GfPartition *partition)
 {
@@ -180,6 +207,7 @@ GPtrArray *gf_sharing_harms(const GfConfig *config, const GfSettings *settings,
     if (settings)
         judge_policy(harms, settings, partition);
     judge_overlaps(harms, config, partition);
+    judge_weights(harms, config);
     return harms;
 }
 

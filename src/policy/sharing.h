@@ -14,7 +14,13 @@ typedef enum {
     GF_SHARING_RESERVE,     /* the submit policy's, which stops */
     GF_SHARING_STACKED,     /* another FORCE partition books the same cores */
     GF_SHARING_SHUT_OUT,    /* another partition's jobs cannot be on a node with this one's */
+    GF_SHARING_UNEVEN,      /* the plugin cannot tell by what to weigh a job */
 } GfSharingHarmKind;
+
+#define GF_SHARING_UNEVEN_WHY                                                                      \
+    "Slurm's cgroups can slow a wide job among busy, narrow ones far more than twofold"
+#define GF_SHARING_CONFINE_CORES                                                                   \
+    "set ConstrainCores=yes in cgroup.conf, and task/cgroup in TaskPlugin"
 
 typedef struct {
     GfSharingHarmKind kind;
@@ -31,6 +37,12 @@ typedef struct {
  */
 GPtrArray *gf_sharing_harms(const GfConfig *config, const GfSettings *settings,
                             const GfPartition *partition);
+
+/*
+ * Whether each job is in a cgroup with a CPU weight, which Slurm leaves the same for all.
+ * `cgroup_version` is the node's, or GF_UNKNOWN.
+ */
+GfYesNo gf_sharing_has_weights(const GfConfig *config, gint64 cgroup_version);
 
 /* The most minutes that Slurm takes for OverTimeLimit. */
 #define GF_SHARING_MAX_GRACE 65533

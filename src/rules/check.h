@@ -166,3 +166,5 @@ void gf_rule_reserve_undercharged(GfCheck *check);
 /* fence.c */
 void gf_rule_fence_incomplete(GfCheck *check);
 void gf_rule_plugin_unloadable(GfCheck *check);
+/* weights.c */
+void gf_rule_shared_cores_uneven(GfCheck *check);

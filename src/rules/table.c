@@ -340,6 +340,19 @@ const GfRule gf_rules[] = {
             "job that is slowed twofold, but any job may then run that much past its limit.",
     },
     {
+        .name = "shared-cores-uneven",
+        .run = gf_rule_shared_cores_uneven,
+        .needs = GF_NEEDS_NODE | GF_NEEDS_SLURM_CONF,
+        .summary = "a wide job gets far less than half of the cores that it shares",
+        .story =
+            "Under cgroup v2, and under v1 with jobacct_gather/cgroup, each job has the same CPU "
+            "weight, which the kernel spreads over its cores. A job of 20 CPUs then gets 1/21 of a "
+            "core that it shares with a job of one, and can outlast any grace. The rule fires on a "
+            "GPU node that shares cores, unless gpufence's plugin weighs its jobs by their CPUs.",
+        .fix = "Set ConstrainCores=yes, and run `gpufence setup watch`; or stop sharing with "
+               "`gpufence setup --unshare-cores PARTITION --apply`.",
+    },
+    {
         .name = "gpu-no-consume",
         .run = gf_rule_gpu_no_consume,
         .scope = GF_SCOPE_FILES,

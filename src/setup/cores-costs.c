@@ -3,7 +3,6 @@
 #include "base/moment.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "conf/plugstack.h"
 #include "setup/parts.h"
 
 #define MAX_NAMED 10
@@ -48,25 +47,6 @@ static void note_memory(GfPlan *plan, const GfPartition *partition)
                               : "all of a node's memory");
 }
 
-/* The plugin gives each job a weight by its CPUs, which it reads from the job's cpuset. */
-static void note_weights(GfPlan *plan)
-{
-    const GfConfig *config = plan->snapshot->config;
-    const GfPair *version = gf_config_find(config, GF_ROLE_CGROUP, "CgroupPlugin");
-    if (g_strcmp0(gf_pair_value(version), "cgroup/v1") == 0)
-        return;
-    const GfPair *confines = gf_config_find(config, GF_ROLE_CGROUP, "ConstrainCores");
-    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->choice.root);
-    gboolean is_confined = confines && gf_config_parse_boolean(confines->value) == GF_YES;
-    if (stack->lines->len == 0 || !is_confined)
-        gf_plan_note(plan,
-                     "Under cgroup v2, a wide job among busy, narrow ones is slowed far more than "
-                     "twofold, and can outlast its grace. To prevent that, %s%s%s.",
-                     is_confined ? "" : "set ConstrainCores=yes in cgroup.conf",
-                     is_confined || stack->lines->len > 0 ? "" : " and ",
-                     stack->lines->len > 0 ? "" : "run `gpufence setup watch`");
-}
-
 /* Slurm decides at a job's start whether it shares, and never puts the two kinds on one node. */
 static void note_running_jobs(GfPlan *plan, const GfPartition *partition)
 {
@@ -103,7 +83,6 @@ void gf_cores_note_costs(GfPlan *plan, const GfPartition *partition, gboolean is
                  "memory are not shared.",
                  partition->name);
     note_grace(plan, partition);
-    note_weights(plan);
     note_memory(plan, partition);
     if (is_new)
         note_running_jobs(plan, partition);

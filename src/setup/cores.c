@@ -2,6 +2,8 @@
 #include "setup/parts.h"
 
 #include "base/text.h"
+#include "conf/plugstack.h"
+#include "model/effective.h"
 #include "policy/sharing.h"
 #include "setup/cores-costs.h"
 #include "setup/cores-mark.h"
@@ -91,6 +93,20 @@ static gboolean check_harms(const GfPlan *plan, const GfPartition *partition, GE
            gf_fail(error, "partition %s cannot safely share cores: %s", partition->name, text->str);
 }
 
+/* Only the plugin's weights keep a job from being slowed past any grace. */
+static gboolean check_plugin(const GfPlan *plan, const GfPartition *partition, GError **error)
+{
+    if (partition->shares_cpus ||
+        gf_sharing_has_weights(plan->snapshot->config, GF_UNKNOWN) == GF_NO)
+        return TRUE;
+    g_autoptr(GfPlugstack) stack = gf_plugstack_read(plan->snapshot, plan->choice.root);
+    return (stack->lines->len > 0 && g_strcmp0(plan->snapshot->settings->boot_mode, "off") != 0) ||
+           gf_fail(error,
+                   "partition %s cannot safely share cores: " GF_SHARING_UNEVEN_WHY
+                   "; first run `gpufence setup watch`, whose plugin weighs each job by its CPUs",
+                   partition->name);
+}
+
 /* A later run keeps the values from before the first. */
 static gboolean write_mark(GfPlan *plan, const GfPartition *partition, GError **error)
 {
@@ -150,7 +166,8 @@ static gboolean enable(GfPlan *plan, GError **error)
     const char *name = plan->choice.partition;
     if (!name)
         return TRUE;
-    if (!check_partition(plan, error) || !check_harms(plan, find_partition(plan, name), error))
+    if (!check_partition(plan, error) || !check_harms(plan, find_partition(plan, name), error) ||
+        !check_plugin(plan, find_partition(plan, name), error))
         return FALSE;
     const GfPartition *partition = find_partition(plan, name);
     gint64 grace = choose_grace(plan, partition);
@@ -176,8 +193,7 @@ static gboolean enable(GfPlan *plan, GError **error)
 /* Suspending one job for another needs FORCE:1. */
 static gboolean stop_sharing(GfPlan *plan, const char *name, GError **error)
 {
-    const GfPair *mode = gf_config_find(plan->snapshot->config, GF_ROLE_SLURM, "PreemptMode");
-    gboolean suspends = gf_text_list_has(gf_pair_value(mode), "GANG");
+    gboolean suspends = gf_effective_has_gang(plan->snapshot->config);
     return !find_partition(plan, name)->shares_cpus ||
            set_own(plan, name, SHARING, suspends ? "FORCE:1" : "NO", error);
 }

@@ -7,6 +7,8 @@
 #include "conf/readiness.h"
 #include "host/file.h"
 #include "host/programs.h"
+#include "model/effective.h"
+#include "policy/sharing.h"
 
 #include <string.h>
 
@@ -217,6 +219,21 @@ static gboolean lags_behind_files(const GfPlan *plan)
            (machine->fence ? machine->fence->mode : GF_MODE_OFF) != mode_of(plan);
 }
 
+/* A rollback is never held up for this. */
+static void note_shared_cores(GfPlan *plan)
+{
+    const GfConfig *config = plan->snapshot->config;
+    if (gf_sharing_has_weights(config, GF_UNKNOWN) == GF_NO || gf_effective_has_gang(config))
+        return;
+    GF_FOREACH (const GfPartition, partition, config->partitions)
+        if (partition->shares_cpus)
+            gf_plan_note(
+                plan,
+                "Partition %s still shares cores. Without the plugin, " GF_SHARING_UNEVEN_WHY
+                ": see `gpufence setup --unshare-cores`.",
+                partition->name);
+}
+
 static void advise(GfPlan *plan, gboolean changed)
 {
     if (!changed && !lags_behind_files(plan))
@@ -226,6 +243,7 @@ static void advise(GfPlan *plan, gboolean changed)
     if (mode == GF_MODE_OFF) {
         gf_plan_step(plan, nodes, "systemctl disable --now gpufenced");
         gf_plan_step(plan, nodes, "gpufence fence off");
+        note_shared_cores(plan);
     }
     if (changes_plugstack(plan) || (mode != GF_MODE_OFF && gf_root_is_live(plan->choice.root) &&
                                     !gf_readiness_check(plan->snapshot, NULL)))

@@ -2,7 +2,6 @@
 
 #include "base/moment.h"
 #include "host/command.h"
-#include "model/secrets.h"
 #include "slurm/commands/client.h"
 
 #include <string.h>
@@ -23,8 +22,7 @@ static gboolean is_now(gint64 start, gint64 asked, gint64 answered)
 
 static GfTestResult read_refusal(const char *complaints, int status, GError **error)
 {
-    g_autofree char *first = g_strndup(complaints, strcspn(complaints, "\n"));
-    gf_secrets_withhold_in_message(&first);
+    g_autofree char *first = gf_command_first_complaint(complaints);
     gf_fail(error, "%s", *first ? first : "sbatch did not answer");
     return WIFEXITED(status) && WEXITSTATUS(status) == 1 ? GF_TEST_REFUSED : GF_TEST_FAILED;
 }

@@ -18,6 +18,31 @@ with_fence() {
     fires fence-incomplete warning 'gpu1: left to Slurm: job 7'
 }
 
+@test "shared-cores-uneven: jobs have CPU weights, and nothing sets them" {
+    write root/sys/fs/cgroup/cgroup.controllers 'cpu memory'
+    audit_node
+    passes shared-cores-uneven
+    edit site/slurm.conf 's/^PartitionName=all Nodes=ALL/PartitionName=gpu Nodes=gpu1 OverSubscribe=FORCE:2/'
+    audit_node
+    fires shared-cores-uneven warning 'on gpu1, a wide job' 'gpufence setup watch'
+    with_fence '{mode: "audit"}'
+    passes shared-cores-uneven
+    edit site/cgroup.conf /ConstrainCores/d
+    with_fence '{}'
+    fires shared-cores-uneven warning 'set ConstrainCores=yes'
+
+    rm root/sys/fs/cgroup/cgroup.controllers
+    mkdir -p root/sys/fs/cgroup/{devices,freezer}
+    with_fence '{}'
+    passes shared-cores-uneven
+    append site/slurm.conf JobAcctGatherType=jobacct_gather/cgroup
+    with_fence '{}'
+    fires shared-cores-uneven warning 'set ConstrainCores=yes'
+    edit site/slurm.conf 's/Nodes=gpu1 Over/Nodes=cpu1 Over/'
+    with_fence '{}'
+    passes shared-cores-uneven
+}
+
 @test "a leak is a note on a fenced node, and stays an error on its peers" {
     append site/slurm.conf 'NodeName=gpu[2-3] Gres=gpu:4'
     edit site/cgroup.conf '/Devices/d'

@@ -476,8 +476,9 @@ refuses() {
     is_as_before
 }
 
-# gpu_partition [PAIR...]: as machine, with the GPU node in a partition of its own.
+# gpu_partition [PAIR...]: as machine, with the GPU node in a partition of its own, and no need of the plugin.
 gpu_partition() {
+    append site/cgroup.conf CgroupPlugin=cgroup/v1
     edit site/slurm.conf "s/^PartitionName.*/PartitionName=cpu Nodes=cpu1\nPartitionName=gpu Nodes=gpu1 $*/"
     machine
 }
@@ -562,14 +563,28 @@ gpu_partition() {
     lacks "$(cat $slurm/slurm.conf)" gpufence
 }
 
-@test "--share-cores says what cgroup v2 needs to divide a core evenly" {
+@test "--share-cores refuses until the plugin can divide a core evenly, and a rollback says what is lost" {
     gpu_partition
-    echo ConstrainCores=no >$slurm/cgroup.conf
     exits 0 set_up --share-cores gpu
-    says 'To prevent that, set ConstrainCores=yes in cgroup.conf and run `gpufence setup watch`.'
+    append $slurm/slurm.conf JobAcctGatherType=jobacct_gather/cgroup
+    refuses 'first run `gpufence setup watch`' --share-cores gpu
+    edit $slurm/slurm.conf /JobAcctGatherType/d
+    echo ConstrainCores=no >$slurm/cgroup.conf
+    refuses 'far more than twofold (cgroup.conf:1); first set ConstrainCores=yes' --share-cores gpu
     echo ConstrainCores=yes >$slurm/cgroup.conf
+    refuses 'first run `gpufence setup watch`' --share-cores gpu
     exits 0 set_up watch --apply
-    prints_no 'cgroup v2' set_up --share-cores gpu
+    write $ours/gpufence.conf '[fence]' 'mode = off'
+    refuses 'first run `gpufence setup watch`' --share-cores gpu
+    exits 0 set_up watch --apply
+    exits 0 set_up --share-cores gpu --apply
+
+    exits 0 set_up --remove --only fence
+    says 'Partition gpu still shares cores. Without the plugin'
+    # A longer grace is then needed all the more.
+    exits 0 set_up --share-cores gpu --grace 2000 --apply
+    exits 0 set_up watch --apply
+    prints_no 'still shares' set_up --remove
 }
 
 @test "--share-cores refuses where it would do harm, and names every cause" {

@@ -17,6 +17,7 @@ waits() {
 }
 
 @test "sharing starts once earlier jobs have ended, and its grace outlasts the jobs that need it" {
+    ! under_cgroup_v2 || with_plugin
     lab_up
     cp "$conf/slurm.conf" "$BATS_TEST_TMPDIR"
     start alice 'sleep 600' --gres=gpu:1 -c2
@@ -78,24 +79,65 @@ waits() {
     exits 0 gpufence check --fail-on error
 }
 
-weight_of() {
-    root_shell "cat $(job_cgroup "$1")/cpu.weight"
+# weighs JOB PATH WEIGHT: PATH leads from the job's cgroup to a file.
+weighs() {
+    local cgroup
+    cgroup=$(job_cgroup "$1")
+    equal "$(root_shell "cat ${cgroup/freezer/cpu}/$2")" "$3"
+}
+
+with_shared_cores() {
+    with_two_cores
+    with_plugin
+    edit "$conf/slurm.conf" 's/^PartitionName=gpu .*/& OverSubscribe=FORCE:2/'
 }
 
 # bats test_tags=vm
 @test "a job's weight on a shared core does not fall with its width" {
-    under_cgroup_v2 || skip 'Slurm gives jobs a weight only under cgroup v2'
-    with_two_cores
-    with_plugin
-    edit "$conf/slurm.conf" 's/^PartitionName=gpu .*/& OverSubscribe=FORCE:2/'
+    under_cgroup_v2 || skip 'it is for cgroup v2'
+    with_shared_cores
     lab_up
     agent alice -c2
-    equal "$(weight_of "$job")" 100
+    weighs "$job" cpu.weight 100
+    audit
+    fires shared-cores-uneven warning
     cancel "$job"
 
     fence audit
     agent alice -c2
+    weighs "$job" cpu.weight 2
+    agent bob -c1
+    weighs "$job" cpu.weight 1
+    audit
+    passes shared-cores-uneven
+}
+
+@test "under cgroup v1 with accounting, so does a user's weight follow the CPUs of their jobs" {
+    ! under_cgroup_v2 || skip 'it is for cgroup v1'
+    with_shared_cores
+    append "$conf/slurm.conf" JobAcctGatherType=jobacct_gather/cgroup
+    lab_up
+    lab run services join-cpu-cgroups
+    agent alice -c2
+    weighs "$job" cpu.shares 1024
+    weighs "$job" ../cpu.shares 1024
+    audit
+    fires shared-cores-uneven warning
+    cancel "$job"
+
+    fence audit
+    settings '[idle]' 'after = 12s'
+    lab run services start-daemon
+    agent alice -c2
     local wide=$job
     agent bob -c1
-    equal "$(weight_of "$wide") $(weight_of "$job")" '2 1'
+    agent alice -c1
+    weighs "$wide" cpu.shares 256
+    weighs "$job" cpu.shares 128
+    eventually weighs "$wide" ../cpu.shares 384
+    eventually weighs 3 ../cpu.shares 128
+    cancel "$job"
+    eventually weighs "$wide" ../cpu.shares 256
+    audit
+    passes shared-cores-uneven
 }

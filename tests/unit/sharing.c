@@ -11,7 +11,8 @@ static GfSnapshot *make_site(const char *lines, const char *own)
     GfSnapshot *snapshot = gf_snapshot_new();
     GfSource *source = gf_record_append(snapshot->sources, &gf_source_type);
     source->path = g_strdup("slurm.conf");
-    source->text = g_strconcat("SelectType=select/cons_tres\nGresTypes=gpu\nNodeName=cpu1 CPUs=20\n"
+    source->text = g_strconcat("ProctrackType=proctrack/pgid\nSelectType=select/"
+                               "cons_tres\nGresTypes=gpu\nNodeName=cpu1 CPUs=20\n"
                                "NodeName=gpu[1-3] CPUs=20 RealMemory=9000 Gres=gpu:8\n",
                                lines, "\nPartitionName=DEFAULT Nodes=gpu[1-2]\nPartitionName=own ",
                                own, "\n", NULL);
@@ -49,6 +50,8 @@ static void test_harms(void)
         {"PartitionName=b Nodes=ALL State=INACTIVE", "", 0},
         {"PartitionName=b Nodes=ALL OverSubscribe=EXCLUSIVE", "", 0},
         {"PartitionName=b Nodes=switch{s1}", "", BIT(UNSURE)},
+        {"ProctrackType=proctrack/cgroup", "", BIT(UNEVEN)},
+        {"JobAcctGatherType=jobacct_gather/cgroup", "", BIT(UNEVEN)},
         {"PreemptMode=GANG\nPartitionName=b Nodes=ALL", "", BIT(GANG) | BIT(SHUT_OUT)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sites); i++) {

@@ -1,5 +1,6 @@
 #include "conf/slurm/conf-scheduling.h"
 
+#include "base/moment.h"
 #include "base/text.h"
 #include "conf/slurm/conf-defaults.h"
 #include "conf/slurm/conf-statement.h"
@@ -178,19 +179,11 @@ static void read_access(GfPartition *partition, const Scope *scope)
         partition->pairs.closed = either(partition->pairs.closed, bars[i]);
 }
 
-/* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up. Any other text sets no limit. */
+/* Any text but a time sets no limit. */
 static gint64 to_minutes(const GfPair *pair)
 {
-    if (!pair || !g_ascii_isdigit(*pair->value))
-        return GF_UNLIMITED;
-    static const gint64 seconds_in[] = {86400, 3600, 60, 1};
-    g_auto(GStrv) fields = g_strsplit_set(pair->value, "-:", G_N_ELEMENTS(seconds_in));
-    guint count = g_strv_length(fields);
-    guint first = strchr(pair->value, '-') || count > 3 ? 0 : count == 3 ? 1 : 2;
-    gint64 seconds = 0;
-    for (guint i = 0; i < count; i++)
-        seconds += MAX(gf_text_number(fields[i]), 0) * seconds_in[first + i];
-    return MIN(gf_divide_up(seconds, 60), GF_UNLIMITED);
+    gint64 minutes = gf_time_limit_parse(gf_pair_value(pair));
+    return minutes == GF_UNKNOWN ? GF_UNLIMITED : MIN(minutes, GF_UNLIMITED);
 }
 
 static void read_times(GfPartition *partition, const Scope *scope)

@@ -170,7 +170,7 @@ gboolean gf_filter_finish(const GfLease *lease, int root, GError **error)
         return FALSE;
     if (!gf_cgroups_are_legacy())
         return TRUE;
-    g_autofree char *mount = gf_cgroups_legacy_mount("devices"), *cgroup = gf_lease_cgroup(lease);
+    g_autofree char *mount = gf_cgroups_mount_of("devices"), *cgroup = gf_lease_cgroup(lease);
     g_autofree char *denials =
         g_strconcat(mount, cgroup, "/" GF_CONTAINER_LEAF "/devices.deny", NULL);
     g_autofree char *list =

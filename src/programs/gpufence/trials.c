@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "collect/collect.h"
 #include "collect/remote.h"
+#include "host/command.h"
 #include "model/gres.h"
 #include "model/node/node-view.h"
 
@@ -81,7 +82,7 @@ static char *explain_silence(const GfUnattended *result)
 {
     if (result->is_late || result->exit_code == GF_REMOTE_KILLED)
         return g_strdup("the job did not answer in time");
-    g_autofree char *complaint = gf_remote_srun_complaint(result);
+    g_autofree char *complaint = gf_command_first_complaint(result->complaints->str);
     return g_strdup(*complaint ? complaint : "the job printed nothing");
 }
 

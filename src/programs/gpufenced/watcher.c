@@ -1,6 +1,7 @@
 #include "programs/gpufenced/watcher.h"
 
 #include "base/moment.h"
+#include "host/cpu-weights.h"
 #include "ledger/use-report.h"
 #include "programs/gpufenced/cost-meter.h"
 #include "programs/gpufenced/journal.h"
@@ -120,8 +121,8 @@ void gf_watcher_run(void)
     for (gint64 scanned = G_MININT32, read_stamp = 0, read_at = 0;;) {
         gint64 start = g_get_monotonic_time(), stamp = gf_ledger_stamp();
         /* A write in the same tick of the kernel's clock as the one before may leave the stamp. */
-        gboolean has_changed = stamp != read_stamp || !ledger ||
-                               gf_watch_now() >= read_at + LONGEST_UNREAD;
+        gboolean has_changed =
+            stamp != read_stamp || !ledger || gf_watch_now() >= read_at + LONGEST_UNREAD;
         if (has_changed) {
             ledger = read_again(ledger);
             read_stamp = stamp;
@@ -145,6 +146,8 @@ void gf_watcher_run(void)
                 write_report(jobs, period);
         }
         gf_cost_meter_poll(costs, is_on ? ledger : NULL, has_changed);
+        if (is_on)
+            gf_cpu_weights_set_users();
         gint64 left =
             start + MIN(period, GF_POLL_SECONDS) * G_USEC_PER_SEC - g_get_monotonic_time();
         g_usleep((gulong)MAX(left, G_USEC_PER_SEC / 2));

@@ -10,6 +10,7 @@
 #include "fence/sightings.h"
 #include "host/cgroup-tree.h"
 #include "host/cgroup.h"
+#include "host/cpu-weights.h"
 #include "host/file.h"
 #include "host/programs.h"
 #include "host/steps.h"
@@ -157,7 +158,7 @@ static void on_step(const Call *call)
     gboolean is_extern = !call->task || (step && gf_step_is_extern(step));
     /* At each step, as Slurm makes the cgroup anew between the steps of an allocation. */
     if (job->state->mode != GF_MODE_OFF)
-        gf_cgroups_weigh_by_cpus(cgroup);
+        gf_cpu_weights_set_job(cgroup);
     gf_node_work_raise_fence(job);
     if (!find_entry(job, cgroup))
         return;

@@ -2,14 +2,9 @@
 #include "rules/check.h"
 
 #include "base/text.h"
+#include "model/effective.h"
 #include "model/gres.h"
 #include "policy/sharing.h"
-
-static gboolean has_gang(const GfConfig *config)
-{
-    const GfPair *mode = gf_config_find(config, GF_ROLE_SLURM, "PreemptMode");
-    return gf_text_list_has(gf_pair_value(mode), "GANG");
-}
 
 /* Empty unless the partition has FORCE, and starts ordinary jobs on parts of nodes. */
 static GPtrArray *list_forced_gpu_nodes(GfCheck *check, const GfPartition *partition)
@@ -29,8 +24,9 @@ static gboolean applies(const GfConfig *config, const GfPartition *partition,
                         GfSharingHarmKind kind)
 {
     if (kind == GF_SHARING_STACKED)
-        return !has_gang(config);
-    return partition->shares_cpus && kind != GF_SHARING_NO_GPUS;
+        return !gf_effective_has_gang(config);
+    /* Weights depend on a node's cgroups, and have a rule of their own. */
+    return partition->shares_cpus && kind != GF_SHARING_NO_GPUS && kind != GF_SHARING_UNEVEN;
 }
 
 static GfFinding *report(GfCheck *check, const GfSharingHarm *harm, const GPtrArray *nodes)
@@ -78,7 +74,7 @@ static void judge(GfCheck *check, const GfPartition *partition, const GPtrArray 
         else if (harm->pair)
             gf_finding_quote(finding, harm->pair->span, "%s", "");
         gf_finding_step(finding, "%s; or else set OverSubscribe=%s in place of %s", harm->cure,
-                        has_gang(check->config) ? "FORCE:1" : "NO",
+                        gf_effective_has_gang(check->config) ? "FORCE:1" : "NO",
                         harm->kind == GF_SHARING_STACKED ? "each FORCE" : "the FORCE shown");
     }
 }
@@ -110,7 +106,7 @@ static void offer_grace(GfFinding *finding, const GfPartition *partition)
 void gf_rule_shared_cores_no_grace(GfCheck *check)
 {
     /* The time for which gang scheduling suspends a job does not count towards its limit. */
-    if (!check->config->files[GF_ROLE_SLURM].complete || has_gang(check->config))
+    if (!check->config->files[GF_ROLE_SLURM].complete || gf_effective_has_gang(check->config))
         return;
     GF_FOREACH (const GfPartition, partition, check->config->partitions) {
         const GfPartition *running = gf_partition_in_effect(partition);

@@ -8,4 +8,5 @@ sources += files(
   'rootless.c',
   'unchecked.c',
   'unmanaged.c',
+  'weights.c',
 )

@@ -2,6 +2,7 @@
 #include "slurm/commands/query-parts.h"
 
 #include "abi/hook.h"
+#include "base/moment.h"
 #include "base/text.h"
 #include "host/accounts.h"
 #include "model/gres.h"
@@ -9,9 +10,6 @@
 #include "slurm/saved/saved-record.h"
 
 #include <string.h>
-
-#define MINUTES_IN_HOUR 60
-#define HOURS_IN_DAY 24
 
 static char *copy(char **words, const char *key)
 {
@@ -33,19 +31,6 @@ static gint64 count_at(char **words, const char *key, guint position)
 static gboolean is(char **words, const char *key, const char *value)
 {
     return g_strcmp0(gf_saved_find(words, key), value) == 0;
-}
-
-/* squeue writes [[days-]hours:]minutes:seconds, and INVALID for more than a year. */
-static gint64 read_minutes(const char *limit)
-{
-    g_autoptr(GPtrArray) parts = gf_text_words(limit, "-:");
-    const gint64 units[] = {1, MINUTES_IN_HOUR, (gint64)MINUTES_IN_HOUR * HOURS_IN_DAY};
-    if (parts->len < 2 || parts->len > G_N_ELEMENTS(units) + 1)
-        return GF_UNKNOWN;
-    gint64 minutes = 0;
-    for (guint i = 0; i + 1 < parts->len; i++)
-        minutes += units[i] * MAX(gf_text_number(parts->pdata[parts->len - 2 - i]), 0);
-    return MIN(minutes, G_MAXUINT32);
 }
 
 static char *read_hold(char **words)
@@ -137,7 +122,7 @@ static GfQueuedJob *read_job(char **words, GfAccounts *accounts)
     job->eligible = gf_marked_job_number(words, "EligibleTime");
     job->start = gf_marked_job_number(words, "StartTime");
     job->end = gf_marked_job_number(words, "EndTime");
-    job->minutes = read_minutes(gf_saved_find(words, "TimeLimit"));
+    job->minutes = gf_time_limit_parse(gf_saved_find(words, "TimeLimit"));
     job->is_heterogeneous = gf_saved_has(words, "HetJobId");
     read_request(job, words);
     return job;
