@@ -18,6 +18,12 @@ char *gf_entry_path(const GfEntry *entry)
     return g_build_filename(GF_LEDGER_FOLDER, name, NULL);
 }
 
+gint64 gf_entry_stamp(const GfEntry *entry)
+{
+    g_autofree char *name = entry_name(entry->node, entry->job);
+    return gf_store_stamp(name);
+}
+
 GfEntry *gf_entry_read(const char *node, gint64 job)
 {
     g_autofree char *name = entry_name(node, job);

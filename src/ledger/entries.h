@@ -4,6 +4,8 @@
 #include "ledger/types/entry.h"
 
 char *gf_entry_path(const GfEntry *entry);
+/* Of its file as it is now, by gf_store_stamp(). */
+gint64 gf_entry_stamp(const GfEntry *entry);
 /* NULL if there is none, or it cannot be read. */
 GfEntry *gf_entry_read(const char *node, gint64 job);
 gboolean gf_entry_write(GfEntry *entry, GError **error);

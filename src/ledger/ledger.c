@@ -181,9 +181,13 @@ gboolean gf_ledger_claim(GfLedger *ledger, GfEntry *entry)
 {
     if (entry->claimed)
         return TRUE;
-    g_autoptr(GfEntry) present = gf_lock_byte(ledger->job_locks, entry->job, 0)
-                                     ? gf_entry_read(entry->node, entry->job)
-                                     : NULL;
+    if (!gf_lock_byte(ledger->job_locks, entry->job, 0))
+        return FALSE;
+    if (entry->stamp != 0 && entry->stamp == gf_entry_stamp(entry)) {
+        entry->stamp = 0;
+        return entry->claimed = TRUE;
+    }
+    g_autoptr(GfEntry) present = gf_entry_read(entry->node, entry->job);
     /* A job that was requeued may be back already. */
     if (!present || gf_entry_start_time(present) != gf_entry_start_time(entry))
         return FALSE;

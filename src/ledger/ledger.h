@@ -66,8 +66,8 @@ gint64 gf_ledger_stamp(void);
 guint32 gf_ledger_clock(void);
 
 /*
- * An entry may be changed only after this, which takes its job's lock and reads it again. FALSE if
- * a hook has the lock, or the entry has gone: a later turn must do the work.
+ * An entry may be changed only after this, which takes its job's lock and brings it up to date.
+ * FALSE if a hook has the lock, or the entry has gone: a later turn must do the work.
  */
 gboolean gf_ledger_claim(GfLedger *ledger, GfEntry *entry);
 /* The same for a job that had no entry when the ledger was read. FALSE if it has one now. */

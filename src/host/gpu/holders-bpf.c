@@ -29,22 +29,35 @@ static gboolean watch_devices(const Skeleton *skeleton, GHashTable *gpus)
     return TRUE;
 }
 
-gboolean gf_holders_scan_bpf(GHashTable *gpus, GArray *openings)
+static Skeleton *load(void)
 {
     libbpf_set_print(NULL);
     g_autoptr(Skeleton) skeleton = holders_bpf__open_and_load();
-    if (!skeleton || !watch_devices(skeleton, gpus) || holders_bpf__attach(skeleton) != 0)
+    return skeleton && holders_bpf__attach(skeleton) == 0 ? g_steal_pointer(&skeleton) : NULL;
+}
+
+gboolean gf_holders_scan_bpf(GHashTable *gpus, GArray *openings)
+{
+    /* Loading takes longer than most scans, so it stays, with the devices of earlier ones. */
+    static Skeleton *skeleton;
+    if (!skeleton)
+        skeleton = load();
+    g_autoptr(GByteArray) output =
+        skeleton && watch_devices(skeleton, gpus)
+            ? gf_iterator_run(bpf_link__fd(skeleton->links.gf_find_holders))
+            : NULL;
+    if (!output) {
+        g_clear_pointer(&skeleton, holders_bpf__destroy);
         return FALSE;
-    g_autoptr(GByteArray) output = gf_iterator_run(bpf_link__fd(skeleton->links.gf_find_holders));
-    if (!output)
-        return FALSE;
+    }
 
     const struct gf_open_device *found = (const void *)output->data;
     for (size_t i = 0; i < output->len / sizeof *found; i++) {
         guint64 number = makedev(found[i].device >> GF_KERNEL_MINOR_BITS,
                                  found[i].device & ((1U << GF_KERNEL_MINOR_BITS) - 1));
         GfOpening opening = {found[i].pid, g_hash_table_lookup(gpus, &number)};
-        g_array_append_val(openings, opening);
+        if (opening.gpu)
+            g_array_append_val(openings, opening);
     }
     return TRUE;
 }

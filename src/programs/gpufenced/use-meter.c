@@ -173,18 +173,27 @@ void gf_use_meter_scan(GfUseMeter *meter, const GPtrArray *jobs, const GfLedger 
     }
 }
 
+static gboolean has_gpu_without_context(const GPtrArray *jobs)
+{
+    GF_FOREACH (const GfWatchedJob, job, jobs)
+        GF_FOREACH (const GfWatchedGpu, gpu, job->gpus)
+            if (gpu->use->state < GF_USE_NO_WORK)
+                return TRUE;
+    return FALSE;
+}
+
 /*
  * The numbers of the devices that a job has opened since the last poll. The fence caches each open
  * that it grants with its generation, which rises at each of the daemon's ticks. NULL if the maps
- * are new.
+ * are new, or no GPU is judged by its opens.
  */
-static GHashTable *list_opened(GfUseMeter *meter, const GfKernel *kernel)
+static GHashTable *list_opened(GfUseMeter *meter, const GPtrArray *jobs, const GfKernel *kernel)
 {
     struct gf_config config = {0};
     gf_kernel_get(kernel, GF_MAP_CONFIG, &(__u32){0}, &config);
     __u32 former = meter->generation;
     meter->generation = config.generation;
-    if (former == 0 || config.generation < former)
+    if (former == 0 || config.generation < former || !has_gpu_without_context(jobs))
         return NULL;
     GHashTable *opened = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) cache = gf_kernel_read(kernel, GF_MAP_GRANTED);
@@ -235,7 +244,7 @@ static gboolean is_not_quiet(G_GNUC_UNUSED gpointer device, gpointer sampled,
 void gf_use_meter_poll(GfUseMeter *meter, const GPtrArray *jobs, const GfKernel *kernel)
 {
     take_samples(meter);
-    g_autoptr(GHashTable) opened = list_opened(meter, kernel);
+    g_autoptr(GHashTable) opened = list_opened(meter, jobs, kernel);
     GF_FOREACH (GfWatchedJob, job, jobs) {
         GF_FOREACH (GfWatchedGpu, gpu, job->gpus) {
             GfJobGpu *use = gpu->use;
