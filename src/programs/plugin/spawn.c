@@ -73,7 +73,10 @@ static bool start(pid_t *child, char *const *words, int output)
     int failure = posix_spawn(child, words[0], &files, &attributes, words, variables);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
-    /* A step's hook is on its job's cores, which the job may be keeping busy. */
+    /*
+     * A step's hook is on its job's cores, which the job may be keeping busy. A prolog keeps one of
+     * slurmd's threads, for which a burst's other launches wait.
+     */
     if (failure == 0)
         (void)setpriority(PRIO_PROCESS, (id_t)*child, HIGHEST_PRIORITY);
     return failure == 0;
