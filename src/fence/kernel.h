@@ -25,8 +25,7 @@ typedef struct GfKernel GfKernel;
 
 /* The fence that is up, or NULL. */
 GfKernel *gf_kernel_open(void);
-/* The same, with only the maps that a job's hooks use: config, grants, owners, granted, sightings.
- */
+/* The same, with only the maps that a job's hooks use, and no scan. */
 GfKernel *gf_kernel_open_for_job(void);
 /*
  * This release's program, not yet in force: with the maps of `former`, or if that is NULL, empty.

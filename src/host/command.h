@@ -13,8 +13,7 @@ typedef struct {
 void gf_command_result_clear(GfCommandResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GfCommandResult, gf_command_result_clear)
 
-/* The first line, less any password. Of Slurm's, that names the cause, and the rest follow from it.
- */
+/* The first line, less any password. Slurm's later complaints follow from that one. */
 char *gf_command_first_complaint(const char *complaints);
 
 /* Fails only if the command cannot be started. A NULL `environment` is this process's. */

@@ -8,6 +8,5 @@
 /* Weighs a job by the number of CPUs that it is confined to, if it is, and has a weight at all. */
 void gf_cpu_weights_set_job(const char *cgroup);
 
-/* Under cgroup v1 a user's jobs are in a cgroup of the user's. Gives that the sum of their weights.
- */
+/* Under cgroup v1, gives each user's cgroup the sum of the weights of the jobs in it. */
 void gf_cpu_weights_set_users(void);

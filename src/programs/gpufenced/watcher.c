@@ -15,7 +15,6 @@
 #define RESTART_SECONDS 30
 #define SCANS_PER_IDLE_TIME 12
 #define LONGEST_PERIOD 300
-#define LONGEST_UNREAD 60
 /* After one scan. Each may have waited for the controller. */
 #define MAX_FAILURES 2
 
@@ -118,16 +117,14 @@ void gf_watcher_run(void)
     g_autoptr(GfCostMeter) costs = gf_cost_meter_new();
     g_autoptr(GPtrArray) jobs = gf_watched_jobs_new();
     g_autoptr(GfLedger) ledger = NULL;
-    for (gint64 scanned = G_MININT32, read_stamp = 0, read_at = 0;;) {
-        gint64 start = g_get_monotonic_time(), stamp = gf_ledger_stamp();
-        /* A write in the same tick of the kernel's clock as the one before may leave the stamp. */
-        gboolean has_changed =
-            stamp != read_stamp || !ledger || gf_watch_now() >= read_at + LONGEST_UNREAD;
-        if (has_changed) {
+    for (gint64 scanned = G_MININT32, read_stamp = 0;;) {
+        gint64 start = g_get_monotonic_time(), now = gf_watch_now(), stamp = gf_ledger_stamp();
+        /* A scan does not trust the stamp, which two writes within one tick of the clock share. */
+        gboolean has_changed = stamp != read_stamp || !ledger ||
+                               now >= scanned + choose_period(ledger->state->settings);
+        read_stamp = stamp;
+        if (has_changed)
             ledger = read_again(ledger);
-            read_stamp = stamp;
-            read_at = gf_watch_now();
-        }
         gboolean is_on = ledger && ledger->state->mode != GF_MODE_OFF;
         g_autoptr(GfKernel) kernel = is_on ? gf_kernel_open() : NULL;
         gint64 period = ledger ? choose_period(ledger->state->settings) : LONGEST_PERIOD;
@@ -136,8 +133,8 @@ void gf_watcher_run(void)
             g_ptr_array_set_size(jobs, 0);
             gf_use_report_write(NULL);
             scanned = G_MININT32;
-        } else if (gf_watch_now() >= scanned + period) {
-            scanned = gf_watch_now();
+        } else if (now >= scanned + period) {
+            scanned = now;
             scan(meter, jobs, ledger, kernel, period);
         } else if (jobs->len > 0) {
             guint idle = gf_watched_jobs_count_idle(jobs);
