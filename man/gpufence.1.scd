@@ -362,7 +362,8 @@ constraint of cgroup.conf.
 	Let each core of the partition take two jobs, and change nothing else. It sets
 	OverSubscribe=FORCE:2, and an OverTimeLimit as long as MaxTime, so that a job
 	that is slowed twofold is not killed. It says what that costs, and refuses where
-	it would do harm, as with overlapping partitions or gang scheduling. A node takes
+	it would do harm, as with overlapping partitions or gang scheduling. Most
+	sites must run *setup watch* first, so that each core is divided evenly. A node takes
 	no new job until all that started before the change have ended.
 
 *--grace* _minutes_

@@ -160,6 +160,8 @@ interact() {
 }
 
 @test "shared cores and shards count as in stranded, and ordinary jobs are not asked about" {
+    # On one real CPU, every job's cgroup has the whole machine.
+    if in_vm; then lab run chcpu --enable 1 >/dev/null; fi
     with_four_nodes
     with_cpu_accounting
     edit "$conf/slurm.conf" 's/^GresTypes=gpu/&,shard/; /^NodeName=n[34]/s/gpu:2/&,shard:8/

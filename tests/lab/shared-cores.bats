@@ -35,9 +35,9 @@ waits() {
     lab run scontrol update JobId=2 EndTime=now+1
     eventually has_output 2 warned
     is_in_state 2 RUNNING
-    exits 1 gpufence setup --remove
     exits 2 gpufence setup --share-cores gpu --grace 0 --apply
     says 'job 2 would be killed at once'
+    exits 1 gpufence setup --remove
 
     # A job that starts after the sharing has ended does not keep the grace.
     cancel 2
@@ -45,7 +45,7 @@ waits() {
     exits 1 gpufence setup --unshare-cores gpu --apply
     says 'as job 3 may need it'
     # Without the helper beside it, it asks Slurm's commands.
-    lab run install -D /run/lab/bin/gpufence /run/lab/alone/gpufence
+    lab run install -D "$(root_shell 'command -v gpufence')" /run/lab/alone/gpufence
     exits 1 lab run /run/lab/alone/gpufence setup --unshare-cores gpu --apply
     says 'as job 3 may need it'
     cancel 3
