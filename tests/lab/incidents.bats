@@ -123,3 +123,10 @@ apply_patch() {
     # The VM's Podman has a warning of its own.
     reports '[.findings[] | select(.severity != "note").rule] - ["container-leaves-job"]' '[]'
 }
+
+@test "the live demo runs to its end" {
+    ! in_vm || skip 'it makes labs of its own'
+    (($(nproc) >= 2)) || skip 'it needs two cores'
+    exits 0 env --unset GPUFENCE_LAB "$top/scripts/demo" --live
+    says '0 of 8 GPUs are stranded'
+}
