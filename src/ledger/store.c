@@ -37,18 +37,6 @@ static gboolean fail_on(const char *verb, const char *path, GError **error)
     return FALSE;
 }
 
-static gboolean make_folders(GError **error)
-{
-    static const char *const folders[] = {"",       "rosters", "jobs", "ended",
-                                          "leases", "revoked", "spool"};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = path_of(folders[i]);
-        if (mkdir(path, 0700) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)
-            return fail_on("make", path, error);
-    }
-    return TRUE;
-}
-
 /* A quote inside a text is escaped, so only a key can match. */
 static void cut_before(char *text, const char *field)
 {
@@ -118,13 +106,6 @@ static void drop_nulls(json_t *value)
     }
 }
 
-/* Someone may have removed the folder. */
-static gboolean put_in_place(const char *draft, const char *path)
-{
-    return rename(draft, path) == 0 ||
-           (errno == ENOENT && make_folders(NULL) && rename(draft, path) == 0);
-}
-
 gboolean gf_store_write(const GfRecordType *type, gconstpointer record, const char *name,
                         gint64 readers, GError **error)
 {
@@ -151,7 +132,7 @@ gboolean gf_store_write_marked(const GfRecordType *type, gconstpointer record, c
     /* A short write does not set it. */
     errno = ENOSPC;
     if (text && write(draft, text, strlen(text)) == (ssize_t)strlen(text) &&
-        put_in_place(draft_path, path))
+        rename(draft_path, path) == 0)
         return TRUE;
     fail_on("write", path, error);
     (void)unlink(draft_path);
@@ -214,17 +195,27 @@ void gf_store_prune(const char *folder, guint keep)
         gf_store_remove(names->pdata[i]);
 }
 
-static int open_lock(const char *path, GError **error)
+static gboolean make_folders(GError **error)
 {
+    static const char *const folders[] = {"",       "rosters", "jobs", "ended",
+                                          "leases", "revoked", "spool"};
     /* No file is open to others for even a moment: whoever could open a lock could hold it. */
     umask(0077);
-    if (access(path, F_OK) != 0 && !make_folders(error))
-        return -1;
-    struct stat status;
-    if (lstat(GF_LEDGER_FOLDER, &status) != 0 || status.st_uid != 0 || (status.st_mode & 0022)) {
-        gf_fail(error, GF_LEDGER_FOLDER " must be a folder that only root can write to");
-        return -1;
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = path_of(folders[i]);
+        if (mkdir(path, 0700) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST)
+            return fail_on("make", path, error);
     }
+    struct stat status;
+    if (lstat(GF_LEDGER_FOLDER, &status) != 0 || status.st_uid != 0 || (status.st_mode & 0022))
+        return gf_fail(error, GF_LEDGER_FOLDER " must be a folder that only root can write to");
+    return TRUE;
+}
+
+static int open_lock(const char *path, GError **error)
+{
+    if (!make_folders(error))
+        return -1;
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
         fail_on("open", path, error);

@@ -6,10 +6,6 @@ source "${BASH_SOURCE[0]%/*}/lab.bash"
 
 export all_gpus='0 1 2 3 4 5 6 7'
 
-with_plugin() {
-    write "$conf/plugstack.conf" 'optional /run/lab/bin/spank_gpufence.so'
-}
-
 with_second_node() {
     edit "$conf/slurm.conf" '/^NodeName=n1/{s/gpu:8/gpu:4/;p;s/n1/n2/;s/17001/17002/}'
     write "$conf/gres.conf" 'NodeName=n1 Name=gpu File=/dev/nvidia[0-3]' \

@@ -46,6 +46,10 @@ lab_up() {
     conf=$GPUFENCE_LAB/etc
 }
 
+with_plugin() {
+    write "$conf/plugstack.conf" 'optional /run/lab/bin/spank_gpufence.so'
+}
+
 # After lab_up: every program that starts in the lab from here on finds the stand-in for NVML.
 with_nvml() {
     lab run services add-nvml

@@ -102,7 +102,7 @@ apply_patch() {
 }
 
 @test "jobs take all the cores, and strand the other GPUs, until the cores are shared" {
-    ! under_cgroup_v2 || write "$conf/plugstack.conf" 'optional /run/lab/bin/spank_gpufence.so'
+    ! under_cgroup_v2 || with_plugin
     lab_up
     for _ in 1 2 3 4 5; do start alice 'sleep 600' --gres=gpu:1 -c4; done
     exits 1 reach --gres=gpu:1 --immediate=1
@@ -119,6 +119,7 @@ apply_patch() {
     for _ in 0 1 2 3 4 5 6 7; do start alice 'exec standin hold /dev/nvidia$SLURM_JOB_GPUS' --gres=gpu:1 -c4; done
     eventually has_holders 8
     reports '[.gpus[].holders | map(.entitled)] | unique' '[[true]]'
+    in_vm || exits 0 gpufence check --fail-on warning
     audit
     # The VM's Podman has a warning of its own.
     reports '[.findings[] | select(.severity != "note").rule] - ["container-leaves-job"]' '[]'

@@ -273,7 +273,7 @@ has_shared() {
     ! in_vm || skip 'the VM has no slurmdbd'
     [[ -z ${GPUFENCE_SLURM-} || -e $GPUFENCE_SLURM/sbin/slurmdbd ]] || skip 'that Slurm has no slurmdbd'
     append "$conf/slurm.conf" JobAcctGatherType=jobacct_gather/linux JobAcctGatherFrequency=1
-    ! under_cgroup_v2 || write "$conf/plugstack.conf" 'optional /run/lab/bin/spank_gpufence.so'
+    ! under_cgroup_v2 || with_plugin
     lab_up
     lab run bash -c "$(<"$top/lab/accounting")" accounting
     start alice "srun true; exec perl -e 'vec(\$held, 199999999, 8) = 1; 1 while (times)[0] < 3; sleep 600'" --gres=gpu:1 -c20 --mem=8G

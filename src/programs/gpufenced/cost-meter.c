@@ -7,15 +7,13 @@
 #include "programs/gpufenced/node-count.h"
 #include "programs/gpufenced/watched-jobs.h"
 
-/* Seconds after which GPUs are counted again, though no job has come or gone. */
-#define RECOUNT_SECONDS 300
 /* For how long a job may have stranded GPUs before a count finds it. */
 #define LONGEST_UNSEEN 15
 
 struct GfCostMeter {
     GfCostReport *report;
     GHashTable *counts; /* GfNodeCount, by node */
-    gint64 recount;     /* when the next count is due */
+    gboolean is_known;  /* the last count gave every rate */
     gint64 polled;      /* the last poll at which the rates were known */
 };
 
@@ -114,13 +112,13 @@ void gf_cost_meter_poll(GfCostMeter *meter, const GfLedger *ledger, gboolean has
         g_ptr_array_set_size(meter->report->jobs, 0);
         gf_cost_report_write(meter->report);
         meter->polled = now;
-        meter->recount = 0;
+        meter->is_known = FALSE;
         return;
     }
-    if (gf_watch_now() >= meter->recount || has_changed)
-        meter->recount = set_rates(meter, ledger) ? gf_watch_now() + RECOUNT_SECONDS : 0;
+    if (has_changed || !meter->is_known)
+        meter->is_known = set_rates(meter, ledger);
     if (meter->report->jobs->len > 0)
         update_report(meter, ledger);
-    if (meter->recount)
+    if (meter->is_known)
         meter->polled = now;
 }

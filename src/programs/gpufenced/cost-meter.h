@@ -10,6 +10,8 @@ GfCostMeter *gf_cost_meter_new(void);
 void gf_cost_meter_free(GfCostMeter *meter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GfCostMeter, gf_cost_meter_free)
 
-/* Every few seconds. `ledger` is NULL while the fence is off, and may have changed since the last.
+/*
+ * Every few seconds. `ledger` is NULL while the fence is off. It counts again if `has_changed`,
+ * which must also be so every few minutes, as Slurm's settings may have changed.
  */
 void gf_cost_meter_poll(GfCostMeter *meter, const GfLedger *ledger, gboolean has_changed);
